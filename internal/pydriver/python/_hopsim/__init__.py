@@ -1,0 +1,1 @@
+"""Runs Triton and PyTorch programs on the GPU that `hopsim exec` simulates."""
