@@ -43,6 +43,13 @@ func (w *Warp) sharedOutOfBounds(lane int, what string, address uint32, bytes in
 func (w *Warp) globalOutOfBounds(lane int, what string, address uint64, bytes int) sim.Finding {
 	f := sim.Finding{Code: sim.OutOfBounds, Fix: "guard the access, or check the sizes and strides that it is computed from"}
 	f.Message = fmt.Sprintf("%s: a %s of %d bytes ", w.Thread(lane), what, bytes)
+	if explain := w.m.options.ExplainAddress; explain != nil {
+		if what, fix := explain(address); what != "" {
+			f.Message += fmt.Sprintf("at %#x %s", address, what)
+			f.Fix = fix
+			return f
+		}
+	}
 	const nearBytes = 1 << 30
 	memory := &w.m.memory
 	if b, meant := unwrap(memory, address, bytes); b != nil {

@@ -92,12 +92,29 @@ func (d *Device) Run(ctx context.Context, l Launch, o Options) (*Result, error) 
 	} else {
 		err = m.run(ctx)
 	}
-	d.clock = max(m.now, m.end)
+	defer d.advanceClock(max(m.now, m.end))
 	if err != nil {
 		return nil, err
 	}
 	return m.finish(), nil
 }
+
+// advanceClock sets the cycle at which the next launch starts. The caches keep times in few bits, so the count
+// starts again from 0 while there is still room for a launch of gmem.MaxCycles.
+func (d *Device) advanceClock(end sim.Cycles) {
+	const restartCycles = 1 << 27
+	d.clock = end
+	if d.clock > restartCycles {
+		d.hierarchy.RestartClock()
+		d.clock = 0
+	}
+}
+
+// Now is the value of Warp.Now at which the next launch starts. Now and then it starts again from 0.
+func (d *Device) Now() sim.Cycles { return d.clock }
+
+// FlushL2 empties L2, as other work on a lot of memory would. It takes no time and changes no data.
+func (d *Device) FlushL2() { d.hierarchy.FlushL2() }
 
 // timing is a preset's numbers for the parts that this package models, in the units of the simulation.
 type timing struct {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/hopsim/hopsim/internal/launchrule"
 	"github.com/hopsim/hopsim/sim"
 )
 
@@ -27,7 +28,7 @@ type dispatcher struct {
 func (m *machine) beginDispatch() error {
 	d, size := &m.dispatcher, int(m.launch.Cluster.Count())
 	if m.preset.ResidentClusters(size, 1) == 0 {
-		return fmt.Errorf("no GPC of %s has room for a cluster of %d", m.preset.Name, size)
+		return launchrule.Errorf(launchrule.Cluster, "no GPC of %s has room for a cluster of %d", m.preset.Name, size)
 	}
 	d.clusters = m.launch.Grid.Count() / int64(size)
 	d.gpcs = make([][]*sm, len(m.preset.GPCSMs))

@@ -3,6 +3,8 @@ package sm90
 import (
 	"errors"
 	"fmt"
+
+	"github.com/hopsim/hopsim/internal/launchrule"
 )
 
 // Limits that every sm_90 part has (CUDA C++ Programming Guide, technical specifications).
@@ -95,6 +97,9 @@ type Options struct {
 	Record bool
 	// RecordCTAs chooses whose activity Record keeps, by index in the grid, x fastest. None means the first cluster.
 	RecordCTAs []int64
+	// ExplainAddress, if set, is asked about an access that misses every buffer. It may say what the host knows of
+	// the address, as in "is a host pointer", and give a fix. An empty answer leaves the usual message.
+	ExplainAddress func(address uint64) (what, fix string)
 }
 
 // DefaultMaxInstructions is the limit on warp instructions in one launch.
@@ -106,30 +111,30 @@ func (l *Launch) check() error {
 		gridLimit, blockLimit := [3]int{1<<31 - 1, 65535, 65535}[axis], [3]int{1024, 1024, 64}[axis]
 		switch grid, block, cluster := l.Grid[axis], l.Block[axis], l.Cluster[axis]; {
 		case grid < 0 || grid > gridLimit:
-			return fmt.Errorf("grid.%s is %d; it must be 1 to %d", name, grid, gridLimit)
+			return launchrule.Errorf(launchrule.Grid, "grid.%s is %d; it must be 1 to %d", name, grid, gridLimit)
 		case block < 0 || block > blockLimit:
-			return fmt.Errorf("block.%s is %d; it must be 1 to %d", name, block, blockLimit)
+			return launchrule.Errorf(launchrule.Block, "block.%s is %d; it must be 1 to %d", name, block, blockLimit)
 		case cluster < 0 || cluster > MaxClusterSize:
-			return fmt.Errorf("cluster.%s is %d; it must be 1 to %d", name, cluster, MaxClusterSize)
+			return launchrule.Errorf(launchrule.Cluster, "cluster.%s is %d; it must be 1 to %d", name, cluster, MaxClusterSize)
 		case max(grid, 1)%max(cluster, 1) != 0:
-			return fmt.Errorf("grid.%s (%d) must be a multiple of cluster.%[1]s (%[3]d)", name, max(grid, 1), cluster)
+			return launchrule.Errorf(launchrule.Grid, "grid.%s (%d) must be a multiple of cluster.%[1]s (%[3]d)", name, max(grid, 1), cluster)
 		}
 	}
 	switch {
 	case l.Program == nil:
 		return errors.New("the launch has no program")
 	case l.Block.Count() > MaxThreads:
-		return fmt.Errorf("a block of %v has %d threads; the limit is %d", l.Block.filled(), l.Block.Count(), MaxThreads)
+		return launchrule.Errorf(launchrule.Block, "a block of %v has %d threads; the limit is %d", l.Block.filled(), l.Block.Count(), MaxThreads)
 	case l.Cluster.Count() > MaxClusterSize:
-		return fmt.Errorf("a cluster of %v has %d CTAs; the limit is %d", l.Cluster.filled(), l.Cluster.Count(), MaxClusterSize)
+		return launchrule.Errorf(launchrule.Cluster, "a cluster of %v has %d CTAs; the limit is %d", l.Cluster.filled(), l.Cluster.Count(), MaxClusterSize)
 	case l.SharedBytes < 0 || l.SharedBytes > MaxSharedBytes:
-		return fmt.Errorf("a CTA asks for %d bytes of shared memory; the limit is %d", l.SharedBytes, MaxSharedBytes)
+		return launchrule.Errorf(launchrule.Shared, "a CTA asks for %d bytes of shared memory; the limit is %d", l.SharedBytes, MaxSharedBytes)
 	case l.Registers < 0 || l.Registers > MaxRegisters:
-		return fmt.Errorf("a thread asks for %d registers; the limit is %d", l.Registers, MaxRegisters)
+		return launchrule.Errorf(launchrule.Registers, "a thread asks for %d registers; the limit is %d", l.Registers, MaxRegisters)
 	case l.NamedBarriers < 0 || l.NamedBarriers > namedBarriers:
 		return fmt.Errorf("the kernel uses %d named barriers; a CTA has %d", l.NamedBarriers, namedBarriers)
 	case l.Occupancy().CTAsPerSM == 0:
-		return fmt.Errorf("%d threads with %d registers each do not fit an SM's register file; use fewer of either", l.Block.Count(), l.Registers)
+		return launchrule.Errorf(launchrule.Registers, "%d threads with %d registers each do not fit an SM's register file; use fewer of either", l.Block.Count(), l.Registers)
 	case l.Tiles != nil:
 		return l.Tiles.check()
 	}
@@ -139,7 +144,7 @@ func (l *Launch) check() error {
 // checkGrid refuses a grid that is too large to run in full.
 func (l *Launch) checkGrid(o Options) error {
 	if limit := o.maxInstructions(); l.Grid.Count() > limit/int64(l.warps()) {
-		return fmt.Errorf("a grid of %v cannot run within the limit of %d warp instructions", l.Grid.filled(), limit)
+		return launchrule.Errorf(launchrule.Grid, "a grid of %v cannot run within the limit of %d warp instructions", l.Grid.filled(), limit)
 	}
 	return nil
 }

@@ -141,7 +141,7 @@ func (m *machine) checkLimits() error {
 		return m.runaway(fmt.Sprintf("%d warp instructions", limit))
 	case m.watch.idle > maxIdleInstructions && m.options.MaxInstructions == 0:
 		return m.runaway(fmt.Sprintf("%d warp instructions without a new global access (--max-instructions lifts it)", maxIdleInstructions))
-	case m.now > gmem.MaxCycles:
+	case m.now-m.start > gmem.MaxCycles:
 		return m.runaway(fmt.Sprintf("%d cycles", gmem.MaxCycles))
 	}
 	return nil

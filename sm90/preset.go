@@ -87,6 +87,14 @@ type Preset struct {
 	HBMRefreshPeriodNs float64 `yaml:"hbm_refresh_period_ns" json:"hbm_refresh_period_ns"`
 	HBMTurnaroundNs    float64 `yaml:"hbm_turnaround_ns" json:"hbm_turnaround_ns"`
 
+	// What a program sees under exec. A file may leave these out. A launch takes its kernel's time plus LaunchGapNs,
+	// and at least LaunchIntervalNs, which is the host's pace. EventNs lies between any two events.
+	HBMGiB           float64 `yaml:"hbm_gib" json:"hbm_gib"`
+	HostLinkGBps     float64 `yaml:"host_link_gbps" json:"host_link_gbps"`
+	LaunchGapNs      float64 `yaml:"launch_gap_ns" json:"launch_gap_ns"`
+	LaunchIntervalNs float64 `yaml:"launch_interval_ns" json:"launch_interval_ns"`
+	EventNs          float64 `yaml:"event_ns" json:"event_ns"`
+
 	// Origins says, by YAML name, whether each number is documented, measured, fitted, assumed or the user's.
 	Origins map[string]string `yaml:"-" json:"origins"`
 }

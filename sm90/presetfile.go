@@ -51,7 +51,7 @@ func LoadPreset(nameOrFile string) (*Preset, error) {
 	}
 	p, err := parsePreset(data, filepath.Base(nameOrFile))
 	if err == nil {
-		err = cmp.Or(p.checkComplete(), p.check())
+		err = cmp.Or(p.fillDefaults(), p.checkComplete(), p.check())
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", nameOrFile, err)
@@ -88,7 +88,8 @@ func parsePreset(data []byte, name string) (*Preset, error) {
 	p := &Preset{Origins: map[string]string{}}
 	if f.Base != "" {
 		var err error
-		if p, err = builtinPreset(strings.ToLower(f.Base)); err != nil {
+		p, err = builtinPreset(strings.ToLower(f.Base))
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -143,6 +144,27 @@ func (p *Preset) Parameters() []Parameter {
 	return list
 }
 
+// hasDefault reports whether a preset may lack a key, as those of format version 1 did.
+func hasDefault(name string) bool {
+	return slices.Contains([]string{"hbm_gib", "host_link_gbps", "launch_gap_ns", "launch_interval_ns", "event_ns"}, name)
+}
+
+// fillDefaults gives the keys that a file may leave out the values of an H100 SXM.
+func (p *Preset) fillDefaults() error {
+	defaults, err := builtinPreset("h100-sxm")
+	if err != nil {
+		return err
+	}
+	from := defaults.numbers()
+	for i, n := range p.numbers() {
+		if p.Origins[n.name] == "" && hasDefault(n.name) {
+			n.value.Set(from[i].value)
+			p.Origins[n.name] = "assumed"
+		}
+	}
+	return nil
+}
+
 // checkComplete refuses a file that neither states a number nor has it from its base.
 func (p *Preset) checkComplete() error {
 	for _, n := range p.numbers() {
@@ -179,6 +201,10 @@ func (p *Preset) check() error {
 
 func presetRange(name string) (least, most float64) {
 	switch {
+	case name == "hbm_gib":
+		return 0, 256
+	case name == "host_link_gbps":
+		return 0, 1e6
 	case name == "hbm_efficiency":
 		return 0.01, 1
 	case strings.HasSuffix(name, "clock_mhz"):

@@ -14,10 +14,10 @@ const (
 
 const ways = 16
 
-// line is an address in lines from baseAddress. No buffer holds line 0, so it marks an empty way.
+// line is an address in lines from the start of its window, so a line's timing does not depend on Memory.Base.
 type line uint32
 
-func lineOf(address uint64) line { return line((address - baseAddress) / LineBytes) }
+func lineOf(address uint64) line { return line(address % windowBytes / LineBytes) }
 
 // Sectors is a set of a line's four sectors.
 type Sectors uint8
@@ -106,7 +106,8 @@ func (c cache) lapLines() uint32 { return uint32(len(c) - len(c)/4) }
 func (c cache) locate(l line) (index, lap uint32) {
 	n := uint32(len(c))
 	lap = uint32(l) / c.lapLines()
-	if index = uint32(l) - lap*c.lapLines() + uint32(scale(mix(lap), len(c))); index >= n {
+	index = uint32(l) - lap*c.lapLines() + uint32(scale(mix(lap), len(c)))
+	if index >= n {
 		index -= n
 	}
 	return index, lap
@@ -120,7 +121,8 @@ func (c cache) claim(l line) (e *entry, victim line, old entry) {
 	old = s[0]
 	for way := 1; old&(1<<tagBits-1) != tag; way++ {
 		if way == ways {
-			if s[0] = tag; old.dirty() == 0 {
+			s[0] = tag
+			if old.dirty() == 0 {
 				return &s[0], 0, 0
 			}
 			n, lap := uint32(len(c)), uint32(old&(1<<tagBits-1))-1

@@ -43,7 +43,8 @@ func (h *Hierarchy) readHBM(part int, now sim.Cycles, l line, sectors int) sim.C
 func (h *Hierarchy) writeHBM(part int, now sim.Cycles, l line, sectors int) sim.Cycles {
 	c, work := h.access(part, l, sectors)
 	h.Traffic.DRAMWritten += int64(sectors) * SectorBytes
-	if c.writes += work; c.writes >= h.burst {
+	c.writes += work
+	if c.writes >= h.burst {
 		if c.read {
 			c.writes += h.turnaround
 		}

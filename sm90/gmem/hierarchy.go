@@ -6,7 +6,7 @@ import (
 	"github.com/hopsim/hopsim/sim"
 )
 
-// MaxCycles is the latest time that a Hierarchy can represent.
+// MaxCycles is the length of the longest launch. A Hierarchy can represent times a little past it.
 const MaxCycles sim.Cycles = 4_000_000_000
 
 // Config is the shape and speed of a Hierarchy. Rates are bytes per SM cycle.
@@ -132,6 +132,25 @@ func (h *Hierarchy) BeginLaunch() {
 	}
 }
 
+// RestartClock makes every line in L2 ready from cycle 0 on, so that the next launch may start there.
+func (h *Hierarchy) RestartClock() {
+	for i := range h.partitions {
+		for j := range h.partitions[i].tags {
+			ways := &h.partitions[i].tags[j]
+			for way := range ways {
+				ways[way] &= 1<<readyShift - 1
+			}
+		}
+	}
+}
+
+// FlushL2 drops every line, and writes nothing back.
+func (h *Hierarchy) FlushL2() {
+	for i := range h.partitions {
+		clear(h.partitions[i].tags)
+	}
+}
+
 // home is the partition that owns a line: the XOR of address bits 12, 13, 15, 17, 19 and the page bits
 // (lomolisso/h100-microbench). The page bits are assumed to be those of the virtual address.
 func home(l line) int {
@@ -161,7 +180,8 @@ func (h *Hierarchy) Load(r Request, l1Bytes int) Timing {
 	if r.Sectors&e.valid() != 0 {
 		t.Done = max(t.Done, e.readyAt())
 	}
-	if r.Sectors &^= e.valid(); r.Sectors != 0 {
+	r.Sectors &^= e.valid()
+	if r.Sectors != 0 {
 		miss := h.Load(r, 0)
 		e.fill(r.Sectors, miss.Done)
 		t = Timing{Accepted: miss.Accepted, Done: max(t.Done, miss.Done)}

@@ -2,10 +2,7 @@
 // partitions and HBM. Data lives once, in Memory; the caches hold tags only.
 package gmem
 
-import (
-	"fmt"
-	"sort"
-)
+import "iter"
 
 // Limits on a Memory.
 const (
@@ -16,16 +13,13 @@ const (
 )
 
 const (
-	// baseAddress looks like a device pointer, so that a truncated one is out of bounds.
-	baseAddress = 0x7f00_0000_0000
-	pageShift   = 16
-	pageBytes   = 1 << pageShift
-	// Buffers start on 2 MiB boundaries with at least that much between them, as large allocations do.
-	gapBytes = 2 << 20
+	pageShift = 16
+	pageBytes = 1 << pageShift
 )
 
-// Fill writes the first contents of the bytes at offset in a buffer. It must be a pure function of its arguments,
-// and safe to call from several goroutines. The offset is a multiple of 16, and dst starts out zero.
+// Fill writes the first contents of the bytes at offset in a buffer. Until Memory.TakePages it must be a pure function
+// of its arguments, and Buffer.Peek may call it from several goroutines.
+// The offset is a multiple of 16, dst lies within one page, and it starts out zero.
 type Fill func(dst []byte, offset int64)
 
 // Buffer is one allocation.
@@ -43,63 +37,49 @@ type Buffer struct {
 
 // Memory is a 64-bit address space whose pages come into being on first touch. The zero value is empty.
 type Memory struct {
-	buffers []*Buffer // by address
-	recent  [2]*Buffer
-	end     uint64 // of the last buffer, from baseAddress
-	touched int64
-	supply  pageSupply
+	// Base is where Alloc's addresses begin. It is rounded down to a multiple of 512 GiB, and 0 means 0x7f00_0000_0000.
+	Base uint64
+
+	buffers  []*Buffer // by address
+	recent   [2]*Buffer
+	next     uint64 // the end of the last buffer that Alloc placed
+	declared int64
+	touched  int64
+	made     []pageOf // the pages that exist
+	supply   pageSupply
 }
 
-// Alloc declares a buffer. A nil fill leaves it zero.
-func (m *Memory) Alloc(name string, bytes int64, fill Fill) (*Buffer, error) {
-	start := (m.end + 2*gapBytes - 1) / gapBytes * gapBytes
-	if bytes < 0 || bytes > MaxDeclaredBytes || int64(start)+bytes > MaxDeclaredBytes+(1<<30) {
-		return nil, fmt.Errorf("buffer %s of %d bytes takes global memory past the limit of %d GiB", name, bytes, MaxDeclaredBytes>>30)
+type pageOf struct {
+	buffer *Buffer
+	index  int64
+}
+
+// Page is 64 KiB of a buffer, or what is left at its end.
+type Page struct {
+	Buffer *Buffer
+	Offset int64
+	Bytes  []byte
+}
+
+// TakePages takes away every page that exists, and gives it to the caller. The next access asks the buffer's Fill
+// again. It is for a host that keeps the contents itself between launches, and whose Fill then gives the new ones.
+func (m *Memory) TakePages() iter.Seq[Page] {
+	return func(yield func(Page) bool) {
+		for len(m.made) > 0 {
+			b, index := m.made[0].buffer, m.made[0].index
+			m.made = m.made[1:]
+			page := Page{Buffer: b, Offset: index << pageShift, Bytes: b.pages[index]}
+			b.pages[index] = nil
+			m.touched -= int64(len(page.Bytes))
+			if !yield(page) {
+				return
+			}
+		}
 	}
-	b := &Buffer{Name: name, Address: baseAddress + start, Bytes: bytes, memory: m, fill: fill}
-	b.pages = make([][]byte, (bytes+pageBytes-1)>>pageShift)
-	b.generated = make([]uint32, len(b.pages))
-	m.buffers, m.end = append(m.buffers, b), start+uint64(bytes)
-	return b, nil
 }
 
 // TouchedBytes is the size of the pages that exist.
 func (m *Memory) TouchedBytes() int64 { return m.touched }
-
-// Find gives the buffer that holds all of the bytes, or nil.
-func (m *Memory) Find(address uint64, bytes int) *Buffer {
-	for _, b := range m.recent {
-		if b != nil && b.Holds(address, bytes) {
-			return b
-		}
-	}
-	b := m.Nearest(address)
-	if b == nil || !b.Holds(address, bytes) {
-		return nil
-	}
-	m.recent = [2]*Buffer{b, m.recent[0]}
-	return b
-}
-
-// Nearest gives the buffer closest to an address, or nil if there is none.
-func (m *Memory) Nearest(address uint64) *Buffer {
-	above := sort.Search(len(m.buffers), func(i int) bool { return m.buffers[i].Address > address })
-	switch {
-	case len(m.buffers) == 0:
-		return nil
-	case above == 0:
-		return m.buffers[0]
-	}
-	below := m.buffers[above-1]
-	end := below.Address + uint64(below.Bytes)
-	if above < len(m.buffers) && address >= end && m.buffers[above].Address-address < address-end {
-		return m.buffers[above]
-	}
-	return below
-}
-
-// Buffers lists the buffers by address.
-func (m *Memory) Buffers() []*Buffer { return m.buffers }
 
 // Holds reports whether all of the bytes lie in the buffer.
 func (b *Buffer) Holds(address uint64, bytes int) bool {
@@ -123,6 +103,7 @@ func (b *Buffer) touch(index int64) []byte {
 	}
 	b.pages[index] = page
 	b.memory.touched += int64(len(page))
+	b.memory.made = append(b.memory.made, pageOf{b, index})
 	return page
 }
 
@@ -146,7 +127,8 @@ func (b *Buffer) generate(dst []byte, offset int64) bool {
 		return false
 	}
 	b.generated[index] += uint32(max(len(dst), callBytes))
-	if clear(dst); b.fill != nil {
+	clear(dst)
+	if b.fill != nil {
 		b.fill(dst, offset)
 	}
 	return true

@@ -3,7 +3,7 @@ package gmem
 import "slices"
 
 // Snapshot returns a function that gives the present buffers their present contents again.
-// It copies only the pages that exist. Slices from Buffer.From do not outlive a call of that function.
+// No buffer may be freed meanwhile. It copies only the pages that exist. Slices from Buffer.From do not outlive a call of that function.
 func (m *Memory) Snapshot() (restore func()) {
 	copyPages := func(pages [][]byte) [][]byte {
 		pages = slices.Clone(pages)
@@ -12,7 +12,7 @@ func (m *Memory) Snapshot() (restore func()) {
 		}
 		return pages
 	}
-	buffers, touched := slices.Clone(m.buffers), m.touched
+	buffers, made, touched := slices.Clone(m.buffers), slices.Clone(m.made), m.touched
 	saved := make([][][]byte, len(buffers))
 	for i, b := range buffers {
 		saved[i] = copyPages(b.pages)
@@ -21,6 +21,6 @@ func (m *Memory) Snapshot() (restore func()) {
 		for i, b := range buffers {
 			b.pages = copyPages(saved[i])
 		}
-		m.touched = touched
+		m.made, m.touched = slices.Clone(made), touched
 	}
 }

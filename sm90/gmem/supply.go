@@ -22,7 +22,8 @@ type pageSupply struct {
 func (m *Memory) ExpectSparse(sparse bool) { m.supply.sparse = sparse }
 
 func (s *pageSupply) take(bytes int) []byte {
-	if s.taken += bytes; s.sparse || s.taken < slabBytes || bytes < pageBytes {
+	s.taken += bytes
+	if s.sparse || s.taken < slabBytes || bytes < pageBytes {
 		return make([]byte, bytes)
 	}
 	if s.ready == nil {

@@ -2,6 +2,7 @@ name: gh200
 description: GH200, 96 GB HBM3
 base: hopper
 documented:
+  hbm_gib: 96
   clock_mhz: 1980
   l2_mib: 60
   hbm_channels: 96
@@ -11,5 +12,6 @@ fitted:  # RRZE-HPC/gpu-benches
   hbm_ns: 151
   hbm_efficiency: 0.99
 assumed:
+  host_link_gbps: 400  # what NVLink-C2C is taken to deliver of its 450
   gpc_sms: [18, 18, 16, 16, 16, 16, 16, 16]
   l2_slices: 96

@@ -3,6 +3,7 @@ name: h100-nvl
 description: H100 NVL, 94 GB HBM3
 base: hopper
 documented:
+  hbm_gib: 94
   l2_mib: 60
   hbm_channels: 94
   hbm_peak_gbps: 3939

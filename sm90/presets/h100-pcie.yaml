@@ -2,6 +2,7 @@ name: h100-pcie
 description: H100 or H800 PCIe, 80 GB HBM2e
 base: hopper
 documented:
+  hbm_gib: 80
   clock_mhz: 1755
   l2_mib: 50
   l2_slices: 80

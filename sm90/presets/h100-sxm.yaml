@@ -2,6 +2,7 @@ name: h100-sxm
 description: H100 SXM5, 80 GB HBM3
 base: hopper
 documented:
+  hbm_gib: 80
   clock_mhz: 1980
   l2_mib: 50
   l2_slices: 80

@@ -2,6 +2,7 @@ name: h200
 description: H200 SXM, 141 GB HBM3e
 base: hopper
 documented:
+  hbm_gib: 141
   hbm_peak_gbps: 4800
 assumed:
   clock_mhz: 1980

@@ -24,6 +24,9 @@ measured:
   l2_slice_gbps: 82                   # 7.7 TB/s over 94 slices
   l2_link_gbps: 1110
   l2_far_ns: 95
+  launch_gap_ns: 1056
+  launch_interval_ns: 1886            # BlueSkyyyyyy/tech_record, H100 SXM
+  event_ns: 2528
 fitted:
   l1_tags_per_cycle: 3.3              # RRZE-HPC/gpu-benches, strided L1 hits
   cp_async_cycles: 10
@@ -47,6 +50,7 @@ fitted:
   hbm_refresh_ns: 200                 # with the period, a mean wait of 20 ns; it stands for every long stall of a bank
   hbm_refresh_period_ns: 1000
 assumed:
+  host_link_gbps: 55                  # what PCIe 5.0 x16 is taken to deliver of its 63
   tensor_cycles: 32
   tensor_queue_cycles: 1024
   lsu_queue_cycles: 32
