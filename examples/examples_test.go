@@ -62,12 +62,13 @@ func TestEveryExample(t *testing.T) {
 			t.Parallel()
 			assert.True(t, strings.HasPrefix(string(e.YAML), "# "+e.Description+"\n"))
 			accepts(t, e.YAML)
-			var sets []string
-			if e.Name == "copy-large" {
-				parse(t, e.Name)
-				sets = []string{"tensor.shape.0=64"}
+			var r *workloads.Result
+			if e.Name == largeExample {
+				r = run(t, e.Name, "tensor.shape.0=64")
+			} else {
+				r = run(t, e.Name)
+				compareWithStored(t, e.Name, r)
 			}
-			r := run(t, e.Name, sets...)
 			if code, broken := faults[e.Name]; broken {
 				assert.False(t, r.OK())
 				assert.Contains(t, codes(r), code)
