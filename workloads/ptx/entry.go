@@ -1,8 +1,10 @@
 package ptx
 
 import (
+	"github.com/hopsim/hopsim/internal/ptx/link"
+	"github.com/hopsim/hopsim/internal/ptx/loader"
+	"github.com/hopsim/hopsim/sim/dtype"
 	"github.com/hopsim/hopsim/sm90"
-	"github.com/hopsim/hopsim/workloads/ptx/internal/syntax"
 )
 
 // Entry is a kernel.
@@ -18,8 +20,8 @@ type Entry struct {
 	// MaxClusterRank and MaxRegisters come from .maxclusterrank and .maxnreg, or are zero.
 	MaxClusterRank, MaxRegisters int
 
-	module   *Module
-	function *syntax.Function
+	module *Module
+	parsed *loader.Entry
 }
 
 // Param is a kernel's parameter.
@@ -31,29 +33,60 @@ type Param struct {
 	Array, Pointer bool
 }
 
-func newEntry(m *Module, f *syntax.Function) *Entry {
+// String gives the declaration without .param: ".b8 k_param_0[128]".
+func (p Param) String() string {
+	return loader.Param{Name: p.Name, Type: p.Type, Bytes: p.Bytes, Array: p.Array}.String()
+}
+
+// ParamUse is what a kernel's text suggests about a parameter.
+type ParamUse struct {
+	// Pointer is set if it serves as an address. Guessed is set if only the flow of values says so.
+	Pointer, Guessed bool
+	// Read and Written say how the memory that it points to is used.
+	Read, Written bool
+	// Type is that of the elements pointed to, or of a floating-point parameter. It is 0 if unknown.
+	Type dtype.Type
+	// TensorRank is the rank of the tensor map that it is or points to, or 0. Im2col gives that map's kind.
+	TensorRank int
+	Im2col     bool
+}
+
+func newEntry(m *Module, parsed *loader.Entry) *Entry {
 	e := &Entry{
-		Name:            f.Name,
-		RequiredBlock:   directiveShape(f.Directives["reqntid"]),
-		MaxBlock:        directiveShape(f.Directives["maxntid"]),
-		RequiredCluster: directiveShape(f.Directives["reqnctapercluster"]),
-		MaxClusterRank:  directiveShape(f.Directives["maxclusterrank"])[0],
-		MaxRegisters:    directiveShape(f.Directives["maxnreg"])[0],
-		module:          m,
-		function:        f,
+		Name: parsed.Name, RequiredBlock: parsed.RequiredBlock, MaxBlock: parsed.MaxBlock, RequiredCluster: parsed.RequiredCluster,
+		ExplicitCluster: parsed.ExplicitCluster, MaxClusterRank: parsed.MaxClusterRank, MaxRegisters: parsed.MaxRegisters,
+		module: m, parsed: parsed,
 	}
-	_, e.ExplicitCluster = f.Directives["explicitcluster"]
-	for _, v := range f.Params {
-		e.Params = append(e.Params, Param{Name: v.Name, Type: v.Type, Bytes: int(v.Bytes), Align: v.Align, Array: v.Array, Pointer: v.Pointer})
+	for _, p := range parsed.Params {
+		e.Params = append(e.Params, Param{Name: p.Name, Type: p.Type, Bytes: p.Bytes, Align: p.Align, Array: p.Array, Pointer: p.Pointer})
 	}
 	return e
 }
 
-func directiveShape(numbers []int) sm90.Dim3 {
-	if len(numbers) == 0 {
-		return sm90.Dim3{}
-	}
-	n := sm90.Dim3{1, 1, 1}
-	copy(n[:], numbers)
-	return n
+// current gives the loader's entry, with the name and the launch bounds that the caller may have changed.
+func (e *Entry) current() *loader.Entry {
+	c := *e.parsed
+	c.Name, c.RequiredBlock, c.MaxBlock, c.MaxRegisters = e.Name, e.RequiredBlock, e.MaxBlock, e.MaxRegisters
+	return &c
 }
+
+// Signature returns the kernel's C++ declaration, or its name if that is not mangled.
+func (e *Entry) Signature() string { return link.Signature(e.Name) }
+
+// UsesDynamicShared reports whether the kernel's own body names an extern __shared__ array.
+func (e *Entry) UsesDynamicShared() (uses bool) { return e.parsed.UsesDynamicShared() }
+
+// ParamUses returns a ParamUse for each parameter. It does not look inside the functions that the kernel calls.
+func (e *Entry) ParamUses() []ParamUse {
+	uses := make([]ParamUse, len(e.parsed.Params))
+	for i, use := range e.current().ParamUses() {
+		uses[i] = ParamUse(use)
+	}
+	return uses
+}
+
+// LikelyRegisters stands in for the registers per thread that ptxas would report, which PTX does not state.
+//
+// A kernel with setmaxnreg starts with all that its launch bounds allow, for its warps to divide among themselves.
+// Any other is given 32, plus the accumulators of its largest wgmma.
+func (e *Entry) LikelyRegisters(block ...int) int { return e.current().LikelyRegisters(block...) }

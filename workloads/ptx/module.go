@@ -1,47 +1,29 @@
 package ptx
 
-import (
-	"fmt"
-	"strconv"
-	"strings"
-
-	"github.com/hopsim/hopsim/workloads/ptx/internal/syntax"
-)
+import "github.com/hopsim/hopsim/internal/ptx/loader"
 
 // MaxBytes is the size of the largest file that Parse takes.
-const MaxBytes = syntax.MaxBytes
+const MaxBytes = loader.MaxBytes
 
 // Module is a parsed PTX file.
 type Module struct {
-	name string
-	tree *syntax.Module
+	parsed *loader.Module
 }
 
 // Parse reads PTX for sm_90, sm_90a or an older target, with 64-bit addresses. Messages call the file name.
 func Parse(name string, src []byte) (*Module, error) {
-	tree, err := syntax.Parse(name, src)
+	parsed, err := loader.Parse(name, src)
 	if err != nil {
 		return nil, err
 	}
-	for _, target := range tree.Targets {
-		_, digits, _ := strings.Cut(strings.TrimRight(target, "af"), "_")
-		if n, err := strconv.Atoi(digits); err == nil && n > 90 {
-			return nil, fmt.Errorf("%s: the target %s is Blackwell or later, and hopsim models Hopper: compile for sm_90 or sm_90a", name, target)
-		}
-	}
-	if tree.AddressBits != 64 {
-		return nil, fmt.Errorf("%s: %d-bit addressing is not modelled: the module needs .address_size 64", name, tree.AddressBits)
-	}
-	return &Module{name: name, tree: tree}, nil
+	return &Module{parsed}, nil
 }
 
 // Entries returns the kernels that the module defines, in order.
 func (m *Module) Entries() []*Entry {
 	var entries []*Entry
-	for _, f := range m.tree.Functions {
-		if f.Entry && f.Defined {
-			entries = append(entries, newEntry(m, f))
-		}
+	for _, e := range m.parsed.Entries() {
+		entries = append(entries, newEntry(m, e))
 	}
 	return entries
 }
@@ -49,38 +31,9 @@ func (m *Module) Entries() []*Entry {
 // Entry finds a kernel by its name in the PTX, or by its C++ name if only one has it: scale, ops::scale or
 // scale<float, 4>. The name may be empty if the module has one kernel.
 func (m *Module) Entry(name string) (*Entry, error) {
-	entries := m.Entries()
-	var matches []*Entry
-	for _, e := range entries {
-		if e.Name == name {
-			return e, nil
-		}
+	e, err := m.parsed.Entry(name)
+	if err != nil {
+		return nil, err
 	}
-	for _, e := range entries {
-		if name == "" || answersTo(e.Name, name) {
-			matches = append(matches, e)
-		}
-	}
-	switch {
-	case len(matches) == 1:
-		return matches[0], nil
-	case len(entries) == 0:
-		return nil, fmt.Errorf("%s defines no .entry: a kernel is __global__, and a template needs an instantiation", m.name)
-	case len(matches) == 0:
-		return nil, fmt.Errorf("%s has no entry %q; it has:%s", m.name, name, listEntries(entries))
-	case name == "":
-		return nil, fmt.Errorf("%s has %d entries; name one of:%s", m.name, len(entries), listEntries(entries))
-	}
-	return nil, fmt.Errorf("%s has %d entries called %s; name one of:%s", m.name, len(matches), name, listEntries(matches))
-}
-
-func listEntries(entries []*Entry) string {
-	var b strings.Builder
-	for _, e := range entries {
-		b.WriteString("\n  " + e.Name)
-		if signature := e.Signature(); signature != e.Name {
-			fmt.Fprintf(&b, "  %.200s", signature)
-		}
-	}
-	return b.String()
+	return newEntry(m, e), nil
 }

@@ -1,0 +1,129 @@
+package loader
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/hopsim/hopsim/internal/ptx/link"
+	"github.com/hopsim/hopsim/sm90"
+	"github.com/hopsim/hopsim/sm90/gmem"
+)
+
+// workspaceBytes is the size of the memory that a cooperative launch gives grid.sync().
+const workspaceBytes = 256
+
+// Kernel is a compiled entry.
+type Kernel struct {
+	Entry *Entry
+	// LocalBytes is a thread's frame in local memory. Under recursion each level of calls takes that much.
+	LocalBytes int
+	// ReadsClock is set if it reads %clock, %clock64, %globaltimer, a half of one of those, or %gridid.
+	ReadsClock bool
+	// UsesGridSync is set if it reads the address of the workspace for grid.sync().
+	UsesGridSync bool
+
+	instance *Instance
+	linked   *link.Kernel
+	program  *program
+	// withoutSetmaxnreg is compiled for the first launch that gives no register count, if that makes a difference.
+	withoutSetmaxnreg *program
+
+	params, workspace *gmem.Buffer
+	paramData         []byte
+	placed            bool
+}
+
+// Kernel compiles an entry of the module, or gives the kernel that it compiled before. It allocates no device memory.
+// Its error lists every instruction that is not implemented.
+func (i *Instance) Kernel(e *Entry) (*Kernel, error) {
+	if e.module != i.module {
+		return nil, fmt.Errorf("%s is not a kernel of %s", e.Name, i.module.name)
+	}
+	if k := i.kernels[e.function]; k != nil {
+		return k, nil
+	}
+	k := &Kernel{Entry: e, instance: i, linked: e.linked()}
+	p, err := k.compile(true)
+	if err != nil {
+		// A function that only other kernels point to must not keep this one from running.
+		alone := i.module.linked().KernelAlone(e.function)
+		if len(alone.Callees) == len(k.linked.Callees) {
+			return nil, err
+		}
+		k.linked = alone
+		p, err = k.compile(true)
+	}
+	if err != nil {
+		return nil, err
+	}
+	k.program, k.LocalBytes, k.ReadsClock, k.UsesGridSync = p, p.frameBytes, p.readsClock, p.usesWorkspace
+	i.kernels[e.function] = k
+	return k, nil
+}
+
+// compile leaves setmaxnreg without effect unless the count of registers at the start is known.
+func (k *Kernel) compile(registersKnown bool) (*program, error) {
+	if err := k.instance.module.checkDefined(k.linked.Variables); err != nil {
+		return nil, err
+	}
+	return compile(k, registersKnown)
+}
+
+// Bind gives a launch, which is valid until the next Bind. Only the first call allocates device memory: the parameters,
+// then the variables that are new to the instance, then the workspace for grid.sync(). An error about the shape of the
+// launch is a *launchrule.Error.
+func (k *Kernel) Bind(c Config) (sm90.Launch, error) {
+	launch, shared, err := k.Entry.shape(k.linked, c)
+	if err != nil {
+		return sm90.Launch{}, err
+	}
+	p, err := k.programFor(c)
+	if err != nil {
+		return sm90.Launch{}, err
+	}
+	if err := k.place(); err != nil {
+		return sm90.Launch{}, err
+	}
+	for i, arg := range c.Args {
+		copy(k.paramData[k.linked.Params.Offsets[i]:], arg)
+	}
+	k.params.Write(0, k.paramData)
+	if k.workspace != nil {
+		// A launch that was stopped may have left the barrier half full.
+		k.workspace.Write(0, make([]byte, workspaceBytes))
+	}
+	c.GridID = cmp.Or(c.GridID, 1)
+	p.bind(binding{kernel: k, config: c, launch: launch, scratchAddress: shared.ScratchAddress})
+	launch.Program, launch.InertProducts, launch.NamedBarriers = p, p.inert, p.namedBarriers
+	return launch, nil
+}
+
+func (k *Kernel) programFor(c Config) (p *program, err error) {
+	if c.Registers != 0 || !k.program.setsRegisters {
+		return k.program, nil
+	}
+	if k.withoutSetmaxnreg == nil {
+		k.withoutSetmaxnreg, err = k.compile(false)
+	}
+	return k.withoutSetmaxnreg, err
+}
+
+// place allocates the device memory that the kernel still lacks.
+func (k *Kernel) place() (err error) {
+	if k.placed {
+		return nil
+	}
+	if k.params == nil {
+		k.params, err = k.instance.allocate("the parameters", k.linked.Params.Bytes)
+		if err != nil {
+			return err
+		}
+		k.paramData = make([]byte, k.linked.Params.Bytes)
+	}
+	err = k.instance.place(k.linked.Variables)
+	if err == nil && k.UsesGridSync {
+		k.workspace, err = k.instance.allocate("the grid's barrier", workspaceBytes)
+	}
+	k.placed = err == nil
+	return err
+}
