@@ -173,7 +173,8 @@ func (f figure) draw(c draw.Canvas) {
 		return
 	}
 	f.drawLegend(c, c.Max.Y-80)
-	if c = draw.Crop(c, 0, 0, 32, -98); len(f.panels) == 0 {
+	c = draw.Crop(c, 0, 0, 32, -98)
+	if len(f.panels) == 0 {
 		f.drawChart(c)
 	}
 	for i, panel := range f.panels {

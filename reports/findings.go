@@ -31,7 +31,8 @@ func verdictLine(r *workloads.Result) string {
 		tally = join("; ", "no errors found, output not checked", tally)
 	}
 	ok := "OK" + when(r.Sample.Partial(), " in a sample") + ": "
-	if tally = join("; ", tally, when(r.Hazards == sm90.HazardsUnchecked, "hazards not checked")); r.Time.Schedule != 0 {
+	tally = join("; ", tally, when(r.Hazards == sm90.HazardsUnchecked, "hazards not checked"))
+	if r.Time.Schedule != 0 {
 		return ok + tally + ". Times are perturbed."
 	}
 	return ok + tally + ". " + join(", ", when(r.Sample.Partial(), "About ")+duration(r.Time.Seconds),

@@ -84,7 +84,8 @@ func newHTMLPage(r *workloads.Result) (*htmlPage, error) {
 	summary(&text, r)
 	p.Summary, text = text.fields, page{}
 	traffic(&text, r)
-	if p.Traffic = text.fields; len(text.rows) > 0 {
+	p.Traffic = text.fields
+	if len(text.rows) > 0 {
 		p.Levels = htmlTable{Align: "lrrl", Head: []string{"level", "read", "written", ""}}
 		for _, row := range text.rows[1:] {
 			p.Levels.add(false, row...)
@@ -95,7 +96,8 @@ func newHTMLPage(r *workloads.Result) (*htmlPage, error) {
 	p.addFindings(r.Findings)
 	room := budget(outputBytes)
 	for line := range strings.Lines(r.Output) {
-		if line = clip(strings.TrimRight(line, "\r\n"), maxHTMLText) + "\n"; !room.spend(0, line) {
+		line = clip(strings.TrimRight(line, "\r\n"), maxHTMLText) + "\n"
+		if !room.spend(0, line) {
 			p.Output += "... and more; --json has it all"
 			break
 		}

@@ -66,7 +66,8 @@ func newHTMLSource(r *workloads.Result, pictured []*sm90.SiteCounts) htmlSource 
 			if !files[at.File] {
 				room.spend(1000, clipStart(at.File, 200))
 			}
-			if files[at.File] = true; room.spend(lineMarkupBytes, l.Text) {
+			files[at.File] = true
+			if room.spend(lineMarkupBytes, l.Text) {
 				lines[frame] = l
 			}
 		}
@@ -93,7 +94,8 @@ func newHTMLSource(r *workloads.Result, pictured []*sm90.SiteCounts) htmlSource 
 			s.LeftOut++
 			continue
 		}
-		if l.count(site, mostStalls); slices.Contains(pictured, site) {
+		l.count(site, mostStalls)
+		if slices.Contains(pictured, site) {
 			l.Picture = fmt.Sprintf("banks-%d", slices.Index(pictured, site))
 		}
 	}

@@ -34,7 +34,8 @@ func multicastFigure(r *workloads.Result) figure {
 		var sum int64
 		for from, row := range sent {
 			k := other
-			if sum += row[to]; from == to {
+			sum += row[to]
+			if from == to {
 				k = own
 			}
 			cell(from, to, k, row[to], fmt.Sprintf("rank %d to rank %d", from, to))

@@ -55,14 +55,16 @@ func rooflineFigure(r *workloads.Result) figure {
 		return f
 	}
 	l := newRoofline(r)
-	if f.empty = "Too few bytes of global memory moved."; l.work == 0 || l.peak == 0 || r.Bandwidth.PeakGBps == 0 ||
+	f.empty = "Too few bytes of global memory moved."
+	if l.work == 0 || l.peak == 0 || r.Bandwidth.PeakGBps == 0 ||
 		!slices.ContainsFunc(l.slopes, func(s slope) bool { return s.bytes > 0 }) {
 		return f
 	}
 	achieved, roof, lowest := l.work/r.Time.Seconds, l.peak, l.topped
 	var intensities []float64
 	for _, s := range l.slopes {
-		if intensities = append(intensities, l.peak/s.bytesPerSecond); s.bytes > 0 {
+		intensities = append(intensities, l.peak/s.bytesPerSecond)
+		if s.bytes > 0 {
 			intensities = append(intensities, l.work/s.bytes)
 			if limit := l.work / s.bytes * s.bytesPerSecond; limit < roof {
 				roof, lowest = limit, s.text
@@ -88,7 +90,8 @@ func rooflineFigure(r *workloads.Result) figure {
 		f.legend = append(f.legend, key{s.fill, s.text + ": " + rate(s.bytesPerSecond/1e9)})
 		if s.bytes > 0 {
 			dot := polyline{colour: s.fill, width: 8, spots: []spot{at(l.work/s.bytes, achieved)}, raise: -12}
-			if dot.label = rate(s.bytes/r.Time.Seconds/1e9) + " at " + []string{"HBM", "L2"}[i]; len(dots) > 0 {
+			dot.label = rate(s.bytes/r.Time.Seconds/1e9) + " at " + []string{"HBM", "L2"}[i]
+			if len(dots) > 0 {
 				dot.width = 5
 				if math.Abs(dot.spots[0].x-dots[0].spots[0].x) < f.x.end/6 {
 					// The label on the right stays nearer its dot, so that neither runs into the other dot.

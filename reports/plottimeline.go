@@ -188,7 +188,8 @@ func tracks(timeline []sm90.Span, cta int64) []track {
 			continue
 		}
 		if s.Name == "cp.async" {
-			if copier[s.Track] = cmp.Or(copier[s.Track], s.Issuer); copier[s.Track] != s.Issuer {
+			copier[s.Track] = cmp.Or(copier[s.Track], s.Issuer)
+			if copier[s.Track] != s.Issuer {
 				continue
 			}
 		}

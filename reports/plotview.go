@@ -61,7 +61,8 @@ func newView(r *workloads.Result) view {
 	if v.from < v.to/20 || len(v.shown) == 0 {
 		v.from = 0
 	}
-	if v.narrow(stopped); stopped {
+	v.narrow(stopped)
+	if stopped {
 		v.to += (v.to - v.from) / 4 // room for what never ends
 	}
 	v.to = max(v.to, v.from+8)
@@ -85,7 +86,8 @@ func (v *view) narrow(keepEnd bool) {
 		if t.group == warpTracks {
 			most = maxWarpSpans
 		}
-		switch slices.Sort(ends); {
+		slices.Sort(ends)
+		switch {
 		case len(ends) <= most:
 		case keepEnd:
 			v.from = max(v.from, ends[len(ends)-most-1])

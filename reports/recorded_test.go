@@ -115,7 +115,8 @@ func TestCopiesUnderWayAtAFaultAreKept(t *testing.T) {
 	var loads, unfinished int64
 	for _, s := range r.Timeline {
 		if s.Kind == sm90.SpanLoad {
-			if loads++; s.Unfinished {
+			loads++
+			if s.Unfinished {
 				unfinished++
 			}
 		}

@@ -71,7 +71,8 @@ func (s *remedySearch) measure() {
 			}
 		}
 	}
-	if s.bytes = highest - lowest; s.array.Extents != nil {
+	s.bytes = highest - lowest
+	if s.array.Extents != nil {
 		s.bytes = int64(s.array.ElementBytes)
 		for _, extent := range s.array.Extents {
 			s.bytes *= extent
@@ -85,7 +86,8 @@ func (s *remedySearch) try(place func(uint32) uint32, limit int64) (t Totals, be
 		for k := range access.Requests {
 			r := &access.Requests[k]
 			addr := placed(r, place)
-			if t.add(Count(s.surveys[i].Op, access.WidthBytes, Lanes(r.Lanes), &addr), r.Times); t.Wavefronts >= limit {
+			t.add(Count(s.surveys[i].Op, access.WidthBytes, Lanes(r.Lanes), &addr), r.Times)
+			if t.Wavefronts >= limit {
 				return t, false
 			}
 		}
@@ -116,7 +118,8 @@ func (s *remedySearch) rowsToPad(stated int) []uint32 {
 				}
 			}
 			slices.Sort(at)
-			if at = slices.Compact(at); len(at) > 1 {
+			at = slices.Compact(at)
+			if len(at) > 1 {
 				rows = append(rows, at[1]-at[0])
 			}
 		}
@@ -195,7 +198,8 @@ func (s *remedySearch) describe(f xorField, t Totals) Remedy {
 		if down := base + f.shift - columnBits; down > 0 {
 			term = fmt.Sprintf("(r >> %d)", down)
 		}
-		if term = fmt.Sprintf("(%s & %d)", term, ones); base > 0 {
+		term = fmt.Sprintf("(%s & %d)", term, ones)
+		if base > 0 {
 			term = fmt.Sprintf("(%s << %d)", term, base)
 		}
 		r.Source = fmt.Sprintf("%s[r][c ^ %s]", s.array.Name, term)

@@ -109,7 +109,8 @@ func NewSurvey(t *cexpr.Trace, o SurveyOptions) (*Survey, error) {
 func (s *Survey) addAccess(array *cexpr.Array, access *cexpr.Access, place func(uint32) uint32) error {
 	a := AccessSurvey{Text: access.Text, Line: access.Line, Array: array.Name, WidthBytes: access.WidthBytes, ElementBytes: array.ElementBytes}
 	for a.Op.String() != access.Op {
-		if a.Op++; a.Op > StoreMatrix {
+		a.Op++
+		if a.Op > StoreMatrix {
 			return fmt.Errorf("unknown operation %q", access.Op)
 		}
 	}

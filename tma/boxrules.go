@@ -32,7 +32,8 @@ func (c *checker) row() {
 	unit, limit, span := uint32(1), uint32(maxBox), 0
 	if size > 0 && c.Interleave == InterleaveNone {
 		unit = granuleBytes / size
-		if span = c.Swizzle.SpanBytes(); span > 0 {
+		span = c.Swizzle.SpanBytes()
+		if span > 0 {
 			limit = uint32(span) / size
 		}
 	}

@@ -24,7 +24,8 @@ const (
 // values in Fix. If it breaks none, Check gives warnings and notes on what may surprise its author.
 func (m *Map) Check() []sim.Finding {
 	c := checker{Map: m}
-	if c.rules(); len(c.findings) == 0 {
+	c.rules()
+	if len(c.findings) == 0 {
 		c.advise()
 	}
 	return c.findings

@@ -100,7 +100,8 @@ func (m *Map) nextPixel(at *[maxRank]int64) {
 	images := len(m.Dims) - 1
 	for i := 1; i < images; i++ {
 		lo, hi := m.walk(i)
-		if at[i] += m.elementStride(i); at[i] <= hi {
+		at[i] += m.elementStride(i)
+		if at[i] <= hi {
 			return
 		}
 		at[i] = lo
@@ -122,7 +123,8 @@ func (r *rowCutter) init(m *Map, b Box) {
 	start, edge := int64(b.Coords[0])*size, int64(m.Dims[0])*size
 	at, end := start, start+int64(r.bytes)
 	cut := func(limit int64, kind RunKind) {
-		if limit = min(limit, end); limit > at {
+		limit = min(limit, end)
+		if limit > at {
 			r.pieces[r.n] = Run{uint64(at), uint32(at - start), uint32(limit - at), kind}
 			r.n++
 			at = limit
@@ -139,7 +141,8 @@ func (r *rowCutter) init(m *Map, b Box) {
 // inside appends a row of the tensor whose element 0 lies at address.
 func (r *rowCutter) inside(runs []Run, address uint64) []Run {
 	for _, piece := range r.pieces[:r.n] {
-		if piece.Global += address; piece.Kind == Outside {
+		piece.Global += address
+		if piece.Kind == Outside {
 			piece.Global = 0
 		}
 		piece.Shared += r.shared

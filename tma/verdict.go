@@ -145,7 +145,8 @@ func (v *Verdict) judge(m *Map, more []sim.Finding, at []uint64) error {
 	c := checker{Map: m}
 	v.Driver, v.Spec, v.Complete = m.String(), m.specString(), c.rank() && c.lengths() && m.Type.Size() > 0
 	v.Driver = strings.Replace(v.Driver, fmt.Sprintf(" at %#x,", dump.NoAddress), ",", 1)
-	if c.findings = nil; v.Complete {
+	c.findings = nil
+	if v.Complete {
 		c.wrappedStrides()
 	}
 	var all sim.Findings
@@ -154,7 +155,8 @@ func (v *Verdict) judge(m *Map, more []sim.Finding, at []uint64) error {
 		all.Add(f)
 	}
 	v.Findings = all.List()
-	if v.Valid = len(v.Findings) == 0 || v.Findings[0].Severity != sim.Error; !v.Valid {
+	v.Valid = len(v.Findings) == 0 || v.Findings[0].Severity != sim.Error
+	if !v.Valid {
 		return nil
 	}
 	if m.Interleave == InterleaveNone {

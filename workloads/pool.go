@@ -102,7 +102,8 @@ func (p *pool) runWith(ctx context.Context, s *spec.Spec, simulate func() (*Resu
 	if bytes > machineBytes {
 		defer runtime.GC() // Left to itself the collector would let the heap grow to twice what is in use.
 	}
-	if r, err = simulate(); err == nil {
+	r, err = simulate()
+	if err == nil {
 		r.Buffers = nil
 	}
 	return r, err
@@ -117,7 +118,8 @@ func bufferBytes(s *spec.Spec) (bytes int64, err error) {
 		}
 		return min((plan.In.Span()+plan.Out.Span())*int64(plan.In.DType.Size()), gmem.MaxTouchedBytes), nil
 	}
-	if s, err = Resolve(s); err != nil {
+	s, err = Resolve(s)
+	if err != nil {
 		return 0, err
 	}
 	for _, b := range s.Buffers {

@@ -154,7 +154,8 @@ func (d *specDraw) window() {
 	d.keys["axes"], d.keys["window"], d.keys["stride"], d.keys["dilation"] = axes, window, stride, dilation
 	d.keys["padding"] = oneOf[any](d, "same", padding, "valid")
 	d.keys["boundary"] = oneOf(d, spec.Zero, spec.Skip, spec.Clamp, spec.Wrap)
-	if d.keys["reduce"] = oneOf(d, spec.Sum, spec.Max, spec.Avg); d.keys["reduce"] == spec.Sum && !d.sometimes() {
+	d.keys["reduce"] = oneOf(d, spec.Sum, spec.Max, spec.Avg)
+	if d.keys["reduce"] == spec.Sum && !d.sometimes() {
 		d.keys["weights"] = d.weights(window)
 	}
 }

@@ -29,10 +29,12 @@ func resolvePTX(s *spec.Spec) (p ptxPlan, err error) {
 	}
 	s = s.Clone()
 	p.spec = s
-	if p.gpu, err = resolveGPU(s); err != nil {
+	p.gpu, err = resolveGPU(s)
+	if err != nil {
 		return p, err
 	}
-	if p.entry, err = host.OpenEntry(s); err != nil {
+	p.entry, err = host.OpenEntry(s)
+	if err != nil {
 		return p, err
 	}
 	s.Entry, s.Registers = p.entry.Name, cmp.Or(s.Registers, p.entry.LikelyRegisters(s.Block...))
@@ -107,7 +109,8 @@ func runPTX(ctx context.Context, s *spec.Spec, o sm90.Options) (*Result, error) 
 	}
 	buffers := make([]Buffer, len(s.Buffers))
 	for i := range buffers {
-		if buffers[i], err = allocate(device.Memory(), s, &s.Buffers[i]); err != nil {
+		buffers[i], err = allocate(device.Memory(), s, &s.Buffers[i])
+		if err != nil {
 			return nil, err
 		}
 	}

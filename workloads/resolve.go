@@ -65,10 +65,14 @@ func resolveGPU(s *spec.Spec) (gpu *sm90.Preset, err error) {
 			hint = "did you mean " + near + "? Otherwise " + hint
 		}
 		return nil, s.Errorf("gpu", "%q is neither a Hopper preset nor a file; %s", s.GPU, hint)
-	} else if s.GPU, err = filepath.Abs(s.Path(s.GPU)); err != nil {
-		return nil, s.Errorf("gpu", "%w", err)
+	} else {
+		s.GPU, err = filepath.Abs(s.Path(s.GPU))
+		if err != nil {
+			return nil, s.Errorf("gpu", "%w", err)
+		}
 	}
-	if gpu, err = sm90.LoadPreset(s.GPU); err != nil {
+	gpu, err = sm90.LoadPreset(s.GPU)
+	if err != nil {
 		return nil, s.Errorf("gpu", "%w", err)
 	}
 	s.ClockMHz = cmp.Or(s.ClockMHz, gpu.ClockMHz)
@@ -85,7 +89,8 @@ func resolveTensor(s *spec.Spec, path string, t *spec.Tensor) (err error) {
 	if t.Fill != "" {
 		return s.Errorf(path+".fill", "the contents come from either fill or file; remove one")
 	}
-	if t.File, err = filepath.Abs(s.Path(t.File)); err != nil {
+	t.File, err = filepath.Abs(s.Path(t.File))
+	if err != nil {
 		return s.Errorf(path+".file", "%w", err)
 	}
 	a, err := readArray(s, path, t, npy.ReadHeader)

@@ -97,7 +97,8 @@ func runLaunches(ctx context.Context, d *sm90.Device, l sm90.Launch, warmups int
 		if err != nil || i == warmups || !r.Time.Finished {
 			return r, err
 		}
-		if between(); r.Sample.Partial() {
+		between()
+		if r.Sample.Partial() {
 			// Another would leave L2 as this one has.
 			i = warmups - 1
 		}

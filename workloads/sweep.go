@@ -47,7 +47,8 @@ func NewSweep(ctx context.Context, parse func(sets ...string) (*spec.Spec, error
 	for _, a := range grid {
 		s.Result.Vary = append(s.Result.Vary, SweepAxis(a))
 	}
-	if s.Result.ID, err = s.identify(ctx); err != nil {
+	s.Result.ID, err = s.identify(ctx)
+	if err != nil {
 		return nil, err
 	}
 	return s, nil
@@ -69,7 +70,8 @@ func (s *Sweep) Run(ctx context.Context, h Host, finished func(SweepRow) error) 
 		row.Outcome = outcomeOf(r, err)
 		return row
 	}, func(_ int, row SweepRow) error {
-		if s.Result.Rows = append(s.Result.Rows, row); finished == nil {
+		s.Result.Rows = append(s.Result.Rows, row)
+		if finished == nil {
 			return nil
 		}
 		return finished(row)
@@ -92,7 +94,8 @@ func (s *Sweep) identify(ctx context.Context) (string, error) {
 		if ctx.Err() != nil {
 			return "", ctx.Err()
 		}
-		if at, err = s.parse(s.grid.Sets(point)...); err != nil {
+		at, err = s.parse(s.grid.Sets(point)...)
+		if err != nil {
 			continue
 		}
 		for _, name := range inputFiles(at) {

@@ -86,14 +86,16 @@ func newTuner(s *spec.Spec, o TuneOptions) (*tuner, error) {
 	}
 	// The search can mend a spec whose only fault lies in the keys that it changes.
 	plan, gpu, err := resolve(s)
-	if t.givenIsLegal = err == nil; err != nil {
+	t.givenIsLegal = err == nil
+	if err != nil {
 		plan, gpu, err = resolve(search.WithoutChoices(s, free))
 	}
 	if err != nil {
 		return nil, err
 	}
 	t.start, t.space = plan.Spec, search.NewSpace(plan.Spec, t.result.Kept)
-	if t.given.Tensor.File = t.start.Tensor.File; s.GPU != "" {
+	t.given.Tensor.File = t.start.Tensor.File
+	if s.GPU != "" {
 		t.given.GPU = t.start.GPU
 	}
 	t.full = search.Model{Spec: t.given.Clone(), GPU: gpu}

@@ -84,7 +84,8 @@ func (t *Tuning) rank(entries []Finalist) {
 		return
 	}
 	slices.SortStableFunc(t.Best, func(a, b Finalist) int { return cmp.Compare(a.Cycles, b.Cycles) })
-	if t.Accuracy, t.TieWithin = t.Best[0].accuracy, assumedError; t.Accuracy.Validated {
+	t.Accuracy, t.TieWithin = t.Best[0].accuracy, assumedError
+	if t.Accuracy.Validated {
 		t.TieWithin = t.Accuracy.MeanError
 	}
 	ties := func(f Finalist) bool { return f.rankedSeconds() <= t.Best[0].Seconds*(1+t.TieWithin) }

@@ -62,7 +62,8 @@ func (f *accuracyFlags) rows(filtered bool) (rows []calibration.Row, err error) 
 		for i := range f.only {
 			f.only[i] = strings.TrimSpace(f.only[i])
 		}
-		if rows, err = calibration.Select(rows, f.only...); err != nil {
+		rows, err = calibration.Select(rows, f.only...)
+		if err != nil {
 			return nil, fmt.Errorf("--only: %w; see hopsim accuracy --help", err)
 		}
 	}

@@ -95,15 +95,18 @@ func (f *banksFlags) trace(text string) (t *cexpr.Trace, m *layout.Mapping, err 
 		if f.block+f.grid+f.swizzle+o.Guard+o.Write != "" || len(f.loops) > 0 {
 			return nil, nil, errors.New("a TiledCopy and its layout say it all: they take no --block, --grid, --loop, --guard, --write or --swizzle")
 		}
-		if m, err = layout.Eval(f.layout, layout.EvalOptions{Unit: f.unit, ElementBits: layout.CopyElementBits(text)}); err == nil {
+		m, err = layout.Eval(f.layout, layout.EvalOptions{Unit: f.unit, ElementBits: layout.CopyElementBits(text)})
+		if err == nil {
 			t, err = layout.TraceCopy(text, m, o.Use)
 		}
 		return t, m, err
 	}
-	if t, err = cexpr.Run(text, o); err != nil || f.swizzle == "" || f.swizzle == "none" {
+	t, err = cexpr.Run(text, o)
+	if err != nil || f.swizzle == "" || f.swizzle == "none" {
 		return t, nil, err
 	}
-	if m, err = layout.Eval(f.swizzle, layout.EvalOptions{Unit: f.unit, ElementBits: 8 * t.Arrays[0].ElementBytes}); err != nil {
+	m, err = layout.Eval(f.swizzle, layout.EvalOptions{Unit: f.unit, ElementBits: 8 * t.Arrays[0].ElementBytes})
+	if err != nil {
 		return nil, nil, err
 	}
 	if m.Swizzle == (layout.Swizzle{}) {
@@ -119,7 +122,8 @@ func (f *banksFlags) trace(text string) (t *cexpr.Trace, m *layout.Mapping, err 
 
 func (f *banksFlags) parse() (err error) {
 	o := &f.options
-	if o.Element, err = dtype.Parse(f.dtype); err != nil {
+	o.Element, err = dtype.Parse(f.dtype)
+	if err != nil {
 		return err
 	}
 	if f.row < 0 || f.row > 1<<18 {

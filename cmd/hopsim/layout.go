@@ -50,7 +50,8 @@ Examples:
 func (f *layoutFlags) run(a *app, args []string) error {
 	o, err := f.options()
 	at, badAt := numberList[int64]("at", f.at)
-	if err = cmp.Or(err, badAt); err != nil {
+	err = cmp.Or(err, badAt)
+	if err != nil {
 		return err
 	}
 	var mappings []*layout.Mapping

@@ -36,7 +36,8 @@ func (o *outputFiles) stage(ctx context.Context, path string, write func(io.Writ
 	f, err := o.create(path)
 	if err == nil {
 		w := bufio.NewWriterSize(cancellableWriter{ctx, f}, 1<<20)
-		if err = write(w); err == nil {
+		err = write(w)
+		if err == nil {
 			err = errors.Join(w.Flush(), f.Close())
 		}
 	}

@@ -45,7 +45,8 @@ func (f *pictureFlags) prepare(flags *pflag.FlagSet, inputs []string, o *sm90.Op
 	if _, err := reports.Plots(&workloads.Result{}, f.formats...); err != nil {
 		return fmt.Errorf("--plot-format: %w", err)
 	}
-	if o.RecordCTAs, err = parseCTAs(f.ctas); err != nil {
+	o.RecordCTAs, err = parseCTAs(f.ctas)
+	if err != nil {
 		return fmt.Errorf("--ctas: %w", err)
 	}
 	return errors.Join(prepareFolders(flags, "plots"), prepareFile(flags, "html", inputs), prepareFile(flags, "trace", inputs))

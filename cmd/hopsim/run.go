@@ -129,7 +129,8 @@ func (a *app) openSpec(name string) (parse func(sets ...string) (*spec.Spec, err
 	switch {
 	case name == "-":
 		name = "<stdin>"
-		if data, err = io.ReadAll(io.LimitReader(a.stdin, spec.MaxBytes+1)); err != nil {
+		data, err = io.ReadAll(io.LimitReader(a.stdin, spec.MaxBytes+1))
+		if err != nil {
 			return nil, fmt.Errorf("reading standard input: %w", err)
 		}
 	case isExample && !isFile(name):
@@ -139,7 +140,8 @@ func (a *app) openSpec(name string) (parse func(sets ...string) (*spec.Spec, err
 	case slices.Contains([]string{".cu", ".cuh", ".cpp", ".py", ".mojo"}, strings.ToLower(filepath.Ext(name))):
 		return nil, fmt.Errorf("%s is source code; compile it to PTX, as by nvcc -arch=sm_90a -ptx -lineinfo, and give that to hopsim init", name)
 	default:
-		if data, err = spec.Read(name); errors.Is(err, fs.ErrNotExist) {
+		data, err = spec.Read(name)
+		if errors.Is(err, fs.ErrNotExist) {
 			return nil, fmt.Errorf("there is no file or example named %q; %s", name, didYouMean(nearestSpec(name), seeExamples))
 		}
 	}

@@ -92,7 +92,8 @@ func (f *sweepFlags) run(ctx context.Context, a *app, sweep *workloads.Sweep, ho
 	var record *os.File
 	if f.savesCSV() {
 		var err error
-		if record, err = f.openRecord(ctx, a, r); err != nil {
+		record, err = f.openRecord(ctx, a, r)
+		if err != nil {
 			return err
 		}
 	}

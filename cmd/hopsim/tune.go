@@ -44,7 +44,8 @@ Examples:
 			flags.IntVar(&f.options.Finalists, "top", 3, "run the best `N` in full and show them; the default is 3")
 			f.hostFlags.define(flags)
 			return func(ctx context.Context, a *app, args []string) (err error) {
-				if f.options.Host, err = f.host(); err != nil {
+				f.options.Host, err = f.host()
+				if err != nil {
 					return err
 				}
 				if f.options.Finalists < 1 {
@@ -91,7 +92,8 @@ func pinnedBy(sets []string) (keys []string) {
 		path, value, _ := strings.Cut(set, "=")
 		key := strings.TrimSpace(path[:strings.IndexAny(path+".", ".[")])
 		keys = slices.DeleteFunc(keys, func(k string) bool { return k == key })
-		if value = strings.TrimSpace(value); value != "~" && !strings.EqualFold(value, "null") &&
+		value = strings.TrimSpace(value)
+		if value != "~" && !strings.EqualFold(value, "null") &&
 			slices.Contains([]string{"tile", "swizzle", "pad", "stages", "threads"}, key) {
 			keys = append(keys, key)
 		}

@@ -40,7 +40,8 @@ func TestCacheHoldsConsecutiveLinesAndSpreadsStridedOnes(t *testing.T) {
 		tags, evicted := newCache(sets*ways*LineBytes), 0
 		for i := range c.lines {
 			e, victim, _ := tags.claim(line(12345 + i*c.stride))
-			if e.write(1, 0, 0); victim != 0 {
+			e.write(1, 0, 0)
+			if victim != 0 {
 				evicted++
 			}
 		}
@@ -54,7 +55,8 @@ func TestEveryDirtyLineLeavesUnderItsOwnAddress(t *testing.T) {
 	for range 20000 {
 		l := line(1 + rng.IntN(1<<20))
 		e, victim, _ := tags.claim(l)
-		if e.write(1, 0, 0); victim != 0 && !resident[victim] {
+		e.write(1, 0, 0)
+		if victim != 0 && !resident[victim] {
 			t.Fatalf("line %d left, but was not there", victim)
 		}
 		delete(resident, victim)

@@ -7,14 +7,16 @@ import (
 )
 
 func (m *machine) spend(steps int) {
-	if m.steps += steps; m.steps > maxSteps {
+	m.steps += steps
+	if m.steps > maxSteps {
 		fail("the launch takes more than the limit of %d warp operations; check that its loops end, or use a smaller grid or fewer iterations", maxSteps)
 	}
 }
 
 // execute runs a statement in the active lanes, and gives those that reach its end.
 func (m *machine) execute(n *node, active uint32) uint32 {
-	switch m.spend(1); n.kind {
+	m.spend(1)
+	switch n.kind {
 	case sequence:
 		for _, s := range n.operands {
 			if active != 0 || s.kind == array || s.kind == declaration || s.kind == sequence {
@@ -98,7 +100,8 @@ func (m *machine) iterate(n *node, active uint32) (left uint32) {
 }
 
 func (m *machine) eval(n *node, active uint32) value {
-	switch m.spend(1); n.kind {
+	m.spend(1)
+	switch n.kind {
 	case constant:
 		return uniform(n.typ, n.number).convert(n.typ)
 	case variable:

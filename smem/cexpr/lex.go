@@ -82,7 +82,8 @@ func lex(text string) []token {
 			}
 			size = len(comment) + 4
 		default:
-			if size = wordLength(rest); size == 0 {
+			size = wordLength(rest)
+			if size == 0 {
 				here.fail("%q is no part of C", r)
 			}
 			tokens = append(tokens, token{span{&text, at, at + size}, rest[:size], startsLine})
@@ -195,7 +196,8 @@ func (pp *preprocessor) expand(tokens []token, open []string, depth int) []token
 	var out []token
 	for i := 0; i < len(tokens); i++ {
 		use := tokens[i]
-		if pp.made++; pp.made > maxTokens || depth > maxDepth {
+		pp.made++
+		if pp.made > maxTokens || depth > maxDepth {
 			use.fail("macros expand past the limit of %d tokens or %d levels", maxTokens, maxDepth)
 		}
 		m, ok := pp.macros[use.word]
@@ -207,7 +209,8 @@ func (pp *preprocessor) expand(tokens []token, open []string, depth int) []token
 		var args [][]token
 		if m.parameters != nil {
 			var n int
-			if args, n = arguments(tokens[i+1:]); len(args) != len(m.parameters) {
+			args, n = arguments(tokens[i+1:])
+			if len(args) != len(m.parameters) {
 				use.fail("%s takes %d arguments, not %d", use.word, len(m.parameters), len(args))
 			}
 			i += n

@@ -85,7 +85,8 @@ func (m *machine) declareArray(n *node) value {
 		extents, bytes = append(extents, extent), bytes*extent
 	}
 	a := m.newArray(n.op, n.typ, extents)
-	if m.declared[n] = a; extents != nil {
+	m.declared[n] = a
+	if extents != nil {
 		a.bytes = bytes
 	}
 	return a.start()
@@ -152,8 +153,11 @@ func (m *machine) standAlone(statement *node, active uint32) {
 	n := statement.operands[0]
 	if inMemory(n) {
 		p = m.locate(n, active)
-	} else if p = m.eval(n, active); p.array == nil && p.unknown == "" {
-		p = m.soleArray(n).element0().advance(&p, 1)
+	} else {
+		p = m.eval(n, active)
+		if p.array == nil && p.unknown == "" {
+			p = m.soleArray(n).element0().advance(&p, 1)
+		}
 	}
 	switch {
 	case p.array == nil:
@@ -182,7 +186,8 @@ func (u Use) resolve(typeBytes int) (op string, widthBytes int, lanes uint32) {
 	matrix := op == "ldmatrix" || op == "stmatrix"
 	known := matrix || len(parts) == 1 && (op == "load" || op == "store" || op == "atomic")
 	for _, part := range parts[1:] {
-		if known = known && among(part, "x1 x2 x4 trans sync aligned m8n8 shared b16"); known && part[0] == 'x' {
+		known = known && among(part, "x1 x2 x4 trans sync aligned m8n8 shared b16")
+		if known && part[0] == 'x' {
 			lanes = 1<<(8*(part[1]-'0')) - 1
 		}
 	}
@@ -306,7 +311,8 @@ func (m *machine) report(at *Access, f sim.Finding) {
 }
 
 func (m *machine) escape(n *node, a *sharedArray) {
-	if a.escaped = true; m.first(n, Uncounted) {
+	a.escaped = true
+	if m.first(n, Uncounted) {
 		m.report(&Access{Text: n.text(), Line: n.line()}, sim.Finding{
 			Code: Uncounted, Severity: sim.Warning,
 			Message: fmt.Sprintf("%s is given a pointer into %s; what it does there is not counted", n.op, a.Name),

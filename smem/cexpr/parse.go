@@ -57,7 +57,8 @@ func (p *parser) peek() token { return p.tokens[0] }
 func (p *parser) ahead(n int) string { return p.tokens[min(n, len(p.tokens)-1)].word }
 
 func (p *parser) next() token {
-	if p.last = p.tokens[0]; len(p.tokens) > 1 {
+	p.last = p.tokens[0]
+	if len(p.tokens) > 1 {
 		p.tokens = p.tokens[1:]
 	}
 	return p.last
@@ -94,7 +95,8 @@ func (p *parser) name() token {
 
 // nest counts a level of recursion; the caller defers the result.
 func (p *parser) nest() func() {
-	if p.depth++; p.depth > maxDepth {
+	p.depth++
+	if p.depth > maxDepth {
 		p.peek().fail("the text nests deeper than the limit of %d", maxDepth)
 	}
 	return func() { p.depth-- }

@@ -50,8 +50,10 @@ func parse(text string, o Options, bracketDefines bool) *program {
 	p.main = p.unit()
 	p.tokens = pp.run(o.Write)
 	p.write = p.unit()
-	if p.tokens = pp.run(o.Guard); p.peek().word != "" {
-		if p.guard = p.expression(); p.peek().word != "" {
+	p.tokens = pp.run(o.Guard)
+	if p.peek().word != "" {
+		p.guard = p.expression()
+		if p.peek().word != "" {
 			p.expected("an operator")
 		}
 	}
@@ -144,10 +146,12 @@ func (p *parser) forLoop(t token) *node {
 	defer p.scope()()
 	p.expect("(")
 	start, condition, step := p.simple(), p.integer(1), p.nothing()
-	if p.expect(";"); p.peek().word != ";" {
+	p.expect(";")
+	if p.peek().word != ";" {
 		condition = p.expression()
 	}
-	if p.expect(";"); p.peek().word != ")" {
+	p.expect(";")
+	if p.peek().word != ")" {
 		step = p.expression()
 	}
 	p.expect(")")
@@ -201,7 +205,8 @@ func (p *parser) declarations() *node {
 		}
 		n := &node{span: name.span, kind: declaration, op: name.word, typ: typ, shared: shared}
 		for p.accept("[") {
-			if n.kind = array; !p.accept("]") {
+			n.kind = array
+			if !p.accept("]") {
 				n.operands = append(n.operands, p.expression())
 				p.expect("]")
 			} else if p.peek().word == "[" {
@@ -243,7 +248,8 @@ func (p *parser) isType(word string) bool {
 func (p *parser) qualifiers() (shared bool) {
 	for among(p.peek().word, qualifiers) {
 		word := p.next().word
-		if shared = shared || word == "__shared__"; strings.Contains(word, "align") {
+		shared = shared || word == "__shared__"
+		if strings.Contains(word, "align") {
 			p.parenthesised()
 		}
 	}
@@ -256,10 +262,13 @@ func (p *parser) baseType() (t ctype, shared bool) {
 	for among(p.peek().word, integerWords) {
 		words = append(words, p.next().word)
 	}
-	if t = integerType(words); words == nil {
+	t = integerType(words)
+	if words == nil {
 		name, ok := p.name(), false
-		if t, ok = p.aliases[name.word]; !ok {
-			if t, ok = namedType(name.word); !ok {
+		t, ok = p.aliases[name.word]
+		if !ok {
+			t, ok = namedType(name.word)
+			if !ok {
 				name.fail("%s is not a type that hopsim knows; if it is one, name its like with -D %[1]s=float", name.word)
 			}
 		}

@@ -98,7 +98,8 @@ func (v *value) targetBytes() int64 {
 
 // advance adds sign*index targets to a pointer.
 func (v value) advance(index *value, sign int64) value {
-	if v.absorb(index); index.array != nil {
+	v.absorb(index)
+	if index.array != nil {
 		v.unknown = "it depends on the distance between two pointers"
 	}
 	step := sign * v.targetBytes()
@@ -121,7 +122,8 @@ func (m *machine) arithmetic(n *node, op string, a, b value, active uint32) valu
 	case a.array != nil || b.array != nil:
 		return unknown("it depends on where an array lies")
 	}
-	if a.absorb(&b); a.unknown != "" {
+	a.absorb(&b)
+	if a.unknown != "" {
 		return unknown(a.unknown)
 	}
 	t, shift := common(a.ctype, b.ctype), op == "<<" || op == ">>"
@@ -141,11 +143,13 @@ func (m *machine) arithmetic(n *node, op string, a, b value, active uint32) valu
 			continue
 		}
 		exact := apply(t.fit(a.lanes[l]), y)
-		if a.lanes[l] = t.fit(exact); mayWrap && a.lanes[l] != exact {
+		a.lanes[l] = t.fit(exact)
+		if mayWrap && a.lanes[l] != exact {
 			a.wrapped |= 1 << l
 		}
 	}
-	switch a.ctype = t; op {
+	a.ctype = t
+	switch op {
 	case "==", "!=", "<", "<=", ">", ">=":
 		a.ctype = intType()
 	}

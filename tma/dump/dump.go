@@ -72,7 +72,8 @@ func Parse(log string) (list []Descriptor, cut []int, err error) {
 		if _, ok := seen[key]; !ok {
 			seen[key], list = len(list), append(list, d)
 		}
-		if list[seen[key]].Count++; len(list) > MaxDescriptors {
+		list[seen[key]].Count++
+		if len(list) > MaxDescriptors {
 			return nil, nil, fmt.Errorf("the log has more than the limit of %d different descriptors; keep the last ones", MaxDescriptors)
 		}
 	}

@@ -56,7 +56,8 @@ func conduct(ctx context.Context, gpu *sm90.Preset, run experiment) (x float64, 
 		}
 	}()
 	b := bench{ctx: ctx, gpu: gpu, modules: map[string]*ptx.Module{}}
-	if x = run(b.another()); math.IsNaN(x) || math.IsInf(x, 0) {
+	x = run(b.another())
+	if math.IsNaN(x) || math.IsInf(x, 0) {
 		return 0, errors.New("the workload gives no finite figure on this GPU")
 	}
 	return x, nil

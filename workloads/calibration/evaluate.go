@@ -98,7 +98,8 @@ func Evaluate(ctx context.Context, rows []Row, progress func(done, total int64))
 			errs[i] = predictions[i].fill(ctx)
 			mu.Lock()
 			defer mu.Unlock()
-			if done++; progress != nil {
+			done++
+			if progress != nil {
 				progress(done, int64(len(predictions)))
 			}
 		})

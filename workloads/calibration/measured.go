@@ -124,10 +124,12 @@ func (r *ProbeReport) readCard(file measuredFile, gpu string) (card probeCard, e
 			return card, errors.New("no row gives the card's name; name its preset with --gpu")
 		}
 	}
-	if card.gpu = cmp.Or(gpu, presetForCard(name.value)); card.gpu == "" {
+	card.gpu = cmp.Or(gpu, presetForCard(name.value))
+	if card.gpu == "" {
 		return card, fmt.Errorf("no preset is for the card %q; name one, or a preset file, with --gpu", name.value)
 	}
-	if card.preset, err = sm90.LoadPreset(card.gpu); err != nil {
+	card.preset, err = sm90.LoadPreset(card.gpu)
+	if err != nil {
 		return card, err
 	}
 	p := card.preset
@@ -217,7 +219,8 @@ func simulateProbes(ctx context.Context, runs []*probeRun, progress func(done, t
 			run.err = run.simulate(ctx, dir)
 			mu.Lock()
 			defer mu.Unlock()
-			if done++; progress != nil {
+			done++
+			if progress != nil {
 				progress(done, int64(len(runs)))
 			}
 			return ctx.Err()

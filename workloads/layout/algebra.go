@@ -74,7 +74,8 @@ func (c *composer) compose(inner Layout) (Layout, error) {
 	modes := make([]Layout, len(inner.modes))
 	for i, m := range inner.modes {
 		var err error
-		if modes[i], err = c.compose(m); err != nil {
+		modes[i], err = c.compose(m)
+		if err != nil {
 			return Layout{}, err
 		}
 	}
@@ -103,7 +104,8 @@ func (c *composer) composeLeaf(count, stride int64) (Layout, error) {
 			return Layout{}, fmt.Errorf("extent %d is not a multiple of the %d steps that fit in mode %s", count, taken, m)
 		}
 		if taken > 1 {
-			if c.reached[i] += (taken - 1) * stride; c.reached[i] >= extent {
+			c.reached[i] += (taken - 1) * stride
+			if c.reached[i] >= extent {
 				return Layout{}, fmt.Errorf("the second layout's modes together run past the end of mode %s", m)
 			}
 			leaves = append(leaves, leaf(taken, product(stride, m.step)))

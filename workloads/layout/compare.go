@@ -50,7 +50,8 @@ func Compare(writer, reader *Mapping) (*Comparison, error) {
 	perChunk, misread := max(1, 128/max(bits, 1)), map[int64]bool{}
 	for i, offset := range written {
 		chunk := offset &^ (perChunk - 1)
-		if misread[chunk] = misread[chunk] || offset != read[i]; offset == read[i] {
+		misread[chunk] = misread[chunk] || offset != read[i]
+		if offset == read[i] {
 			continue
 		}
 		c.Misread++
@@ -73,7 +74,8 @@ func Compare(writer, reader *Mapping) (*Comparison, error) {
 			}
 		}
 	}
-	if c.Equal = c.First == nil; !c.Equal {
+	c.Equal = c.First == nil
+	if !c.Equal {
 		c.Fix = fix(*writer, reader, bits)
 	}
 	return c, nil

@@ -131,7 +131,8 @@ func (e *evaluator) eachAxis(text string) (axes []Mapping, err error) {
 
 // chain reads terms joined by "o", which groups to the right.
 func (e *evaluator) chain() (term, error) {
-	if e.depth++; e.depth > 2*MaxDepth {
+	e.depth++
+	if e.depth > 2*MaxDepth {
 		return term{}, fmt.Errorf("the text nests deeper than the limit of %d", 2*MaxDepth)
 	}
 	defer func() { e.depth-- }()
@@ -233,7 +234,8 @@ func (e *evaluator) number(digits string) (term, error) {
 		if err != nil || axis < 0 || axis >= maxAxes || e.accept("@") {
 			return term{}, fmt.Errorf("a coordinate stride needs one axis from 0 to %d after its @; nested axes are not supported", maxAxes-1)
 		}
-		if e.axes = max(e.axes, int(axis)+1); int(axis) != e.axis {
+		e.axes = max(e.axes, int(axis)+1)
+		if int(axis) != e.axis {
 			n = 0
 		}
 	}
@@ -252,7 +254,8 @@ func (e *evaluator) pointer() (term, error) {
 	}
 	if word := e.word(); word != "unset" {
 		address, err := strconv.ParseUint(strings.TrimPrefix(word, "0x"), 16, 56)
-		if t.address = int64(address); err != nil {
+		t.address = int64(address)
+		if err != nil {
 			return t, fmt.Errorf("%q is not an address", word)
 		}
 	}
@@ -345,7 +348,8 @@ func (t term) asTiler(whole Layout) (Tiler, error) {
 	tuple := make(Tuple, len(t.items))
 	for i, item := range t.items {
 		var err error
-		if tuple[i], err = item.asTiler(whole.Mode(i)); err != nil {
+		tuple[i], err = item.asTiler(whole.Mode(i))
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -28,7 +28,8 @@ func (e *evaluator) compose(left, right term) (term, error) {
 	case left.isInteger():
 		m.Offset += left.Layout.Size()
 	case left.kind == aPointer:
-		if m.ElementBits = cmp.Or(left.ElementBits, m.ElementBits); m.Swizzle.Bits == 0 {
+		m.ElementBits = cmp.Or(left.ElementBits, m.ElementBits)
+		if m.Swizzle.Bits == 0 {
 			m.address, m.Offset = left.address, m.Offset+left.Offset
 		}
 		m.unitAssumed = false
@@ -72,7 +73,8 @@ func (e *evaluator) apply(name string, args []term) (term, error) {
 	case "ComposedLayout", "make_composed_layout":
 		return e.composed(name, args)
 	case "ArithTuple":
-		if e.axes = max(e.axes, len(args)); e.axis >= len(args) {
+		e.axes = max(e.axes, len(args))
+		if e.axis >= len(args) {
 			return term{kind: aPointer}, nil
 		}
 		n, err := integers(args)
@@ -169,7 +171,8 @@ func (e *evaluator) concatenate(args []term) (t term, err error) {
 
 func swizzleTerm(name string, args []term) (term, error) {
 	n, err := integers(args)
-	if err = cmp.Or(err, arity(name, args, 2, 3)); err != nil {
+	err = cmp.Or(err, arity(name, args, 2, 3))
+	if err != nil {
 		return term{}, err
 	}
 	fields := [3]int64{n[0], n[1], n[0]} // The shift defaults to the bits.
@@ -241,7 +244,8 @@ func (e *evaluator) algebra(name string, args []term) (term, error) {
 	if name == "complement" || name == "right_inverse" {
 		_, err = args[0].plainLayout()
 	}
-	if err = cmp.Or(arity(name, args, least, most), err); err != nil {
+	err = cmp.Or(arity(name, args, least, most), err)
+	if err != nil {
 		return term{}, err
 	}
 	e.ran = true
@@ -296,7 +300,8 @@ func byMode(l Layout, t Tiler, f func(a, b Layout) (Layout, error), keep bool) (
 	}
 	modes := l.topModes()
 	for i := range tuple {
-		if modes[i], err = byMode(modes[i], tuple[i], f, keep); err != nil {
+		modes[i], err = byMode(modes[i], tuple[i], f, keep)
+		if err != nil {
 			return l, err
 		}
 	}

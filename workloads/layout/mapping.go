@@ -42,7 +42,8 @@ func (m *Mapping) onElements() Swizzle {
 
 // onBytes is the swizzle as it acts on byte addresses, if that can be told.
 func (m *Mapping) onBytes() (s Swizzle, known bool) {
-	if s = m.Swizzle; !m.OnBytes {
+	s = m.Swizzle
+	if !m.OnBytes {
 		s.Base += m.byteBits()
 	}
 	return s, m.OnBytes || m.ElementBits > 0 && s.Base >= 0

@@ -181,7 +181,8 @@ type access struct {
 
 // locate charges for an access's arithmetic and works out its addresses.
 func (t *Tensor) locate(w *kernel.Warp, p Points, a *access) {
-	if p.Lanes &= w.Active(); p.Lanes == 0 {
+	p.Lanes &= w.Active()
+	if p.Lanes == 0 {
 		return
 	}
 	w.Compute(t.accessSlots())
@@ -238,7 +239,8 @@ func (t *Tensor) address(offset int64) uint64 {
 func (t *Tensor) ref(a *access, elements, first int64) kernel.Ref {
 	skip := uint64(first * t.elementBytes)
 	r := kernel.Ref{Space: t.space, WidthBytes: int(elements * t.elementBytes), ValueOffsetBytes: int(skip)}
-	if r.Addresses.PerLane = &a.addresses; skip != 0 {
+	r.Addresses.PerLane = &a.addresses
+	if skip != 0 {
 		r.At = func(l int) uint64 { return a.addresses[l] + skip }
 	}
 	return r

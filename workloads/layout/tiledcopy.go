@@ -36,7 +36,8 @@ func parseTiledCopy(text string) (c tiledCopy, err error) {
 	}
 	threadsAndValues := func(name string) Layout {
 		l, failure := Parse(field(name))
-		if err = cmp.Or(err, failure); l.Rank() != 2 || l.Size() > MaxListed || slices.ContainsFunc(l.appendLeaves(nil), func(m Layout) bool { return m.step < 0 }) {
+		err = cmp.Or(err, failure)
+		if l.Rank() != 2 || l.Size() > MaxListed || slices.ContainsFunc(l.appendLeaves(nil), func(m Layout) bool { return m.step < 0 }) {
 			err = cmp.Or(err, fmt.Errorf("%s must have two modes, threads and values, no negative stride, and a size of up to %d", name, MaxListed))
 		}
 		return l

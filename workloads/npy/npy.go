@@ -48,7 +48,8 @@ func Read(r io.Reader) (*Array, error) {
 	if h.dataBytes > MaxBytes {
 		return nil, fmt.Errorf("the array of shape %v holds %d bytes; the limit is %d GiB", h.Shape, h.dataBytes, MaxBytes>>30)
 	}
-	if h.Data, err = io.ReadAll(io.LimitReader(r, h.dataBytes)); err != nil {
+	h.Data, err = io.ReadAll(io.LimitReader(r, h.dataBytes))
+	if err != nil {
 		return nil, err
 	}
 	if int64(len(h.Data)) < h.dataBytes {
@@ -79,7 +80,8 @@ func toRowMajor(src []byte, shape []int64, size int64) []byte {
 		dst = append(dst, src[at:at+size]...)
 		for i := len(shape) - 1; i >= 0; i-- {
 			at += strides[i]
-			if coord[i]++; coord[i] < shape[i] {
+			coord[i]++
+			if coord[i] < shape[i] {
 				break
 			}
 			at, coord[i] = at-shape[i]*strides[i], 0

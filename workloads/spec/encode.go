@@ -81,7 +81,8 @@ func encode(v reflect.Value, k key) *node {
 			n.kind = yaml.MappingNode
 		}
 		for i := range v.Len() {
-			if n.items = append(n.items, encode(v.Index(i), k)); named {
+			n.items = append(n.items, encode(v.Index(i), k))
+			if named {
 				n.keys = append(n.keys, textNode(v.Index(i).FieldByIndex(name).String()))
 			}
 		}

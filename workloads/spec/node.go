@@ -67,7 +67,8 @@ func (n *node) find(path string) place {
 		if i < 0 {
 			break
 		}
-		if at = n.items[i].place; n.kind == yaml.MappingNode {
+		at = n.items[i].place
+		if n.kind == yaml.MappingNode {
 			at = n.keys[i].place
 		}
 		n = n.items[i]
@@ -88,7 +89,8 @@ type expander struct {
 func (e *expander) expand(y *yaml.Node, depth int) (*node, error) {
 	n := &node{place: e.at(y.Line, y.Column), kind: y.Kind, text: y.Value}
 	// A long scalar counts as many, since each alias of it is read again.
-	if e.count += 1 + len(y.Value)/64; e.count > maxValues {
+	e.count += 1 + len(y.Value)/64
+	if e.count > maxValues {
 		return nil, n.errorf("", "the spec holds more than %d values once its aliases are expanded; put data in a .npy file", maxValues)
 	}
 	if depth > maxDepth {

@@ -48,7 +48,8 @@ func paddingKey() key { return listKey(interval{1, 2}, interval{0, maxPadding}) 
 func (p *Padding) decode(n *node, path string) error {
 	if _, err := parseNumber(n.text); err != nil && n.kind != yaml.SequenceNode {
 		word := fold(n.text)
-		if p.Valid = word == "valid"; !p.Valid && word != "same" {
+		p.Valid = word == "valid"
+		if !p.Valid && word != "same" {
 			return n.errorf(path, "expected same, valid, or [[before, after], ...] with a pair for each axis, not %s", n.describe())
 		}
 		return nil

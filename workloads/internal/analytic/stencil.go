@@ -10,7 +10,8 @@ func (t *tile) source(at point) (address int64, ok bool) {
 	for i := range t.axes {
 		x := t.corner[i] + at[i]
 		if a := &t.axes[i]; x < 0 || x >= a.In {
-			if x, ok = a.Source(x, t.Boundary); !ok {
+			x, ok = a.Source(x, t.Boundary)
+			if !ok {
 				return 0, false
 			}
 		}

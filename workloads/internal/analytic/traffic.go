@@ -87,7 +87,8 @@ func (a axis) touched(firstTap, taps, dilation int64) int64 {
 		lo := firstTap + k*dilation - a.Before
 		residue := mod(lo, a.Stride)
 		hi := min(lo+(a.Out-1)*a.Stride, a.In-1)
-		if lo = max(lo, residue, next[residue]); lo <= hi {
+		lo = max(lo, residue, next[residue])
+		if lo <= hi {
 			n := (hi-lo)/a.Stride + 1
 			count += n
 			next[residue] = lo + n*a.Stride

@@ -55,14 +55,16 @@ func (a *accumulators) reset() {
 func (a *accumulators) add(use tapUse, v *kernel.Value, lanes sm90.Lanes) {
 	t, size := a.dtype, a.dtype.Size()
 	bytes, pitch := v.Lanes((use.element + 1) * size)
-	if bytes = bytes[use.element*size:]; a.sums != nil {
+	bytes = bytes[use.element*size:]
+	if a.sums != nil {
 		addSingles(&a.sums[use.output], bytes, pitch, float32(use.weight), lanes)
 		return
 	}
 	isFloat := t.IsFloat()
 	for l := range lanes.All() {
 		acc, x := &a.outputs[use.output][l], t.Load(bytes[l*pitch:])
-		if acc.taps++; isFloat {
+		acc.taps++
+		if isFloat {
 			a.addFloat(acc, t.Float(x), use.weight)
 		} else {
 			a.addInteger(acc, t.Int(x), int64(use.weight))

@@ -31,7 +31,8 @@ func (p *Plan) LaunchFuncs(f Funcs, d *sm90.Device, in, out uint64) (sm90.Launch
 			to := w.out().Window(origin, w.tile)
 			for pass := range w.outSweep.Passes() {
 				outputs := w.outSweep.Points(pass, w.Index())
-				if outputs.Lanes = to.Inside(outputs); outputs.Lanes != 0 {
+				outputs.Lanes = to.Inside(outputs)
+				if outputs.Lanes != 0 {
 					w.applyFuncs(&f, origin, outputs)
 					w.Label("finalize and store")
 					w.Compute(1)
@@ -67,7 +68,8 @@ func (w *warp) applyFuncs(f *Funcs, origin coord, outputs layout.Points) {
 			if i < walks[l].taps {
 				var read bool
 				w.firstTaps[l], live = w.tapOf(&walks[l], i), live|1<<l
-				if w.mapped[l], read, x[l] = f.Load(w.firstTaps[l]); read {
+				w.mapped[l], read, x[l] = f.Load(w.firstTaps[l])
+				if read {
 					reading |= 1 << l
 				}
 			}
@@ -97,7 +99,8 @@ func (w *warp) startWalk(f *Funcs, out coord) walk {
 	k := walk{out: out, first: out, taps: 1, acc: f.Init()}
 	lo, hi := f.Window(out)
 	for _, d := range w.Spec.Axes {
-		if k.first[d] = lo[d]; hi[d] > lo[d] {
+		k.first[d] = lo[d]
+		if hi[d] > lo[d] {
 			k.size[d] = ceilDiv(int64(min(uint64(hi[d]-lo[d]), huge)), w.window.dilation[d])
 		}
 		k.taps = product(k.taps, k.size[d])

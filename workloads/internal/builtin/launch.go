@@ -117,11 +117,13 @@ func (a *arguments) bindGlobal(d *sm90.Device, in, out uint64) (err error) {
 	storage := func(array Array, address uint64) layout.Storage {
 		return layout.Storage{Address: address, DType: array.DType, Shape: array.Shape, Strides: array.Strides, Index: a.Spec.IndexType}
 	}
-	if a.in, err = layout.NewTensor(storage(a.In, in)); err != nil {
+	a.in, err = layout.NewTensor(storage(a.In, in))
+	if err != nil {
 		return err
 	}
 	if a.Spec.Method == spec.TMA {
-		if a.inMap, err = d.PutTensorMap("in_map", tensorMap(a.In, in, a.box, a.swizzle)); err != nil {
+		a.inMap, err = d.PutTensorMap("in_map", tensorMap(a.In, in, a.box, a.swizzle))
+		if err != nil {
 			return err
 		}
 	}
@@ -132,11 +134,13 @@ func (a *arguments) bindGlobal(d *sm90.Device, in, out uint64) (err error) {
 	a.outs, a.outMaps = make([]layout.Writable, len(a.receivers)), make([]uint64, len(a.receivers))
 	for i := range a.receivers {
 		address := out + uint64(int64(i)*a.Out.Strides[0]*a.elementBytes)
-		if a.outs[i], err = layout.NewWritable(storage(a.replica, address)); err != nil {
+		a.outs[i], err = layout.NewWritable(storage(a.replica, address))
+		if err != nil {
 			return err
 		}
 		if !a.threadsAddress() {
-			if a.outMaps[i], err = d.PutTensorMap(fmt.Sprintf("out_map[%d]", i), tensorMap(a.replica, address, box, swizzle)); err != nil {
+			a.outMaps[i], err = d.PutTensorMap(fmt.Sprintf("out_map[%d]", i), tensorMap(a.replica, address, box, swizzle))
+			if err != nil {
 				return err
 			}
 		}
@@ -150,7 +154,8 @@ func (a *arguments) bindShared() (err error) {
 	}
 	a.stages = make([]layout.Writable, a.Spec.Stages)
 	for i := range a.stages {
-		if a.stages[i], err = a.sharedTile(a.shared.stage(i), a.box, a.shared.pitch/a.elementBytes, a.swizzle); err != nil {
+		a.stages[i], err = a.sharedTile(a.shared.stage(i), a.box, a.shared.pitch/a.elementBytes, a.swizzle)
+		if err != nil {
 			return err
 		}
 	}
@@ -168,7 +173,8 @@ func (p *Plan) sharedTile(address uint32, shape coord, pitch int64, swizzle smem
 
 func (a *arguments) bindSweeps() (err error) {
 	if !a.byEngine() {
-		if a.boxSweep, err = a.sweep(a.box, a.vector); err != nil {
+		a.boxSweep, err = a.sweep(a.box, a.vector)
+		if err != nil {
 			return err
 		}
 	}
@@ -176,7 +182,8 @@ func (a *arguments) bindSweeps() (err error) {
 	case spec.Transpose:
 		a.outSweep, err = a.sweep(a.transposedTile(), 1)
 	case spec.Stencil:
-		if a.elementSweep, err = a.sweep(a.box, 1); err == nil {
+		a.elementSweep, err = a.sweep(a.box, 1)
+		if err == nil {
 			a.outSweep, err = a.sweep(a.tile, int64(a.Spec.Vector))
 		}
 	}
@@ -189,7 +196,8 @@ func (p *Plan) sweep(shape coord, vector int64) (*layout.Distribution, error) {
 	if err != nil {
 		return nil, err
 	}
-	if box = box.Vectorize(int(vector)); p.threads != nil {
+	box = box.Vectorize(int(vector))
+	if p.threads != nil {
 		return box.DistributeBy(*p.threads)
 	}
 	return box.Distribute(p.Spec.Threads)

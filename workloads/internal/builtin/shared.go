@@ -79,7 +79,8 @@ func (p *Plan) planPipeline() error {
 	if s.Stages == 0 {
 		s.Stages = p.defaultStages()
 	}
-	if p.shared = p.arrangeShared(s.Stages); p.shared.bytes() > sm90.MaxSharedBytes {
+	p.shared = p.arrangeShared(s.Stages)
+	if p.shared.bytes() > sm90.MaxSharedBytes {
 		if most := p.stagesThatFit(s.Stages, 1); most > 0 {
 			return s.Errorf("stages", "%d stages of %d bytes need %d bytes of shared memory, and a CTA has %d; use stages: %d, or a smaller tile",
 				s.Stages, p.shared.stageBytes, p.shared.bytes(), sm90.MaxSharedBytes, most)

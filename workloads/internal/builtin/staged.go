@@ -126,7 +126,8 @@ func (w *warp) move(sweep *layout.Distribution, load func(*kernel.Value, layout.
 		var points [unroll]layout.Points
 		batch := points[:min(unroll, sweep.Passes()-first)]
 		for i := range batch {
-			if batch[i] = sweep.Points(first+i, w.Index()); batch[i].Lanes != 0 {
+			batch[i] = sweep.Points(first+i, w.Index())
+			if batch[i].Lanes != 0 {
 				batch[i].Lanes = load(&w.values[i], batch[i])
 			}
 		}

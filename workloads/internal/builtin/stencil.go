@@ -44,12 +44,12 @@ func (w *warp) stagedStencil(stage layout.Writable, origin coord) {
 	})
 }
 
-// reduceTile computes and stores the tile of outputs at origin.
 func (w *warp) reduceTile(origin coord, read tapReader) {
-	to := w.out().Window(origin, w.tile).Vectorize(w.Spec.Vector)
+	to := w.out().Window(origin, w.tile).Vectorize(w.Spec.Vector) // the tile of outputs to compute and store
 	for pass := range w.outSweep.Passes() {
 		outputs := w.outSweep.Points(pass, w.Index())
-		if outputs.Lanes = to.Inside(outputs); outputs.Lanes == 0 {
+		outputs.Lanes = to.Inside(outputs)
+		if outputs.Lanes == 0 {
 			continue
 		}
 		firstTaps := w.strided(outputs)

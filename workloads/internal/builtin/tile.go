@@ -33,7 +33,8 @@ func (p *Plan) planVector() error {
 	}
 	bytes := int64(maxVectorBytes)
 	if p.copies() && s.Vector != 0 {
-		if bytes = int64(s.Vector); bytes < least || bytes > maxVectorBytes || bits.OnesCount64(uint64(bytes)) != 1 {
+		bytes = int64(s.Vector)
+		if bytes < least || bytes > maxVectorBytes || bits.OnesCount64(uint64(bytes)) != 1 {
 			return s.Errorf("vector", "vector is bytes per access; for %v by %s it must be a power of two from %d to %d, not %d", p.In.DType, s.Method, least, maxVectorBytes, bytes)
 		}
 		least = bytes
@@ -99,7 +100,8 @@ func (p *Plan) planTile() error {
 		return s.Errorf("tile", "the tile's row of %d elements is not a multiple of vector (%d); make it %d", row, v, roundUp(row, v))
 	}
 	if s.Method != spec.Direct {
-		if p.box = p.stencilBox(); product(p.box[:p.rank]...) > maxTileElements {
+		p.box = p.stencilBox()
+		if product(p.box[:p.rank]...) > maxTileElements {
 			return s.Errorf("tile", "with its halo, tile %v needs a box of %v, which does not fit in shared memory; use a smaller tile, or method direct", s.Tile, p.box[:p.rank])
 		}
 	}
@@ -162,7 +164,8 @@ func (p *Plan) chooseStencilTile() {
 		if p.tile[d] >= p.domain[d] || product(p.tile[:p.rank]...) >= outputs {
 			return false
 		}
-		if p.tile[d] *= 2; !fits() {
+		p.tile[d] *= 2
+		if !fits() {
 			p.tile[d] /= 2
 			return false
 		}

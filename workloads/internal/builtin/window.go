@@ -57,7 +57,8 @@ func (p *Plan) planAxes() error {
 		if axis < 0 && axis >= -p.rank {
 			axis += p.rank
 		}
-		if s.Axes[i] = axis; axis < 0 || axis >= p.rank || slices.Contains(s.Axes[:i], axis) {
+		s.Axes[i] = axis
+		if axis < 0 || axis >= p.rank || slices.Contains(s.Axes[:i], axis) {
 			return s.Errorf("axes", "axes %v must be different axes of the tensor, from 0 to %d", s.Axes, p.inner)
 		}
 	}
@@ -84,7 +85,8 @@ func (p *Plan) planAxes() error {
 			key.to[s.Axes[i]] = int64(n)
 		}
 	}
-	if w.taps = product(w.size[:]...); w.taps > maxTaps {
+	w.taps = product(w.size[:]...)
+	if w.taps > maxTaps {
 		return s.Errorf("window", "window %v has more than the limit of %d taps", s.Window, maxTaps)
 	}
 	for d := range p.rank {

@@ -22,7 +22,8 @@ const examplePrefix = "example:"
 // OpenEntry makes the spec's ptx path absolute, and finds its kernel.
 func OpenEntry(s *spec.Spec) (entry *ptx.Entry, err error) {
 	if !strings.HasPrefix(s.PTX, examplePrefix) {
-		if s.PTX, err = filepath.Abs(s.Path(s.PTX)); err != nil {
+		s.PTX, err = filepath.Abs(s.Path(s.PTX))
+		if err != nil {
 			return nil, s.Errorf("ptx", "%w", err)
 		}
 	}
@@ -35,7 +36,8 @@ func OpenEntry(s *spec.Spec) (entry *ptx.Entry, err error) {
 	if err != nil {
 		return nil, s.Errorf("ptx", "%w", err)
 	}
-	if entry, err = module.Entry(s.Entry); err != nil {
+	entry, err = module.Entry(s.Entry)
+	if err != nil {
 		return nil, s.Errorf("entry", "%w", err)
 	}
 	return entry, nil

@@ -150,7 +150,8 @@ func (b *Binder) pointer(v any, path string) (value, error) {
 	var address uint64
 	if v != nil {
 		var err error
-		if address, err = b.address(fmt.Sprint(v)); err != nil {
+		address, err = b.address(fmt.Sprint(v))
+		if err != nil {
 			return value{}, b.errorf(path, "%v", err)
 		}
 	}

@@ -43,7 +43,8 @@ func Parse(options []string) (Grid, error) {
 			}
 			paths = append(paths, path)
 		}
-		if grid = append(grid, a); grid.Len() > Max {
+		grid = append(grid, a)
+		if grid.Len() > Max {
 			return nil, fmt.Errorf("with --vary %s the sweep has %d points, and the limit is %d; give fewer values", a.Path, grid.Len(), Max)
 		}
 	}
@@ -97,7 +98,8 @@ func (g Grid) Variants(point int) []int {
 
 // parts takes apart a value of keys that change together.
 func (a Axis) parts(value string) (paths, values []string) {
-	if paths = strings.Split(a.Path, "+"); len(paths) == 1 {
+	paths = strings.Split(a.Path, "+")
+	if len(paths) == 1 {
 		return paths, []string{value}
 	}
 	values, _ = split(value, '+') // The value came out of split, so it is balanced.

@@ -63,7 +63,8 @@ func Compare(ctx context.Context, s *spec.Spec, in, out Tensor, boxes ...Box) (r
 		all[i] = comparison{ctx: ctx, part: i, in: in, out: out, dtype: t, size: int64(t.Size()), roundsTF32: t == dtype.TF32 && s.Method == spec.TMA}
 		group.Go(func() {
 			for _, b := range boxes {
-				if errs[i] = compare(&all[i], b); errs[i] != nil {
+				errs[i] = compare(&all[i], b)
+				if errs[i] != nil {
 					return
 				}
 			}

@@ -83,7 +83,8 @@ func (s *stencil[A]) apply(acc []A, at []int64, tap Tap) {
 	stride := s.inner().Stride
 	lo, hi := int64(0), int64(len(acc))
 	if s.boundary == spec.Skip {
-		if lo, hi = s.inside(hi); lo >= hi {
+		lo, hi = s.inside(hi)
+		if lo >= hi {
 			return
 		}
 	}
@@ -162,7 +163,8 @@ func (s *stencil[A]) readPadded(dst []byte, at []int64) {
 	last, rowInside := len(at)-1, true
 	for i, x := range at[:last] {
 		var ok bool
-		if at[i], ok = s.axes[i].Source(x, s.boundary); !ok {
+		at[i], ok = s.axes[i].Source(x, s.boundary)
+		if !ok {
 			return
 		}
 		rowInside = rowInside && at[i] == x

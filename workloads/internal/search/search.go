@@ -85,7 +85,8 @@ func (s *Search) Walk(ctx context.Context, start *spec.Spec) error {
 			queue = append(queue, s.neighbours(next)...)
 		}
 		if len(queue) == 0 {
-			if queue, spare = spare, nil; len(queue) == 0 {
+			queue, spare = spare, nil
+			if len(queue) == 0 {
 				break
 			}
 		}
@@ -121,7 +122,8 @@ func (s *Search) runBatch(ctx context.Context, queue []Point) ([]Point, error) {
 	}
 	trials, err := s.Run(points)
 	for _, t := range trials {
-		if s.Runs, s.effort = s.Runs+1, s.effort+t.Effort; t.Cycles > 0 {
+		s.Runs, s.effort = s.Runs+1, s.effort+t.Effort
+		if t.Cycles > 0 {
 			s.Trials = append(s.Trials, t)
 		}
 	}
@@ -245,7 +247,8 @@ func (s *Search) goodLayouts(p Point) []int {
 	var legal []Point
 	for p.layout = range s.Space.Layouts {
 		if f := s.forecast(p); f.legal {
-			if legal = append(legal, p); p.layout == 0 && f.conflicts == 0 {
+			legal = append(legal, p)
+			if p.layout == 0 && f.conflicts == 0 {
 				break
 			}
 		}
@@ -266,7 +269,8 @@ func (s *Search) neighbours(p Point) (near []Point) {
 		}
 		if q.tile != p.tile || q.method != p.method {
 			var ok bool
-			if q, ok = s.settle(q); !ok {
+			q, ok = s.settle(q)
+			if !ok {
 				return
 			}
 		}

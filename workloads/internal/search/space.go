@@ -61,7 +61,8 @@ func NewSpace(s *spec.Spec, keep []string) *Space {
 	slices.Sort(space.Stages)
 	slices.Sort(space.Threads)
 	if !slices.Contains(keep, "tile") {
-		if space.Tiles = tiles(s); space.tileIndex(s.Tile) < 0 {
+		space.Tiles = tiles(s)
+		if space.tileIndex(s.Tile) < 0 {
 			space.Tiles = append(space.Tiles, s.Tile)
 		}
 	}

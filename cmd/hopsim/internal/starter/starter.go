@@ -29,7 +29,8 @@ type line struct{ text, comment string }
 // Spec returns a commented spec, to be saved in specDir, for a PTX file or a folder of Triton's cache.
 func Spec(path, entryName, specDir string) (string, error) {
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
-		if path, err = findInCache(path, entryName); err != nil {
+		path, err = findInCache(path, entryName)
+		if err != nil {
 			return "", err
 		}
 	}
@@ -55,7 +56,8 @@ func Spec(path, entryName, specDir string) (string, error) {
 	} else if err := d.fromTriton(meta, path); err != nil {
 		return "", err
 	}
-	if path, err = pathFrom(specDir, path); err != nil {
+	path, err = pathFrom(specDir, path)
+	if err != nil {
 		return "", err
 	}
 	return d.text(path), nil
@@ -77,7 +79,8 @@ func pathFrom(dir, path string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if path, err = filepath.Abs(path); filepath.Dir(path) == dir {
+	path, err = filepath.Abs(path)
+	if filepath.Dir(path) == dir {
 		return filepath.Base(path), err
 	}
 	return path, err

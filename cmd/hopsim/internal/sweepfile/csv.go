@@ -86,7 +86,8 @@ func (c column) parse(cell string) (err error) {
 	case *int64:
 		*field, err = strconv.ParseInt(cell, 10, 64)
 	case *float64:
-		if *field, err = strconv.ParseFloat(cell, 64); !(*field >= 0 && *field < 1e300) {
+		*field, err = strconv.ParseFloat(cell, 64)
+		if !(*field >= 0 && *field < 1e300) {
 			err = strconv.ErrRange
 		}
 	case *bool:

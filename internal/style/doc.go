@@ -1,0 +1,2 @@
+// Package style holds tests of the conventions that this repository's Go code follows. It has nothing to import.
+package style
