@@ -18,7 +18,11 @@ require (
 	pgregory.net/rapid v1.3.0
 )
 
-require golang.org/x/exp v0.0.0-20261211212107-2c960c75c82f // indirect
+require (
+	github.com/klauspost/compress v1.21.0 // indirect
+	github.com/pierrec/lz4/v4 v4.2.0 // indirect
+	golang.org/x/exp v0.0.0-20261211212107-2c960c75c82f // indirect
+)
 
 require (
 	codeberg.org/go-fonts/liberation v0.5.0 // indirect
