@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hopsim/hopsim/internal/analysis"
 	"github.com/hopsim/hopsim/sim"
 	"github.com/hopsim/hopsim/sm90"
 	"github.com/hopsim/hopsim/workloads"
@@ -39,7 +40,7 @@ func HTML(w io.Writer, r *workloads.Result) error {
 	if err != nil {
 		return err
 	}
-	p, err := newHTMLPage(r)
+	p, err := newHTMLPage(analyzed(r))
 	if err != nil {
 		return err
 	}
@@ -91,7 +92,7 @@ func newHTMLPage(r *workloads.Result) (*htmlPage, error) {
 			p.Levels.add(false, row...)
 		}
 	}
-	accesses, _ := capped(worstSites(r.Sites), maxHTMLAccesses)
+	accesses, _ := capped(analysis.ByWorstAccess(r.Sites), maxHTMLAccesses)
 	p.Source = newHTMLSource(r, accesses)
 	p.addFindings(r.Findings)
 	room := budget(outputBytes)

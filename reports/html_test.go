@@ -19,6 +19,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/hopsim/hopsim/internal/analysis"
 	"github.com/hopsim/hopsim/sim"
 	"github.com/hopsim/hopsim/sm90"
 	"github.com/hopsim/hopsim/tma"
@@ -58,7 +59,7 @@ func TestEveryResultHasARepeatablePageThatLoadsNothing(t *testing.T) {
 func TestSourceHasItsCountersAndItsNeighbours(t *testing.T) {
 	r := ownKernel()
 	r.Sources = map[string][]string{"transpose.cu": slices.Repeat([]string{"\t// text"}, 100)}
-	s := newHTMLSource(r, worstSites(r.Sites))
+	s := newHTMLSource(r, analysis.ByWorstAccess(r.Sites))
 	require.Len(t, s.Files, 1)
 	lines := s.Files[0].Lines
 	require.Len(t, lines, 8+2+8)

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hopsim/hopsim/internal/analysis"
 	"github.com/hopsim/hopsim/sim"
 	"github.com/hopsim/hopsim/sm90"
 	"github.com/hopsim/hopsim/workloads"
@@ -81,9 +82,7 @@ func newHTMLSource(r *workloads.Result, pictured []*sm90.SiteCounts) htmlSource 
 			keep(other.Site)
 		}
 	}
-	sites := ranked(r.Sites, func(s *sm90.SiteCounts) int64 {
-		return 1 + int64(s.StallCycles) + s.Instructions + allShared(s.Shared).Conflicts
-	})
+	sites := analysis.ByInterest(r.Sites)
 	var mostStalls sim.Cycles
 	for _, site := range sites {
 		mostStalls = max(mostStalls, site.StallCycles)
@@ -125,12 +124,12 @@ func (l *sourceLine) count(s *sm90.SiteCounts, mostStalls sim.Cycles) {
 	if s.StallCycles > 0 {
 		l.Stalls, l.StallShare = count(s.StallCycles), int(100*float64(s.StallCycles)/float64(mostStalls))
 	}
-	if c := allShared(s.Shared); c.Requests > 0 {
+	if c := analysis.TotalShared(s.Shared); c.Requests > 0 {
 		l.Conflicts, l.Conflicted = count(c.Conflicts), c.Conflicts > 0
 		l.ConflictTip = fmt.Sprintf("%s in %s, where %s would do", plural(c.Requests, "request"), plural(c.Wavefronts, "wavefront"), count(c.Ideal))
 	}
-	if c := allGlobal(s.Global); c.Requests > 0 {
-		l.Sectors, l.Uncoalesced = count(c.Sectors), len(uncoalesced([]sm90.SiteCounts{*s})) > 0
+	if c := analysis.TotalGlobal(s.Global); c.Requests > 0 {
+		l.Sectors, l.Uncoalesced = count(c.Sectors), analysis.IsUncoalesced(c)
 		l.SectorTip = fmt.Sprintf("%s of %s sectors each, where %s would do", plural(c.Requests, "request"),
 			rounded(float64(c.Sectors)/float64(c.Requests)), rounded(float64(c.Ideal)/float64(c.Requests)))
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hopsim/hopsim/internal/analysis"
 	"github.com/hopsim/hopsim/sm90"
 	"github.com/hopsim/hopsim/smem"
 	"github.com/hopsim/hopsim/workloads"
@@ -18,7 +19,7 @@ const (
 )
 
 func banksFigure(r *workloads.Result) figure {
-	if sites := worstSites(r.Sites); len(sites) > 0 {
+	if sites := analysis.ByWorstAccess(r.Sites); len(sites) > 0 {
 		return accessFigure(sites[0])
 	}
 	f := figure{name: "banks", title: "Shared-memory banks", empty: "No thread touched shared memory."}
@@ -34,22 +35,6 @@ func banksFigure(r *workloads.Result) figure {
 }
 
 func bankAxis() axis { return indexAxis("bank (4 bytes wide)", smem.Banks) }
-
-// worstSites is the sites that touch shared memory, by the conflicts of their worst access,
-// then by their conflicts in all, and then by their lanes.
-func worstSites(sites []sm90.SiteCounts) []*sm90.SiteCounts {
-	badness := func(s *sm90.SiteCounts) []int64 {
-		return []int64{int64(s.Worst.Wavefronts - s.Worst.Ideal), allShared(s.Shared).Conflicts, int64(s.Worst.Lanes.Count())}
-	}
-	var worst []*sm90.SiteCounts
-	for i := range sites {
-		if sites[i].Worst != nil {
-			worst = append(worst, &sites[i])
-		}
-	}
-	slices.SortStableFunc(worst, func(a, b *sm90.SiteCounts) int { return slices.Compare(badness(b), badness(a)) })
-	return worst
-}
 
 func banksPerLane(a *sm90.BankAccess) int { return max(a.WidthBytes/smem.BankBytes, 1) }
 

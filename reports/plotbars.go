@@ -53,7 +53,7 @@ func resourcesFigure(r *workloads.Result) figure {
 	bounded := r.Time.Finished && r.Time.Bound != ""
 	if bounded {
 		f.title += ": bound by " + resourceName(r.Time.Bound)
-		f.subtitle = advice(r)
+		f.subtitle = boundAdvice(r)
 		if r.Time.Bound != sm90.Latency {
 			f.legend = []key{{vermillion, "the bound"}, {blue, "other resources"}}
 		}
@@ -69,4 +69,12 @@ func resourcesFigure(r *workloads.Result) figure {
 	}
 	f.y = nameAxis("", names)
 	return f
+}
+
+// boundAdvice is the advice that goes with the bound in the title. A perturbed run has a bound to draw but no advice
+// in its result, so it gets what an unperturbed run with the same figures would.
+func boundAdvice(r *workloads.Result) string {
+	unperturbed := *r
+	unperturbed.Time.Schedule = 0
+	return analyzed(&unperturbed).Advice
 }

@@ -11,104 +11,95 @@ import (
 	"github.com/hopsim/hopsim/workloads"
 )
 
-const (
-	schedulersPerSM = 4
-	// leastShare is the least use of a resource from which its rate is told, since shares have four decimals.
-	leastShare = 0.005
-)
-
-// roofline is a run's work, and the rates that could limit it.
-type roofline struct {
-	// work counts nouns. Rates are per second, and shown in units of scale.
-	work, peak, scale      float64
-	noun, rateUnit, topped string
-	slopes                 []slope
+// rooflineLook is how the work of a roofline is named and scaled.
+type rooflineLook struct {
+	work, rateUnit string
+	// perUnit is the work per second in one rateUnit.
+	perUnit float64
 }
 
-// slope is a level of memory.
-type slope struct {
-	key
-	bytes, bytesPerSecond float64
+func lookOf(line *workloads.Roofline) rooflineLook {
+	if line.Compute == sm90.TensorCore {
+		return rooflineLook{"FLOP", "TFLOP/s", 1e12}
+	}
+	return rooflineLook{"warp instructions", "G warp instructions/s", 1e9}
 }
 
-// newRoofline counts the tensor cores' FLOPs or, for a kernel that hardly has any, warp instructions.
-// The rates of the tensor cores and of L2 depend on the types and the traffic, so they come from how busy this run kept them.
-func newRoofline(r *workloads.Result) roofline {
-	l := roofline{
-		work: float64(r.Instructions), peak: float64(r.GPU.SMs) * schedulersPerSM * r.GPU.ClockMHz * 1e6, scale: 1e9,
-		noun: "warp instructions", rateUnit: "G warp instructions/s", topped: "issue slots",
+// roofKey gives the colour and the name of a resource's roof.
+func roofKey(resource sm90.Resource) key {
+	switch resource {
+	case sm90.HBM:
+		return key{blue, "HBM peak"}
+	case sm90.L2:
+		return key{orange, "L2, for this traffic"}
 	}
-	if busy := busiest(r, sm90.TensorCore); r.Tensor != nil && busy >= leastShare {
-		l = roofline{work: float64(r.Tensor.FLOPs), scale: 1e12, noun: "FLOP", rateUnit: "TFLOP/s", topped: "tensor cores"}
-		l.peak = l.work / r.Time.Seconds / busy * float64(r.GPU.SMs) / float64(max(r.Launch.SMsUsed, 1))
-	}
-	l.slopes = []slope{{key{blue, "HBM peak"}, float64(r.Bytes.DRAMRead + r.Bytes.DRAMWritten), r.Bandwidth.PeakGBps * 1e9}}
-	if bytes, busy := float64(r.Bytes.L2Read+r.Bytes.L2Written), busiest(r, sm90.L2, sm90.L2Link); bytes > 0 && busy >= leastShare {
-		l.slopes = append(l.slopes, slope{key{orange, "L2, for this traffic"}, bytes, bytes / r.Time.Seconds / busy})
-	}
-	return l
+	return key{ink, resourceName(resource)}
 }
 
 func rooflineFigure(r *workloads.Result) figure {
-	f := figure{name: "roofline", title: "Roofline", empty: "The run has no speed to show: it did not finish, or its times are perturbed."}
+	f := figure{name: "roofline", title: "Roofline", empty: "Too few bytes of global memory moved."}
 	if !r.Time.Finished || r.Time.Schedule != 0 || r.Time.Seconds == 0 {
+		f.empty = "The run has no speed to show: it did not finish, or its times are perturbed."
+	}
+	line := r.Roofline
+	if line == nil {
 		return f
 	}
-	l := newRoofline(r)
-	f.empty = "Too few bytes of global memory moved."
-	if l.work == 0 || l.peak == 0 || r.Bandwidth.PeakGBps == 0 ||
-		!slices.ContainsFunc(l.slopes, func(s slope) bool { return s.bytes > 0 }) {
-		return f
-	}
-	achieved, roof, lowest := l.work/r.Time.Seconds, l.peak, l.topped
-	var intensities []float64
-	for _, s := range l.slopes {
-		intensities = append(intensities, l.peak/s.bytesPerSecond)
-		if s.bytes > 0 {
-			intensities = append(intensities, l.work/s.bytes)
-			if limit := l.work / s.bytes * s.bytesPerSecond; limit < roof {
-				roof, lowest = limit, s.text
-			}
+	look, peak := lookOf(line), line.PeakPerSecond
+	f.title = fmt.Sprintf("Roofline: %s of the lowest roof (%s)", percent(line.Fraction), roofKey(line.LowestRoof).text)
+	f.subtitle = fmt.Sprintf("%s %s. Each dot is this run, by the bytes at the level of its colour.", rounded(line.PerSecond/look.perUnit), look.rateUnit) +
+		when(line.Levels[0].Bytes == 0, " None crossed HBM.")
+
+	// A level's ridge is the intensity at which its sloping roof meets the flat one. The x axis takes in every ridge and dot.
+	var ridges, intensities []float64
+	for _, level := range line.Levels {
+		ridges = append(ridges, peak/(level.PeakGBps*1e9))
+		if level.Bytes > 0 {
+			intensities = append(intensities, float64(line.Work)/float64(level.Bytes))
 		}
 	}
-	f.title = fmt.Sprintf("Roofline: %s of the lowest roof (%s)", percent(achieved/roof), lowest)
-	f.subtitle = fmt.Sprintf("%s %s. Each dot is this run, by the bytes at the level of its colour.", rounded(achieved/l.scale), l.rateUnit) +
-		when(l.slopes[0].bytes == 0, " None crossed HBM.")
+	intensities = append(intensities, ridges...)
 	across := decadesAround(slices.Min(intensities)/2, slices.Max(intensities)*4)
-	up := decadesAround(achieved/l.scale/4, l.peak/l.scale*2)
-	f.x, f.y = across.axis(l.noun+" per byte (log scale)", false), up.axis(l.rateUnit+" (log scale)", true)
-	at := func(intensity, rate float64) spot {
-		return spot{across.place(intensity), f.y.end - up.place(rate/l.scale)}
+	up := decadesAround(line.PerSecond/look.perUnit/4, peak/look.perUnit*2)
+	f.x, f.y = across.axis(look.work+" per byte (log scale)", false), up.axis(look.rateUnit+" (log scale)", true)
+	at := func(intensity, perSecond float64) spot {
+		return spot{across.place(intensity), f.y.end - up.place(perSecond/look.perUnit)}
 	}
+
 	var dots []polyline
-	leftmostRidge := math.Inf(1)
-	for i, s := range l.slopes {
-		ridge := l.peak / s.bytesPerSecond
-		start := max(math.Pow10(across.low), math.Pow10(up.low)*l.scale/s.bytesPerSecond)
-		leftmostRidge = min(leftmostRidge, ridge)
-		f.lines = append(f.lines, polyline{colour: s.fill, width: 2.5, spots: []spot{at(start, start*s.bytesPerSecond), at(ridge, l.peak)}})
-		f.legend = append(f.legend, key{s.fill, s.text + ": " + rate(s.bytesPerSecond/1e9)})
-		if s.bytes > 0 {
-			dot := polyline{colour: s.fill, width: 8, spots: []spot{at(l.work/s.bytes, achieved)}, raise: -12}
-			dot.label = rate(s.bytes/r.Time.Seconds/1e9) + " at " + []string{"HBM", "L2"}[i]
-			if len(dots) > 0 {
-				dot.width = 5
-				if math.Abs(dot.spots[0].x-dots[0].spots[0].x) < f.x.end/6 {
-					// The label on the right stays nearer its dot, so that neither runs into the other dot.
-					if dot.spots[0].x <= dots[0].spots[0].x {
-						dot.raise = -28
-					} else {
-						dots[0].raise = -28
-					}
-				}
-			}
-			dots = append(dots, dot)
+	for i, level := range line.Levels {
+		roof, bytesPerSecond := roofKey(level.Resource), level.PeakGBps*1e9
+		start := max(math.Pow10(across.low), math.Pow10(up.low)*look.perUnit/bytesPerSecond)
+		f.lines = append(f.lines, polyline{colour: roof.fill, width: 2.5, spots: []spot{at(start, start*bytesPerSecond), at(ridges[i], peak)}})
+		f.legend = append(f.legend, key{roof.fill, roof.text + ": " + rate(level.PeakGBps)})
+		if bytes := float64(level.Bytes); bytes > 0 {
+			dots = append(dots, polyline{
+				colour: roof.fill, width: 8, spots: []spot{at(float64(line.Work)/bytes, line.PerSecond)},
+				label: rate(bytes/r.Time.Seconds/1e9) + " at " + resourceName(level.Resource), raise: -12,
+			})
 		}
 	}
-	f.lines = append(f.lines, polyline{colour: ink, width: 2.5, spots: []spot{at(leftmostRidge, l.peak), at(across.most, l.peak)}})
+	if len(dots) == 2 {
+		separateDots(&dots[0], &dots[1], f.x.end/6)
+	}
+	flat := roofKey(line.Compute)
+	f.lines = append(f.lines, polyline{colour: flat.fill, width: 2.5, spots: []spot{at(slices.Min(ridges), peak), at(across.most, peak)}})
 	f.lines = append(f.lines, dots...)
-	f.legend = append(f.legend, key{ink, fmt.Sprintf("%s: %s %s", l.topped, rounded(l.peak/l.scale), l.rateUnit)})
+	f.legend = append(f.legend, key{flat.fill, fmt.Sprintf("%s: %s %s", flat.text, rounded(peak/look.perUnit), look.rateUnit)})
 	return f
+}
+
+// separateDots keeps two dots readable where they are close. The upper one is drawn smaller, and if they are nearer
+// than labelWidth, the label of the left one is lowered so that it passes beneath the right one.
+func separateDots(under, over *polyline, labelWidth float64) {
+	over.width = 5
+	switch gap := over.spots[0].x - under.spots[0].x; {
+	case math.Abs(gap) >= labelWidth:
+	case gap <= 0:
+		over.raise = -28
+	default:
+		under.raise = -28
+	}
 }
 
 // decades is a logarithmic scale from a power of ten up to most.

@@ -36,6 +36,7 @@ func Plots(r *workloads.Result, formats ...string) ([]File, error) {
 	if len(formats) == 0 {
 		formats = []string{"svg", "png"}
 	}
+	r = analyzed(r)
 	var files []File
 	for _, f := range []figure{
 		banksFigure(r), swizzleFigures(r)[0], boxFigures(r)[0], timelineFigure(r), barriersFigure(r), multicastFigure(r),

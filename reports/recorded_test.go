@@ -138,11 +138,11 @@ func TestMulticastColumnsSumToWhatEachRankExpects(t *testing.T) {
 
 func TestRooflineAgreesWithTheDataSheet(t *testing.T) {
 	// An H100 SXM does 989 TFLOP/s of dense f16.
-	assert.InEpsilon(t, 989e12, newRoofline(recorded(t, "ptx-gemm")).peak, 0.01)
+	assert.InEpsilon(t, 989e12, recorded(t, "ptx-gemm").Roofline.PeakPerSecond, 0.01)
 	// The fixture moves 2,811 of 3,352 GB/s.
 	r := cleanCopy()
 	r.Instructions = 1 << 20
-	assert.Equal(t, "Roofline: 84% of the lowest roof (HBM peak)", rooflineFigure(r).title)
+	assert.Equal(t, "Roofline: 84% of the lowest roof (HBM peak)", rooflineFigure(analyzed(r)).title)
 }
 
 func TestPDFsRepeat(t *testing.T) {

@@ -1,5 +1,5 @@
-// Package reports renders results as text, JSON, HTML, traces and pictures. It lays out the figures that a result holds,
-// and simulates nothing.
+// Package reports renders results as text, JSON, HTML, traces and pictures. Users call it with what packages workloads,
+// smem and tma return. It only lays out what a result holds: advice and rooflines are worked out in package workloads.
 package reports
 
 import (
@@ -12,6 +12,7 @@ import (
 // Text writes a run's report for a terminal: the verdict, the findings, and then the figures.
 // Sections with nothing to say are left out, and long lists are cut short; JSON has everything.
 func Text(w io.Writer, r *workloads.Result) error {
+	r = analyzed(r)
 	var p page
 	for _, section := range []func(*page, *workloads.Result){
 		verdict, findings, summary, traffic, conflicts, coalescing, costliestLines, ledger, senders, checks, output,
@@ -28,4 +29,15 @@ func JSON(w io.Writer, v any) error {
 	e.SetIndent("", "  ")
 	e.SetEscapeHTML(false)
 	return e.Encode(v)
+}
+
+// analyzed returns a result that has its advice and roofline. One that was stored by an older release, or built by hand,
+// has neither; it is completed in a copy, so that the caller's result does not change.
+func analyzed(r *workloads.Result) *workloads.Result {
+	if r.Advice != "" || r.Roofline != nil {
+		return r
+	}
+	complete := *r
+	complete.Analyze()
+	return &complete
 }

@@ -1,11 +1,10 @@
 package reports
 
 import (
-	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 
+	"github.com/hopsim/hopsim/internal/analysis"
 	"github.com/hopsim/hopsim/sim"
 	"github.com/hopsim/hopsim/sm90"
 	"github.com/hopsim/hopsim/workloads"
@@ -19,53 +18,8 @@ const (
 
 const placeColumns = 28
 
-// ranked returns the sites whose score is above zero, highest first.
-func ranked(sites []sm90.SiteCounts, score func(*sm90.SiteCounts) int64) []*sm90.SiteCounts {
-	var list []*sm90.SiteCounts
-	for i := range sites {
-		if score(&sites[i]) > 0 {
-			list = append(list, &sites[i])
-		}
-	}
-	slices.SortStableFunc(list, func(a, b *sm90.SiteCounts) int { return cmp.Compare(score(b), score(a)) })
-	return list
-}
-
-func allShared(s sm90.SharedCounts) (sum sm90.BankCounts) {
-	for _, c := range []sm90.BankCounts{s.Load, s.Store, s.Atomic, s.CpAsync} {
-		sum.Requests += c.Requests
-		sum.Wavefronts += c.Wavefronts
-		sum.Ideal += c.Ideal
-		sum.Conflicts += c.Conflicts
-	}
-	return sum
-}
-
-func allGlobal(g sm90.GlobalCounts) (sum sm90.SectorCounts) {
-	for _, c := range []sm90.SectorCounts{g.Load, g.Store, g.Atomic, g.CpAsync} {
-		sum.Requests += c.Requests
-		sum.Sectors += c.Sectors
-		sum.Ideal += c.Ideal
-	}
-	return sum
-}
-
-func conflicted(sites []sm90.SiteCounts) []*sm90.SiteCounts {
-	return ranked(sites, func(s *sm90.SiteCounts) int64 { return allShared(s.Shared).Conflicts })
-}
-
-// uncoalesced passes over the one extra sector in four that a row costs when it is merely unaligned.
-func uncoalesced(sites []sm90.SiteCounts) []*sm90.SiteCounts {
-	return ranked(sites, func(s *sm90.SiteCounts) int64 {
-		if c := allGlobal(s.Global); 4*c.Sectors > 5*c.Ideal {
-			return c.Sectors - c.Ideal
-		}
-		return 0
-	})
-}
-
 func conflicts(p *page, r *workloads.Result) {
-	total := allShared(r.Shared)
+	total := analysis.TotalShared(r.Shared)
 	if total.Requests == 0 {
 		return
 	}
@@ -76,9 +30,9 @@ func conflicts(p *page, r *workloads.Result) {
 	}
 	p.field("shared", fmt.Sprintf("%s: %s in %s, where %s would do", plural(total.Conflicts, "bank conflict"),
 		plural(total.Requests, "request"), plural(total.Wavefronts, "wavefront"), count(total.Ideal)))
-	sites, more := capped(conflicted(r.Sites), maxSites)
+	sites, more := capped(analysis.Conflicted(r.Sites), maxSites)
 	for _, s := range sites {
-		c := allShared(s.Shared)
+		c := analysis.TotalShared(s.Shared)
 		quote(p, s.Site)
 		p.wrap(indent+indent, indent+indent,
 			join("; ", plural(c.Conflicts, "conflict")+" in "+plural(c.Requests, "request"), worstCase(s.Worst)))
@@ -115,16 +69,16 @@ func collision(a *sm90.BankAccess) string {
 }
 
 func coalescing(p *page, r *workloads.Result) {
-	total := allGlobal(r.Global)
+	total := analysis.TotalGlobal(r.Global)
 	if total.Requests == 0 {
 		return
 	}
 	p.field("global", plural(total.Sectors, "sector")+" in "+plural(total.Requests, "request")+
 		when(total.Sectors <= total.Ideal, ", fully coalesced")+
 		when(total.Sectors > total.Ideal, ", where "+count(total.Ideal)+" would do"))
-	sites, more := capped(uncoalesced(r.Sites), maxSites)
+	sites, more := capped(analysis.Uncoalesced(r.Sites), maxSites)
 	for _, s := range sites {
-		c := allGlobal(s.Global)
+		c := analysis.TotalGlobal(s.Global)
 		requests := float64(max(c.Requests, 1))
 		quote(p, s.Site)
 		p.line(fmt.Sprintf("%s%s sectors per request instead of %s, in %s", indent+indent,
@@ -147,9 +101,7 @@ func costliestLines(p *page, r *workloads.Result) {
 	if len(r.Checks) > 0 {
 		return
 	}
-	sites, more := capped(ranked(r.Sites, func(s *sm90.SiteCounts) int64 {
-		return int64(s.StallCycles) + s.Instructions
-	}), maxLines)
+	sites, more := capped(analysis.Costliest(r.Sites), maxLines)
 	if len(sites) == 0 {
 		return
 	}

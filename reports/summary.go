@@ -155,8 +155,8 @@ func bound(p *page, r *workloads.Result) {
 	}
 	list := join(", ", busy...)
 	p.field("bound", text+when(list != "", lead+list))
-	if text := advice(r); text != "" {
-		p.field("", text)
+	if r.Advice != "" {
+		p.field("", r.Advice)
 	}
 }
 

@@ -153,9 +153,10 @@ func TestEveryBoundHasAdviceThatFitsALine(t *testing.T) {
 		sm90.TMAUnit, sm90.DSMEM, sm90.IssueSlots, sm90.Dispatch, sm90.Latency,
 	} {
 		for _, r := range fixtures() {
-			r.Time.Bound = bound
-			assert.NotEmpty(t, advice(r), bound)
-			assert.LessOrEqual(t, len(advice(r)), pageColumns-labelColumns, bound)
+			r.Time.Bound, r.Time.Finished, r.Time.Schedule = bound, true, 0
+			r.Analyze()
+			assert.NotEmpty(t, r.Advice, bound)
+			assert.LessOrEqual(t, len(r.Advice), pageColumns-labelColumns, bound)
 		}
 	}
 }
@@ -223,18 +224,30 @@ func TestWriteErrorsComeBack(t *testing.T) {
 	}
 }
 
-func TestAdviceFitsTheKernel(t *testing.T) {
-	for want, change := range map[string]func(*workloads.Result){
-		"moves only once": func(r *workloads.Result) { r.Time.Bound = sm90.L2 },
-		"multicast":       func(r *workloads.Result) { r.Time.Bound, r.Bandwidth.EffectiveGBps = sm90.L2, 1000 },
-		"SMs idle":        func(r *workloads.Result) { r.Time.Bound, r.Launch.SMsUsed = sm90.Latency, 16 },
-		"in flight":       func(r *workloads.Result) { r.Time.Bound, r.Launch.SMsUsed = sm90.Latency, 128 },
-		"short a run":     func(r *workloads.Result) { r.Time.Bound, r.Time.Seconds = sm90.Latency, 1e-6 },
-	} {
-		r := cleanCopy()
-		change(r)
-		assert.Contains(t, advice(r), want)
+func TestTheResultsOwnAdviceIsShown(t *testing.T) {
+	r := cleanCopy()
+	r.Advice = "Try a smaller tile."
+	assert.Contains(t, render(t, r), r.Advice)
+	assert.Equal(t, r.Advice, resourcesFigure(r).subtitle)
+}
+
+func TestAResultWithoutAdviceIsReportedInFull(t *testing.T) {
+	current := runExample(t, sm90.Options{}, "ptx-gemm")
+	old := *current
+	old.Advice, old.Roofline = "", nil
+	everyReport := func(r *workloads.Result) string {
+		var b strings.Builder
+		require.NoError(t, Text(&b, r))
+		require.NoError(t, HTML(&b, r))
+		files, err := Plots(r, "svg")
+		require.NoError(t, err)
+		for _, f := range files {
+			require.NoError(t, f.Write(&b))
+		}
+		return b.String()
 	}
+	assert.True(t, everyReport(current) == everyReport(&old), "the reports differ")
+	assert.Empty(t, old.Advice, "a report must not change its result")
 }
 
 func TestMatchingChecksShareALineOnlyWhereTheyFit(t *testing.T) {

@@ -3,6 +3,7 @@ package reports
 import (
 	"fmt"
 
+	"github.com/hopsim/hopsim/internal/analysis"
 	"github.com/hopsim/hopsim/sm90"
 	"github.com/hopsim/hopsim/workloads"
 )
@@ -27,18 +28,14 @@ func traffic(p *page, r *workloads.Result) {
 	if b == (sm90.Bytes{}) {
 		return
 	}
+	causes := analysis.ExplainTraffic(b)
 	remarks := []string{
 		join(", ",
 			when(r.TMA.Loads > 0, plural(r.TMA.Loads, "TMA load")),
 			when(r.TMA.Stores > 0, plural(r.TMA.Stores, "TMA store")),
 			when(b.OOBFilled > 0, size(b.OOBFilled)+" more filled in, not read")),
-		join("; ",
-			when(clearlyLess(b.L2Read, b.GlobalRead), "L1 served the other reads"),
-			when(clearlyLess(b.GlobalRead, b.L2Read) || clearlyLess(b.GlobalWritten, b.L2Written),
-				"whole 32-byte sectors move, used or not")),
-		join("; ",
-			when(clearlyLess(b.DRAMRead, b.L2Read), "L2 served the other reads"),
-			when(clearlyLess(b.DRAMWritten, b.GlobalWritten), "L2 still holds the other writes")),
+		join("; ", when(causes.L1Hits, "L1 served the other reads"), when(causes.PartlyUsedSectors, "whole 32-byte sectors move, used or not")),
+		join("; ", when(causes.L2Hits, "L2 served the other reads"), when(causes.DirtyLines, "L2 still holds the other writes")),
 	}
 	rows := [][]string{{"bytes", "read", "written"}}
 	for i, l := range levels(b) {
@@ -60,6 +57,3 @@ func traffic(p *page, r *workloads.Result) {
 		}
 	}
 }
-
-// clearlyLess reports whether a lies so far below b that a reader would ask why.
-func clearlyLess[N int64 | float64](a, b N) bool { return float64(a) < 0.98*float64(b) }

@@ -7,6 +7,7 @@ import (
 	"math"
 	"strings"
 
+	"github.com/hopsim/hopsim/internal/analysis"
 	"github.com/hopsim/hopsim/sim"
 	"github.com/hopsim/hopsim/sm90"
 	"github.com/hopsim/hopsim/workloads/spec"
@@ -78,17 +79,14 @@ func outcomeOf(r *Result, err error) Outcome {
 	if !r.Time.Finished {
 		return o
 	}
+	shared := analysis.TotalShared(r.Shared)
 	o.Figures = &Figures{
 		Cycles: r.Time.Cycles, Seconds: r.Time.Seconds, Bound: r.Time.Bound,
 		GBps:      cmp.Or(r.Bandwidth.EffectiveGBps, r.Bandwidth.PayloadGBps),
 		DRAMBytes: r.Bytes.DRAMRead + r.Bytes.DRAMWritten, L2Bytes: r.Bytes.L2Read + r.Bytes.L2Written,
-		Sectors: r.Global.Load.Sectors + r.Global.Store.Sectors + r.Global.Atomic.Sectors + r.Global.CpAsync.Sectors,
-		Issued:  r.Instructions, SharedBytes: int64(r.Launch.SharedBytes), Occupancy: int64(r.Launch.Occupancy.CTAsPerSM),
+		Wavefronts: shared.Wavefronts, Conflicts: shared.Conflicts, Sectors: analysis.TotalGlobal(r.Global).Sectors,
+		Issued: r.Instructions, SharedBytes: int64(r.Launch.SharedBytes), Occupancy: int64(r.Launch.Occupancy.CTAsPerSM),
 		Sampled: r.Sample.Partial(),
-	}
-	for _, c := range []sm90.BankCounts{r.Shared.Load, r.Shared.Store, r.Shared.Atomic, r.Shared.CpAsync} {
-		o.Wavefronts += c.Wavefronts
-		o.Conflicts += c.Conflicts
 	}
 	return o
 }

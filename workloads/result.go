@@ -21,6 +21,10 @@ type Result struct {
 	Bandwidth Bandwidth `json:"bandwidth"`
 	// Accuracy is nil if the time predicts nothing: the kernel did not finish, or ran under a random schedule.
 	Accuracy *Accuracy `json:"accuracy,omitempty"`
+	// Advice says in a sentence what would help against Time.Bound. It is empty if the time predicts nothing.
+	Advice string `json:"advice,omitempty"`
+	// Roofline is nil if the time predicts nothing, or if too few bytes of global memory moved.
+	Roofline *Roofline `json:"roofline,omitempty"`
 	// Halo is set for a stencil that stages its input in shared memory.
 	Halo   *Halo   `json:"halo,omitempty"`
 	Checks []Check `json:"checks"`

@@ -82,6 +82,7 @@ func runPlan(ctx context.Context, plan *builtin.Plan, gpu *sm90.Preset, newLaunc
 	if box, own, overlap, alignment := plan.Halo(); box != nil {
 		r.Halo = &Halo{box, own, overlap, alignment, float64(timed.Bytes.GlobalRead) / float64(inBytes)}
 	}
+	r.Analyze() // The advice depends on the effective bandwidth and the halo.
 	return r, nil
 }
 
@@ -106,25 +107,7 @@ func runLaunches(ctx context.Context, d *sm90.Device, l sm90.Launch, warmups int
 }
 
 func newResult(s *spec.Spec, gpu *sm90.Preset, r *sm90.Result, buffers []Buffer) *Result {
-	return &Result{
-		Schema: Schema,
-		Spec:   s,
-		GPU:    GPU{Name: gpu.Name, SMs: gpu.SMs(), ClockMHz: gpu.ClockMHz},
-		Result: *r,
-		Bandwidth: Bandwidth{
-			PayloadGBps: gbps(r.Bytes.GlobalRead+r.Bytes.GlobalWritten, r.Time.Seconds),
-			DRAMGBps:    gbps(r.Bytes.DRAMRead+r.Bytes.DRAMWritten, r.Time.Seconds),
-			PeakGBps:    gpu.HBMPeakGBps,
-		},
-		Accuracy: accuracyOf(s, r),
-		Checks:   []Check{},
-		Buffers:  buffers,
-	}
-}
-
-func gbps(bytes int64, seconds float64) float64 {
-	if seconds == 0 {
-		return 0
-	}
-	return float64(bytes) / seconds / 1e9
+	result := &Result{Schema: Schema, Spec: s, Result: *r, Checks: []Check{}, Buffers: buffers}
+	result.assess(gpu)
+	return result
 }

@@ -1,22 +1,23 @@
-package reports
+package workloads
 
 import (
+	"github.com/hopsim/hopsim/internal/analysis"
 	"github.com/hopsim/hopsim/sm90"
-	"github.com/hopsim/hopsim/workloads"
 )
 
-// shortRunSeconds is a handful of round trips to HBM.
+// shortRunSeconds is the time of a handful of round trips to HBM. A shorter run is mostly start-up and drain.
 const shortRunSeconds = 3e-6
 
-// idleSMs passes over the few SMs that clusters and round grids leave unused.
-func idleSMs(r *workloads.Result) bool { return 4*r.Launch.SMsUsed < 3*r.GPU.SMs }
+// leavesSMsIdle reports whether over a quarter of the SMs had no work. A few are often left over by the size of a
+// cluster or by a grid of a round size, and those are not worth advice.
+func leavesSMsIdle(r *Result) bool { return 4*r.Launch.SMsUsed < 3*r.GPU.SMs }
 
-// advice says in a sentence what would help against the run's bound.
-func advice(r *workloads.Result) string {
-	if text := productAdvice(r); text != "" {
+// adviceOf says in a sentence what would help against the resource that bounds the run.
+func adviceOf(r *Result) string {
+	if text := mmaAdvice(r); text != "" {
 		return text
 	}
-	scattered := len(uncoalesced(r.Sites)) > 0
+	scattered := len(analysis.Uncoalesced(r.Sites)) > 0
 	switch r.Time.Bound {
 	case sm90.HBM:
 		if scattered {
@@ -27,7 +28,7 @@ func advice(r *workloads.Result) string {
 		return trafficAdvice(r, scattered)
 	case sm90.SharedPipe:
 		switch {
-		case len(conflicted(r.Sites)) > 0:
+		case len(analysis.Conflicted(r.Sites)) > 0:
 			return "Remove the bank conflicts, with a swizzle or with padding."
 		case scattered:
 			return "Scattered accesses take many passes: give neighbouring lanes neighbouring addresses."
@@ -45,7 +46,7 @@ func advice(r *workloads.Result) string {
 		return "CTAs end faster than they can start: give each more work, or make the grid persistent."
 	case sm90.Latency:
 		switch {
-		case idleSMs(r):
+		case leavesSMsIdle(r):
 			return "The grid leaves SMs idle: use more CTAs, with smaller tiles or a larger problem."
 		case r.Time.Seconds < shortRunSeconds:
 			return "So short a run is mostly start-up and drain: try a larger problem before tuning."
@@ -55,14 +56,14 @@ func advice(r *workloads.Result) string {
 	return ""
 }
 
-// trafficAdvice is for the bounds between an SM and L2.
-func trafficAdvice(r *workloads.Result, scattered bool) string {
+// trafficAdvice is for a run that is bound by L2 or by the path between it and the SMs.
+func trafficAdvice(r *Result, scattered bool) string {
 	switch {
 	case scattered:
 		return "Scattered accesses waste the path to L2: give neighbouring lanes neighbouring addresses."
-	case r.Time.Bound != sm90.L2 && r.Time.Bound != sm90.L2Link && idleSMs(r):
+	case r.Time.Bound != sm90.L2 && r.Time.Bound != sm90.L2Link && leavesSMsIdle(r):
 		return "The SMs in use are at their limit: spread the work over more of them."
-	case r.Bandwidth.EffectiveGBps > 0 && !clearlyLess(r.Bandwidth.EffectiveGBps, r.Bandwidth.PayloadGBps):
+	case r.Bandwidth.EffectiveGBps > 0 && !analysis.ClearlyLess(r.Bandwidth.EffectiveGBps, r.Bandwidth.PayloadGBps):
 		return "Each byte moves only once, so only fewer bytes would help: a narrower type, or fusion."
 	case r.Halo != nil:
 		return "Neighbouring tiles load their halos again: larger, squarer tiles would ask less of L2."
@@ -70,4 +71,34 @@ func trafficAdvice(r *workloads.Result, scattered bool) string {
 		return "Move fewer bytes to and from each SM: a narrower type, or more reuse in shared memory."
 	}
 	return "Ask less of L2: reuse data in shared memory, or multicast what several CTAs read."
+}
+
+// mmaAdvice is for a kernel that uses the tensor cores. It returns "" where the general advice applies.
+func mmaAdvice(r *Result) string {
+	const starving = 0.25
+	if r.Tensor == nil {
+		return ""
+	}
+	switch r.Time.Bound {
+	case sm90.TensorCore:
+		if leavesSMsIdle(r) {
+			return "The SMs in use are at their limit: use smaller tiles, or split K, to reach more of them."
+		}
+		return "What is left is start-up, epilogues and the last wave; beyond that, a narrower type."
+	case sm90.SharedPipe:
+		if r.Tensor.Wgmmas > 0 && len(analysis.Conflicted(r.Sites)) == 0 {
+			return "wgmma reads its operands again for each product: use a larger N, or keep A in registers."
+		}
+	case sm90.L2, sm90.L2Link, sm90.GPCPort, sm90.SMPort:
+		if !leavesSMsIdle(r) {
+			return "Load fewer bytes for each product: larger tiles, or a cluster that multicasts them."
+		}
+	case sm90.HBM:
+		return "Order the CTAs so that those that run together share their tiles in L2."
+	case sm90.Latency:
+		if !leavesSMsIdle(r) && analysis.StarvedShare(r.Tensor) < starving {
+			return "The tensor cores idle between products: let another warpgroup or CTA fill the gaps."
+		}
+	}
+	return ""
 }
