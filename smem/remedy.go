@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hopsim/hopsim/internal/intmath"
 	"github.com/hopsim/hopsim/smem/cexpr"
 )
 
@@ -73,10 +74,7 @@ func (s *remedySearch) measure() {
 	}
 	s.bytes = highest - lowest
 	if s.array.Extents != nil {
-		s.bytes = int64(s.array.ElementBytes)
-		for _, extent := range s.array.Extents {
-			s.bytes *= extent
-		}
+		s.bytes = int64(s.array.ElementBytes) * intmath.Product(s.array.Extents)
 	}
 }
 
@@ -132,7 +130,7 @@ func (s *remedySearch) padding(statedRow int) Remedy {
 	best, size := Remedy{Totals: Totals{Wavefronts: s.wavefronts}}, uint32(s.array.ElementBytes)
 	for _, row := range s.rowsToPad(statedRow) {
 		for pad := s.unit; pad < rowBytes && row > 0 && row%s.unit == 0; pad += s.unit {
-			extra, limit := (s.bytes+int64(row)-1)/int64(row)*int64(pad), best.Wavefronts
+			extra, limit := intmath.CeilDiv(s.bytes, int64(row))*int64(pad), best.Wavefronts
 			if extra < best.ExtraBytes {
 				limit++
 			}

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/hopsim/hopsim/internal/intmath"
 	"github.com/hopsim/hopsim/smem"
 )
 
@@ -85,8 +86,7 @@ func (m *Map) rows() int {
 
 // steps is the number of elements that a tiled box takes from dimension i > 0.
 func (m *Map) steps(i int) int64 {
-	step := m.elementStride(i)
-	return (int64(m.Box[i]) + step - 1) / step
+	return intmath.CeilDiv(int64(m.Box[i]), m.elementStride(i))
 }
 
 func (m *Map) elementStride(i int) int64 {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/hopsim/hopsim/internal/intmath"
 	"github.com/hopsim/hopsim/sm90"
 	"github.com/hopsim/hopsim/workloads/internal/builtin"
 	"github.com/hopsim/hopsim/workloads/internal/reference"
@@ -103,7 +104,7 @@ func (f StencilFuncs) withDefaults(plan *builtin.Plan) StencilFuncs {
 			lo, hi = window(out)
 			for i, d := range s.Axes {
 				if step := int64(s.Dilation[i]); lo[d] < 0 {
-					lo[d] = (lo[d]%step + step) % step
+					lo[d] = intmath.Mod(lo[d], step)
 				}
 				hi[d] = min(hi[d], s.Tensor.Shape[d])
 			}

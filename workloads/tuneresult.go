@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hopsim/hopsim/internal/intmath"
 	"github.com/hopsim/hopsim/sm90"
 	"github.com/hopsim/hopsim/workloads/spec"
 )
@@ -163,10 +164,8 @@ func (t *Tuning) gains(f Finalist) (gains []string) {
 // which are issued four passes ahead, that many passes.
 func inFlight(f Finalist) int64 {
 	const passesAhead = 4
-	s, each := f.Spec, int64(f.Spec.Stages)
-	for _, n := range s.Tile {
-		each *= int64(n)
-	}
+	s := f.Spec
+	each := int64(s.Stages) * int64(intmath.Product(s.Tile))
 	if s.Method == spec.LdSt || s.Method == spec.Direct {
 		each = min(each, int64(passesAhead*s.Threads))
 	}

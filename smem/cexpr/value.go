@@ -3,6 +3,8 @@ package cexpr
 import (
 	"cmp"
 	"math/bits"
+
+	"github.com/hopsim/hopsim/internal/intmath"
 )
 
 // value is an expression's value in each lane of a warp. A pointer into a shared array holds byte offsets.
@@ -89,11 +91,7 @@ func blend(mask uint32, a, b value) value {
 
 // targetBytes is the size of what a pointer points at.
 func (v *value) targetBytes() int64 {
-	n := int64(v.bytes)
-	for _, extent := range v.extents {
-		n *= extent
-	}
-	return n
+	return int64(v.bytes) * intmath.Product(v.extents)
 }
 
 // advance adds sign*index targets to a pointer.

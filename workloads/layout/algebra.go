@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+
+	"github.com/hopsim/hopsim/internal/intmath"
 )
 
 // Coalesce returns the flat layout with the fewest modes that maps every 1-D
@@ -19,8 +21,8 @@ func fuse(leaves []Layout) []Layout {
 		case m.Size() == 1:
 		case prev.Size() == 1:
 			*prev = m
-		case m.step == product(prev.Size(), prev.step):
-			*prev = leaf(product(prev.Size(), m.Size()), prev.step)
+		case m.step == saturatingMul(prev.Size(), prev.step):
+			*prev = leaf(saturatingMul(prev.Size(), m.Size()), prev.step)
 		default:
 			fused = append(fused, m)
 		}
@@ -108,13 +110,13 @@ func (c *composer) composeLeaf(count, stride int64) (Layout, error) {
 			if c.reached[i] >= extent {
 				return Layout{}, fmt.Errorf("the second layout's modes together run past the end of mode %s", m)
 			}
-			leaves = append(leaves, leaf(taken, product(stride, m.step)))
+			leaves = append(leaves, leaf(taken, saturatingMul(stride, m.step)))
 		}
 		count /= taken
 		stride = (stride + extent - 1) / extent
 	}
 	if count > 1 || leaves == nil {
-		leaves = append(leaves, leaf(count, product(stride, c.outer[last].step)))
+		leaves = append(leaves, leaf(count, saturatingMul(stride, c.outer[last].step)))
 	}
 	return flat(leaves), nil
 }
@@ -143,7 +145,7 @@ func Complement(l Layout, size int64) (Layout, error) {
 		gaps = append(gaps, leaf(m.step/covered, covered))
 		covered = m.Size() * m.step
 	}
-	gaps = append(gaps, leaf((size+covered-1)/covered, covered))
+	gaps = append(gaps, leaf(intmath.CeilDiv(size, covered), covered))
 	return checked(flat(fuse(gaps)))
 }
 
@@ -161,7 +163,7 @@ func RightInverse(l Layout) Layout {
 			break
 		}
 		inverse = append(inverse, indices.modes[i])
-		covered = product(covered, leaves[i].Size())
+		covered = saturatingMul(covered, leaves[i].Size())
 	}
 	return flat(fuse(inverse))
 }

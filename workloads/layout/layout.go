@@ -57,7 +57,7 @@ func RowMajor(shape ...int64) Layout {
 	stride := int64(1)
 	for i, extent := range slices.Backward(shape) {
 		modes[i] = leaf(extent, stride)
-		stride = product(stride, extent)
+		stride = saturatingMul(stride, extent)
 	}
 	return nest(modes...)
 }
@@ -74,7 +74,7 @@ func ColumnMajor(shape ...int64) Layout {
 func (l *Layout) pack(stride int64) int64 {
 	if l.modes == nil {
 		l.step = stride
-		return product(stride, l.Size())
+		return saturatingMul(stride, l.Size())
 	}
 	for i := range l.modes {
 		stride = l.modes[i].pack(stride)
@@ -106,14 +106,14 @@ func (l Layout) topModes() []Layout {
 func (l Layout) Size() int64 {
 	size := l.last + 1
 	for _, m := range l.modes {
-		size = product(size, m.Size())
+		size = saturatingMul(size, m.Size())
 	}
 	return size
 }
 
 // Cosize is the length of the range from the lowest offset to the highest.
 func (l Layout) Cosize() int64 {
-	reach := product(max(l.last, 0), magnitude(l.step))
+	reach := saturatingMul(max(l.last, 0), magnitude(l.step))
 	for _, m := range l.modes {
 		reach += min(m.Cosize()-1, math.MaxInt64-reach)
 	}
@@ -201,8 +201,8 @@ func inRange(layouts ...Layout) error {
 	return nil
 }
 
-// product multiplies and saturates, so that inRange sees an overflow.
-func product(a, b int64) int64 {
+// saturatingMul multiplies and saturates, so that inRange sees an overflow.
+func saturatingMul(a, b int64) int64 {
 	hi, lo := bits.Mul64(uint64(magnitude(a)), uint64(magnitude(b)))
 	if hi != 0 || lo > math.MaxInt64 {
 		return math.MaxInt64

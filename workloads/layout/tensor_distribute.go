@@ -3,6 +3,7 @@ package layout
 import (
 	"fmt"
 
+	"github.com/hopsim/hopsim/internal/intmath"
 	"github.com/hopsim/hopsim/sm90"
 )
 
@@ -68,7 +69,7 @@ type Distribution struct {
 // Distribute deals the view's vectors out in row-major order: in pass p, thread t takes vector p*threads + t.
 func (t Tensor) Distribute(threads int) (*Distribution, error) {
 	rows, columns := t.vectors()
-	d, err := newDistribution(int64(threads), ceilQuotient(rows*columns, int64(max(threads, 1))))
+	d, err := newDistribution(int64(threads), intmath.CeilDiv(rows*columns, int64(max(threads, 1))))
 	if err != nil {
 		return nil, err
 	}
@@ -87,8 +88,8 @@ func (t Tensor) DistributeBy(threads Layout) (*Distribution, error) {
 	}
 	rows, columns := t.vectors()
 	height, width := threads.Mode(0).Size(), threads.Mode(1).Size()
-	across := ceilQuotient(columns, width)
-	d, err := newDistribution(threads.Size(), ceilQuotient(rows, height)*across)
+	across := intmath.CeilDiv(columns, width)
+	d, err := newDistribution(threads.Size(), intmath.CeilDiv(rows, height)*across)
 	if err != nil {
 		return nil, err
 	}
@@ -133,7 +134,7 @@ func newDistribution(threads, passes int64) (*Distribution, error) {
 	if passes > MaxDistributed/threads {
 		return nil, fmt.Errorf("%d threads would make %d passes over the tile; the limit is %d", threads, passes, MaxDistributed/threads)
 	}
-	warps := ceilQuotient(threads, sm90.WarpSize)
+	warps := intmath.CeilDiv(threads, sm90.WarpSize)
 	return &Distribution{threads: int(threads), warps: int(warps), at: make([]Coord, passes*threads), lanes: make([]sm90.Lanes, passes*warps)}, nil
 }
 
@@ -144,11 +145,7 @@ func (d *Distribution) give(pass, thread int, c Coord) {
 
 // vectors sees the view as a matrix of vectors.
 func (t *Tensor) vectors() (rows, columns int64) {
-	rows = 1
-	for _, n := range t.shape[:t.rank-1] {
-		rows *= n
-	}
-	return rows, ceilQuotient(t.shape[t.rank-1], t.vector)
+	return intmath.Product(t.shape[:t.rank-1]), intmath.CeilDiv(t.shape[t.rank-1], t.vector)
 }
 
 func (t *Tensor) vectorAt(row, column int64) (c Coord) {
@@ -158,5 +155,3 @@ func (t *Tensor) vectorAt(row, column int64) (c Coord) {
 	}
 	return c
 }
-
-func ceilQuotient(a, b int64) int64 { return (a + b - 1) / b }

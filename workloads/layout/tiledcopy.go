@@ -110,7 +110,7 @@ func TraceCopy(text string, shared *Mapping, use cexpr.Use) (*cexpr.Trace, error
 		return nil, fmt.Errorf("tiles of %s do not divide the layout %v", w.tile.format(Layout.Size), shared)
 	case access.WidthBytes > 16 || vector&(vector-1) != 0 || values == 0 || values%vector != 0 || vector*c.bits != 8*int64(access.WidthBytes):
 		return nil, fmt.Errorf("a thread's %d values cannot be moved %d bytes at a time", values, access.WidthBytes)
-	case threads > sm90.MaxThreads || product(tiles.Mode(1).Size(), threads*values) > MaxListed:
+	case threads > sm90.MaxThreads || saturatingMul(tiles.Mode(1).Size(), threads*values) > MaxListed:
 		return nil, fmt.Errorf("the copy is past the limit of %d threads or %d values", sm90.MaxThreads, MaxListed)
 	}
 	for tile := range tiles.Mode(1).Size() {

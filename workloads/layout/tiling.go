@@ -98,7 +98,7 @@ func FlatDivide(l Layout, t Tiler) (Layout, error) {
 // LogicalProduct returns (block, copies): one copy of block for each
 // coordinate of grid, in the order of grid's offsets.
 func LogicalProduct(block, grid Layout) (Layout, error) {
-	copies, err := Complement(block, product(block.Size(), grid.Cosize()))
+	copies, err := Complement(block, saturatingMul(block.Size(), grid.Cosize()))
 	if err == nil {
 		copies, err = Composition(copies, grid)
 	}

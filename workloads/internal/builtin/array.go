@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/hopsim/hopsim/internal/intmath"
 	"github.com/hopsim/hopsim/sim/dtype"
 )
 
@@ -19,21 +20,21 @@ func Pitched(t dtype.Type, shape []int64, unit int64) Array {
 	strides, stride := make([]int64, len(shape)), int64(1)
 	for d, n := range slices.Backward(shape) {
 		if d == len(shape)-1 {
-			n = roundUp(n, unit)
+			n = intmath.RoundUp(n, unit)
 		}
-		strides[d], stride = stride, product(stride, n)
+		strides[d], stride = stride, cappedProduct(stride, n)
 	}
 	return Array{t, shape, strides}
 }
 
 // Elements is the product of the shape.
-func (a Array) Elements() int64 { return product(a.Shape...) }
+func (a Array) Elements() int64 { return cappedProduct(a.Shape...) }
 
 // Span is the largest offset plus one.
 func (a Array) Span() int64 {
 	span := int64(1)
 	for d, n := range a.Shape {
-		span = min(span+product(n-1, a.Strides[d]), huge)
+		span = min(span+cappedProduct(n-1, a.Strides[d]), productCap)
 	}
 	return span
 }
@@ -67,33 +68,26 @@ func (a Array) Overlaps() bool {
 func (a Array) touchedBytes() int64 {
 	const pageBytes = 64 << 10
 	e := int64(a.DType.Size())
-	least, span, blocks := product(a.Span(), e), int64(1), a.Elements()
+	least, span, blocks := cappedProduct(a.Span(), e), int64(1), a.Elements()
 	for _, d := range a.AxesByStride() {
-		least = min(least, product(blocks, span*e+2*pageBytes))
+		least = min(least, cappedProduct(blocks, span*e+2*pageBytes))
 		span, blocks = span+(a.Shape[d]-1)*a.Strides[d], blocks/a.Shape[d]
 	}
 	return least
 }
 
-// huge is where product saturates. It is past every limit, and leaves room to add and round.
-const huge = math.MaxInt64 / 8
+// productCap is where product saturates. It is past every limit, and leaves room to add and round.
+const productCap = math.MaxInt64 / 8
 
-// product multiplies numbers that are not negative.
-func product(factors ...int64) int64 {
+// cappedProduct multiplies numbers that are not negative.
+func cappedProduct(factors ...int64) int64 {
 	p := int64(1)
 	for _, f := range factors {
-		if f != 0 && p > huge/f {
-			p = huge
+		if f != 0 && p > productCap/f {
+			p = productCap
 		} else {
 			p *= f
 		}
 	}
 	return p
 }
-
-func ceilDiv(a, b int64) int64 { return (a + b - 1) / b }
-
-func roundUp(a, unit int64) int64 { return ceilDiv(a, unit) * unit }
-
-// modulo is never negative.
-func modulo(a, n int64) int64 { return (a%n + n) % n }

@@ -3,6 +3,7 @@ package builtin
 import (
 	"fmt"
 
+	"github.com/hopsim/hopsim/internal/intmath"
 	"github.com/hopsim/hopsim/sim"
 	"github.com/hopsim/hopsim/sm90"
 	"github.com/hopsim/hopsim/workloads/layout"
@@ -101,9 +102,9 @@ func (w *warp) startWalk(f *Funcs, out coord) walk {
 	for _, d := range w.Spec.Axes {
 		k.first[d] = lo[d]
 		if hi[d] > lo[d] {
-			k.size[d] = ceilDiv(int64(min(uint64(hi[d]-lo[d]), huge)), w.window.dilation[d])
+			k.size[d] = intmath.CeilDiv(int64(min(uint64(hi[d]-lo[d]), productCap)), w.window.dilation[d])
 		}
-		k.taps = product(k.taps, k.size[d])
+		k.taps = cappedProduct(k.taps, k.size[d])
 	}
 	if k.taps > maxTaps {
 		w.Fault(sim.Finding{Code: sim.Trap, Severity: sim.Error,

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hopsim/hopsim/internal/intmath"
 	"github.com/hopsim/hopsim/sim"
 	"github.com/hopsim/hopsim/smem"
 	"github.com/hopsim/hopsim/tma"
@@ -70,7 +71,7 @@ func (p *Plan) checkEngine() error {
 			return s.Errorf(key, "%s: %s", rule, fix)
 		}
 		if row := p.domain[p.inner]; row%p.vector != 0 {
-			return s.Errorf("tensor.shape", "%s, and a row has %d; make it %d elements, or use method tma or cp.async", rule, row*p.elementBytes, roundUp(row, p.vector))
+			return s.Errorf("tensor.shape", "%s, and a row has %d; make it %d elements, or use method tma or cp.async", rule, row*p.elementBytes, intmath.RoundUp(row, p.vector))
 		}
 	}
 	return nil

@@ -1,6 +1,7 @@
 package builtin
 
 import (
+	"github.com/hopsim/hopsim/internal/intmath"
 	"github.com/hopsim/hopsim/sim/dtype"
 	"github.com/hopsim/hopsim/sm90"
 	"github.com/hopsim/hopsim/tma"
@@ -9,10 +10,9 @@ import (
 	"github.com/hopsim/hopsim/workloads/spec"
 )
 
-// remaps reports whether a tap outside the input reads some element inside it.
-func (p *Plan) remaps() bool { return p.Spec.Boundary == spec.Clamp || p.Spec.Boundary == spec.Wrap }
-
-// needed bounds the part of a tile's box that its outputs read.
+// needed returns the part of a tile's box that the tile's outputs read, from lo up to but not including hi, relative to
+// the start of the box. The box can be larger than that for two reasons: its rows start and end on aligned addresses,
+// and a tile at the edge of the tensor has fewer outputs than the others.
 func (p *Plan) needed(origin coord) (lo, hi coord) {
 	first, start, span := p.firstTap(origin), p.boxOrigin(origin), p.span(p.inside(origin))
 	for d := range p.rank {
@@ -79,7 +79,7 @@ func (w *warp) loadInput(v *kernel.Value, input layout.Tensor, shift coord, p la
 			if x := p.At[l][d] + shift[d]; w.Spec.Boundary == spec.Clamp {
 				w.mapped[l][d] = min(max(x, 0), n-1)
 			} else {
-				w.mapped[l][d] = modulo(x, n)
+				w.mapped[l][d] = intmath.Mod(x, n)
 			}
 		}
 	}

@@ -67,7 +67,7 @@ func (p *Plan) checkKeys() error {
 	for d, n := range s.Tile {
 		p.tile[d] = int64(n)
 	}
-	if product(p.tile[:p.rank]...) > maxTileElements {
+	if cappedProduct(p.tile[:p.rank]...) > maxTileElements {
 		return s.Errorf("tile", "tile %v has more than the limit of %d elements; use a smaller one", s.Tile, maxTileElements)
 	}
 	return nil

@@ -3,6 +3,7 @@ package builtin
 import (
 	"slices"
 
+	"github.com/hopsim/hopsim/internal/intmath"
 	"github.com/hopsim/hopsim/sm90"
 	"github.com/hopsim/hopsim/sm90/gmem"
 	"github.com/hopsim/hopsim/workloads/layout"
@@ -42,7 +43,7 @@ func checkSize(s *spec.Spec, name string, a Array) error {
 	switch {
 	case a.Elements() > maxElements:
 		return s.Errorf("tensor.shape", "%s, of shape %v, has more than the limit of 2^36 elements", name, a.Shape)
-	case product(a.Span(), int64(a.DType.Size())) > limitBytes:
+	case cappedProduct(a.Span(), int64(a.DType.Size())) > limitBytes:
 		return s.Errorf("tensor", "%s, of shape %v and strides %v, spans more than the limit of %d GiB", name, a.Shape, a.Strides, limitBytes>>30)
 	}
 	return nil
@@ -72,9 +73,9 @@ func (p *Plan) CheckWork(sampled bool) error {
 	}
 	// Even an empty launch costs about as much as this many accesses.
 	const launchWork = 1 << 16
-	work := product(tiles, int64(p.cluster), p.tileWork()) + launchWork
+	work := cappedProduct(tiles, int64(p.cluster), p.tileWork()) + launchWork
 	const message = "the run would take about %.1e warp-level accesses and copies, and the limit is %.1e; %s"
-	switch all := product(work, int64(s.Warmup)+1); {
+	switch all := cappedProduct(work, int64(s.Warmup)+1); {
 	case work > maxWork && sampled:
 		return s.Errorf("tile", message, float64(work), float64(maxWork), "use a smaller tile or window")
 	case work > maxWork:
@@ -88,13 +89,13 @@ func (p *Plan) CheckWork(sampled bool) error {
 // tileWork estimates the warp-level accesses and copies for one tile.
 func (p *Plan) tileWork() int64 {
 	threads := int64(p.Spec.Threads)
-	warps := ceilDiv(threads, sm90.WarpSize)
+	warps := intmath.CeilDiv(threads, sm90.WarpSize)
 	requests := func(shape coord, vector int64) int64 {
-		return ceilDiv(product(shape[:p.rank]...)/vector, threads) * warps
+		return intmath.CeilDiv(cappedProduct(shape[:p.rank]...)/vector, threads) * warps
 	}
 	switch {
 	case p.isRing():
-		return warps + 2*max(product(p.tile[:p.inner]...), p.bytesOf(p.tile)/512)
+		return warps + 2*max(cappedProduct(p.tile[:p.inner]...), p.bytesOf(p.tile)/512)
 	case p.window != nil:
 		return 2*requests(p.box, p.vector) + requests(p.tile, int64(p.Spec.Vector))*int64(len(p.window.loads)+1)
 	}

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"math"
 
+	"github.com/hopsim/hopsim/internal/intmath"
 	"github.com/hopsim/hopsim/sim/dtype"
 	"github.com/hopsim/hopsim/sm90"
 	"github.com/hopsim/hopsim/smem"
@@ -82,19 +83,19 @@ func (p *Plan) byEngine() bool { return p.Spec.Method == spec.TMA || p.Spec.Meth
 func (p *Plan) isRing() bool { return p.copies() && p.byEngine() }
 
 // tiles is the number of tiles.
-func (p *Plan) tiles() int64 { return product(p.tileShape()...) }
+func (p *Plan) tiles() int64 { return cappedProduct(p.tileShape()...) }
 
 // tileOrigin is the first element of the tile with a row-major number.
 func (p *Plan) tileOrigin(number int64) (origin coord) {
 	for d := p.inner; d >= 0; d-- {
-		along := ceilDiv(p.domain[d], p.tile[d])
+		along := intmath.CeilDiv(p.domain[d], p.tile[d])
 		origin[d], number = number%along*p.tile[d], number/along
 	}
 	return origin
 }
 
 func (p *Plan) bytesOf(shape coord) int64 {
-	return product(product(shape[:p.rank]...), p.elementBytes)
+	return cappedProduct(cappedProduct(shape[:p.rank]...), p.elementBytes)
 }
 
 func (p *Plan) planOutput() error {

@@ -155,8 +155,8 @@ func (p *Plan) runs(origin coord) iter.Seq2[coord, int] {
 		if d := p.inner - 1; d >= 0 && p.tile[p.inner] == row && p.pad == 0 && p.In.Strides[d] == row && p.replica.Strides[d] == row {
 			outer = d
 		}
-		bytes := int(product(extent[outer:p.rank]...) * p.elementBytes)
-		for i := range product(extent[:outer]...) {
+		bytes := int(cappedProduct(extent[outer:p.rank]...) * p.elementBytes)
+		for i := range cappedProduct(extent[:outer]...) {
 			var at coord
 			for d := outer - 1; d >= 0; d-- {
 				at[d], i = i%extent[d], i/extent[d]

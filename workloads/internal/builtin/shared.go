@@ -3,6 +3,7 @@ package builtin
 import (
 	"cmp"
 
+	"github.com/hopsim/hopsim/internal/intmath"
 	"github.com/hopsim/hopsim/sm90"
 	"github.com/hopsim/hopsim/smem"
 	"github.com/hopsim/hopsim/workloads/spec"
@@ -28,14 +29,14 @@ func (p *Plan) arrangeShared(stages int) sharedMemory {
 		m.pitch = (p.box[p.inner] + p.pad) * p.elementBytes
 		align := int64(tileAlignBytes)
 		if p.swizzle != smem.SwizzleNone {
-			m.pitch, align = roundUp(m.pitch, int64(p.swizzle.SpanBytes())), swizzleAlignBytes
+			m.pitch, align = intmath.RoundUp(m.pitch, int64(p.swizzle.SpanBytes())), swizzleAlignBytes
 		}
-		m.stageBytes = roundUp(product(p.box[:p.inner]...)*m.pitch, align)
+		m.stageBytes = intmath.RoundUp(cappedProduct(p.box[:p.inner]...)*m.pitch, align)
 	}
-	m.transposed = sm90.SharedBase + product(int64(stages), m.stageBytes)
+	m.transposed = sm90.SharedBase + cappedProduct(int64(stages), m.stageBytes)
 	m.full = m.transposed
 	if p.Spec.Kind == spec.Transpose && p.byEngine() {
-		m.full += roundUp(p.bytesOf(p.tile), tileAlignBytes)
+		m.full += intmath.RoundUp(p.bytesOf(p.tile), tileAlignBytes)
 	}
 	m.empty = m.full
 	if p.byEngine() {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/bits"
 
+	"github.com/hopsim/hopsim/internal/intmath"
 	"github.com/hopsim/hopsim/smem"
 	"github.com/hopsim/hopsim/workloads/spec"
 )
@@ -70,10 +71,10 @@ func (p *Plan) misalignment(bytes int64) (key, fix string) {
 		}
 	}
 	if row := p.tile[p.inner]; row%n != 0 && p.window == nil {
-		return "tile", fmt.Sprintf("the tile's row of %d elements is not a multiple of %d; make it %d", row, n, roundUp(row, n))
+		return "tile", fmt.Sprintf("the tile's row of %d elements is not a multiple of %d; make it %d", row, n, intmath.RoundUp(row, n))
 	}
 	if p.pad%n != 0 {
-		return "pad", fmt.Sprintf("pad %d is not a multiple of %d elements; make it %d", p.pad, n, roundUp(p.pad, n))
+		return "pad", fmt.Sprintf("pad %d is not a multiple of %d elements; make it %d", p.pad, n, intmath.RoundUp(p.pad, n))
 	}
 	return "", ""
 }
@@ -97,11 +98,11 @@ func (p *Plan) planTile() error {
 		return nil
 	}
 	if row, v := p.tile[p.inner], int64(s.Vector); row%v != 0 {
-		return s.Errorf("tile", "the tile's row of %d elements is not a multiple of vector (%d); make it %d", row, v, roundUp(row, v))
+		return s.Errorf("tile", "the tile's row of %d elements is not a multiple of vector (%d); make it %d", row, v, intmath.RoundUp(row, v))
 	}
 	if s.Method != spec.Direct {
 		p.box = p.stencilBox()
-		if product(p.box[:p.rank]...) > maxTileElements {
+		if cappedProduct(p.box[:p.rank]...) > maxTileElements {
 			return s.Errorf("tile", "with its halo, tile %v needs a box of %v, which does not fit in shared memory; use a smaller tile, or method direct", s.Tile, p.box[:p.rank])
 		}
 	}
@@ -135,7 +136,7 @@ func (p *Plan) fillTile(row, elements int64) {
 	if p.Spec.Method == spec.TMA {
 		longest = maxBoxExtent
 	}
-	p.tile[p.inner] = min(row, longest, roundUp(p.domain[p.inner], p.vector))
+	p.tile[p.inner] = min(row, longest, intmath.RoundUp(p.domain[p.inner], p.vector))
 	for d := p.inner - 1; d >= 0; d-- {
 		elements /= p.tile[d+1]
 		p.tile[d] = max(1, min(elements, longest, p.domain[d]))
@@ -154,14 +155,14 @@ func (p *Plan) chooseStencilTile() {
 			return true
 		}
 		box := p.stencilBox()
-		rowBytes := product(box[p.inner]+p.pad, p.elementBytes)
-		if product(product(box[:p.inner]...), max(rowBytes, int64(p.swizzle.SpanBytes()))) > boxBytes {
+		rowBytes := cappedProduct(box[p.inner]+p.pad, p.elementBytes)
+		if cappedProduct(cappedProduct(box[:p.inner]...), max(rowBytes, int64(p.swizzle.SpanBytes()))) > boxBytes {
 			return false
 		}
 		return p.Spec.Method != spec.TMA || boxFault(tensorMap(p.In, 0, box, p.swizzle)) == ""
 	}
 	double := func(d int) bool {
-		if p.tile[d] >= p.domain[d] || product(p.tile[:p.rank]...) >= outputs {
+		if p.tile[d] >= p.domain[d] || cappedProduct(p.tile[:p.rank]...) >= outputs {
 			return false
 		}
 		p.tile[d] *= 2

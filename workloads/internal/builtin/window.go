@@ -7,6 +7,7 @@ import (
 	"math/bits"
 	"slices"
 
+	"github.com/hopsim/hopsim/internal/intmath"
 	"github.com/hopsim/hopsim/workloads/spec"
 )
 
@@ -85,7 +86,7 @@ func (p *Plan) planAxes() error {
 			key.to[s.Axes[i]] = int64(n)
 		}
 	}
-	w.taps = product(w.size[:]...)
+	w.taps = cappedProduct(w.size[:]...)
 	if w.taps > maxTaps {
 		return s.Errorf("window", "window %v has more than the limit of %d taps", s.Window, maxTaps)
 	}
@@ -108,7 +109,7 @@ func (p *Plan) planPadding() error {
 		if given.Explicit != nil {
 			*pad = given.Explicit[i]
 		} else if !given.Valid {
-			total := int(max(0, (ceilDiv(n, w.stride[d])-1)*w.stride[d]+w.reach[d]-n))
+			total := int(max(0, (intmath.CeilDiv(n, w.stride[d])-1)*w.stride[d]+w.reach[d]-n))
 			*pad = [2]int{total / 2, total - total/2}
 		}
 		padded := n + int64(pad[0]+pad[1])
@@ -181,6 +182,9 @@ func (p *Plan) tapOffset(tap int64) (offset coord) {
 	return offset
 }
 
+// remaps reports whether a tap outside the input reads some element inside it.
+func (p *Plan) remaps() bool { return p.Spec.Boundary == spec.Clamp || p.Spec.Boundary == spec.Wrap }
+
 // firstTap is the input element that an output's window starts at.
 func (p *Plan) firstTap(output coord) coord {
 	for d := range p.rank {
@@ -201,7 +205,7 @@ func (p *Plan) span(outputs coord) coord {
 func (p *Plan) boxOrigin(origin coord) coord {
 	if p.window != nil {
 		origin = p.firstTap(origin)
-		origin[p.inner] -= modulo(origin[p.inner], p.vector)
+		origin[p.inner] -= intmath.Mod(origin[p.inner], p.vector)
 	}
 	return origin
 }
@@ -209,13 +213,13 @@ func (p *Plan) boxOrigin(origin coord) coord {
 // stencilBox is the shape that holds the span of any tile from an aligned origin.
 func (p *Plan) stencilBox() coord {
 	var shift int64
-	for i := range min(p.vector, ceilDiv(p.domain[p.inner], p.tile[p.inner])) {
+	for i := range min(p.vector, intmath.CeilDiv(p.domain[p.inner], p.tile[p.inner])) {
 		var origin coord
 		origin[p.inner] = i * p.tile[p.inner]
-		shift = max(shift, modulo(p.firstTap(origin)[p.inner], p.vector))
+		shift = max(shift, intmath.Mod(p.firstTap(origin)[p.inner], p.vector))
 	}
 	box := p.span(p.tile)
-	box[p.inner] = roundUp(box[p.inner]+shift, p.vector)
+	box[p.inner] = intmath.RoundUp(box[p.inner]+shift, p.vector)
 	return box
 }
 

@@ -5,6 +5,7 @@ import (
 	"math/bits"
 	"slices"
 
+	"github.com/hopsim/hopsim/internal/intmath"
 	"github.com/hopsim/hopsim/sm90"
 	"github.com/hopsim/hopsim/workloads/internal/builtin"
 	"github.com/hopsim/hopsim/workloads/spec"
@@ -21,7 +22,7 @@ type Model struct {
 }
 
 // Elements is the size of the input.
-func (m Model) Elements() int64 { return product(m.Spec.Tensor.Shape) }
+func (m Model) Elements() int64 { return intmath.Product(m.Spec.Tensor.Shape) }
 
 // Shrunk returns a scale model whose input has about that many elements, or m's own size if that is less.
 // The chip shrinks with the tensor, so that each SM has as many tiles as before, and L2 as large a share of the data.
@@ -41,7 +42,7 @@ func (m Model) Shrunk(elements int64) Model {
 		t.Shape[d] = half(t.Shape[d])
 	}
 	if factor := float64(m.Elements()) / float64(small.Elements()); factor > 1 && m.GPU.L2MiB > 2 {
-		small.GPU = shrinkChip(m.GPU, min(factor, mostChipFactor, m.GPU.L2MiB/2), product(m.Spec.Cluster))
+		small.GPU = shrinkChip(m.GPU, min(factor, mostChipFactor, m.GPU.L2MiB/2), intmath.Product(m.Spec.Cluster))
 	}
 	return small
 }

@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/hopsim/hopsim/internal/intmath"
 	"github.com/hopsim/hopsim/sim"
 	"github.com/hopsim/hopsim/workloads/internal/analytic"
 	"github.com/hopsim/hopsim/workloads/internal/builtin"
@@ -173,7 +174,7 @@ func (s *Search) forecast(p Point) forecast {
 // seeds gives one point for each method and tile, the most promising first, with the methods taking turns.
 func (s *Search) seeds(ctx context.Context) (seeds []Point) {
 	sp := s.Space
-	step := (len(sp.Methods)*len(sp.Tiles) + seedTiles - 1) / seedTiles
+	step := intmath.CeilDiv(len(sp.Methods)*len(sp.Tiles), seedTiles)
 	place := map[Point]int{}
 	for method := range sp.Methods {
 		var own []Point
@@ -203,7 +204,7 @@ func (s *Search) byPromise(a, b Point) int {
 // whose threads touch no data, two warps and a deep pipeline.
 func (s *Search) usual(method, tile int) Point {
 	sp, kind := s.Space, s.Model.Spec.Kind
-	stages, threads := 1, min(max(product(sp.Tiles[tile])/8, 64), 512)
+	stages, threads := 1, min(max(intmath.Product(sp.Tiles[tile])/8, 64), 512)
 	if m := sp.Methods[method]; (kind == spec.Copy || kind == spec.Broadcast) && (m == spec.TMA || m == spec.Bulk) {
 		stages, threads = 8, 64
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hopsim/hopsim/internal/intmath"
 	"github.com/hopsim/hopsim/smem"
 	"github.com/hopsim/hopsim/workloads/spec"
 )
@@ -138,17 +139,9 @@ func tiles(s *spec.Spec) [][]int {
 	extend(nil, 1)
 	largest := 0
 	for _, tile := range all {
-		largest = max(largest, product(tile))
+		largest = max(largest, intmath.Product(tile))
 	}
-	return slices.DeleteFunc(all, func(tile []int) bool { return product(tile) < min(leastTileElements, largest) })
-}
-
-func product[N int | int64](factors []N) N {
-	p := N(1)
-	for _, f := range factors {
-		p *= f
-	}
-	return p
+	return slices.DeleteFunc(all, func(tile []int) bool { return intmath.Product(tile) < min(leastTileElements, largest) })
 }
 
 func (sp *Space) tileIndex(tile []int) int {
