@@ -1,4 +1,4 @@
-// Package examples holds the specs that are built into hopsim.
+// Package examples holds the specs that are built into hopsim. Users may call it to run one from Go.
 package examples
 
 import (

@@ -10,8 +10,8 @@ type Totals struct {
 	CompletedBytes int64
 }
 
-// Ledger is the account of one phase. Completed bytes are those that landed during it; sent bytes are those of the
-// copies that belong to it, wherever they landed.
+// Ledger is the account of one phase. CompletedBytes counts the bytes that landed while the phase was current.
+// SentBytes counts those of the copies that were meant for the phase, even if they landed in another.
 type Ledger struct {
 	Phase int64
 	Totals
@@ -19,7 +19,7 @@ type Ledger struct {
 	Senders   []Sender
 }
 
-// Sender is one source of a phase's bytes: a site in the CTA of some cluster rank.
+// Sender sums the copies that one source line, in the CTA of one cluster rank, sent to a phase.
 type Sender struct {
 	Rank   int
 	Site   int32
@@ -30,7 +30,7 @@ type Sender struct {
 // SurplusBytes is how much more the phase was sent than it expects so far.
 func (l *Ledger) SurplusBytes() int64 { return max(l.SentBytes-l.ExpectedBytes, 0) }
 
-// Send charges one copy to the phase.
+// Send records that a copy is meant for the phase. It changes only the ledger, and not the barrier's tx-count.
 func (l *Ledger) Send(rank int, site int32, bytes int) {
 	l.SentBytes += int64(bytes)
 	for i := range l.Senders {

@@ -1,5 +1,7 @@
-// Package mbarrier is the state machine of an mbarrier (PTX ISA, "mbarrier") and its ledger of arrivals and bytes.
-// It has no clock. An error from a method is behaviour that PTX leaves undefined, and leaves the barrier unchanged.
+// Package mbarrier is the state machine of an mbarrier (PTX ISA, "mbarrier") and its ledger of arrivals and bytes. It
+// has no clock, so users may call it to try out a barrier protocol without a simulated GPU.
+//
+// A method returns an error for behaviour that PTX leaves undefined, and then leaves the barrier unchanged.
 package mbarrier
 
 import (
@@ -46,7 +48,7 @@ func (b *Barrier) ExpectTx(bytes int) error {
 		return err
 	}
 	b.expect(bytes)
-	b.settle()
+	b.completePhaseIfDone()
 	return nil
 }
 
@@ -58,7 +60,7 @@ func (b *Barrier) CompleteTx(bytes int) error {
 	b.tx -= bytes
 	b.current().CompletedBytes += int64(bytes)
 	b.total.CompletedBytes += int64(bytes)
-	b.settle()
+	b.completePhaseIfDone()
 	return nil
 }
 
@@ -101,7 +103,7 @@ func (b *Barrier) Arrive(a Arrival) (State, error) {
 	b.pending -= a.Count
 	b.current().Arrivals += int64(a.Count)
 	b.total.Arrivals += int64(a.Count)
-	b.settle()
+	b.completePhaseIfDone()
 	return state, nil
 }
 
@@ -134,8 +136,10 @@ func (b *Barrier) expect(bytes int) {
 	b.total.ExpectedBytes += int64(bytes)
 }
 
-func (b *Barrier) settle() {
-	// Once every participant has dropped out, nothing is left to complete a phase.
+// completePhaseIfDone starts the next phase if the current one has all its arrivals and bytes.
+func (b *Barrier) completePhaseIfDone() {
+	// If every participant has dropped out, the count is 0 and a new phase starts with nothing pending. Requiring an
+	// arrival keeps such a phase from completing.
 	if b.pending == 0 && b.tx == 0 && b.current().Arrivals > 0 {
 		b.phase++
 		b.pending = b.count
@@ -143,10 +147,10 @@ func (b *Barrier) settle() {
 	}
 }
 
-// State is what an arrival returns, or a bare parity.
+// State is the operand of a wait: either the token that an arrival returned, or a phase parity made by [Parity].
 type State uint64
 
-// A State holds the phase above two flags and the pending count.
+// A State has the pending count in bits 0 to 19, these two flags above it, and the phase in the remaining bits.
 const (
 	hasPending State = 1 << 20
 	parityOnly State = 1 << 21

@@ -33,7 +33,7 @@ func Accuracy(w io.Writer, r *calibration.Report) error {
 			if s.Class != "" {
 				name = indent + s.Class
 			}
-			rows = append(rows, []string{name, count(s.Rows), tenths(s.MeanError), tenths(s.WorstError), s.WorstID})
+			rows = append(rows, []string{name, count(s.Rows), finePercent(s.MeanError), finePercent(s.WorstError), s.WorstID})
 		}
 		p.table("lrrrl", rows)
 	}
@@ -52,23 +52,24 @@ func predictions(p *page, r *calibration.Report, g calibration.Group) {
 	p.table("lrrlrl", rows)
 }
 
-func tenths(share float64) string { return fmt.Sprintf("%.1f%%", 100*share) }
+// finePercent writes a fraction as a percentage with one decimal.
+func finePercent(share float64) string { return fmt.Sprintf("%.1f%%", 100*share) }
 
-// trust is a run's line on how far to believe its time.
-func trust(p *page, a *workloads.Accuracy) {
+// accuracyLine writes the line of a run's report that says how far its time can be believed.
+func accuracyLine(p *page, a *workloads.Accuracy) {
 	switch {
 	case a == nil:
 	case !a.Validated:
 		p.field("accuracy", "unvalidated: no measurement covers "+a.Reason)
 	case a.Rows == 1:
-		p.field("accuracy", fmt.Sprintf("%s off on the one %s measured on real GPUs", tenths(a.MeanError), a.Class))
+		p.field("accuracy", fmt.Sprintf("%s off on the one %s measured on real GPUs", finePercent(a.MeanError), a.Class))
 	default:
 		p.field("accuracy", fmt.Sprintf("%s mean error, %s worst, over %d %s kernels measured on real GPUs",
-			tenths(a.MeanError), tenths(a.WorstError), a.Rows, a.Class))
+			finePercent(a.MeanError), finePercent(a.WorstError), a.Rows, a.Class))
 	}
 }
 
-// inGroups gives the predictions of some groups.
+// inGroups returns the predictions that belong to any of the given groups.
 func inGroups(r *calibration.Report, groups ...calibration.Group) []calibration.Prediction {
 	return slices.DeleteFunc(slices.Clone(r.Rows), func(x calibration.Prediction) bool { return !slices.Contains(groups, x.Group) })
 }

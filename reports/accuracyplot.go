@@ -12,7 +12,7 @@ import (
 	"github.com/hopsim/hopsim/workloads/calibration"
 )
 
-// shadedError is the error that the plot shades.
+// shadedError is the relative error up to which the plot shades a band around the diagonal.
 const shadedError = 0.1
 
 // AccuracyPlots returns a picture of predicted against measured values, as SVG and PNG.
@@ -28,7 +28,7 @@ func drawAccuracy(c draw.Canvas, r *calibration.Report) {
 	f := figure{
 		title: "Predicted against measured", subtitle: "Published measurements of Hopper GPUs",
 		caption: "Rates per cycle are shown in GB/s at the row's clock. Counters are not shown. hopsim accuracy --json credits each row",
-		legend: []key{
+		legend: []legendEntry{
 			{purple, "fitted on"}, {blue, "stream"}, {vermillion, "transpose"}, {green, "stencil"}, {orange, "tma-stream"},
 			{paleGrey, "within " + percent(shadedError)},
 		},
@@ -51,7 +51,7 @@ func drawAccuracy(c draw.Canvas, r *calibration.Report) {
 		}
 		p := points.frame(panel.unit)
 		s := calibration.Summarize(points.rows)[0]
-		p.Title.Text = fmt.Sprintf("%s\n%s mean, %s worst", panel.title, tenths(s.MeanError), tenths(s.WorstError))
+		p.Title.Text = fmt.Sprintf("%s\n%s mean, %s worst", panel.title, finePercent(s.MeanError), finePercent(s.WorstError))
 		p.Title.TextStyle.Font, p.Title.Padding = sans(15), 8
 		p.Draw(tiles.At(c, i, 0))
 	}
@@ -60,11 +60,12 @@ func drawAccuracy(c draw.Canvas, r *calibration.Report) {
 // scatter is a plot.Plotter of rows, in the colour that the legend gives their class.
 type scatter struct {
 	rows   []calibration.Prediction
-	legend []key
+	legend []legendEntry
 }
 
-// point gives a row in cycles or GB/s. A logarithmic axis has no zero, so nothing is below 1.
-func point(x calibration.Prediction) (measured, predicted float64) {
+// plottedValues returns a row's two values in cycles or GB/s. They are raised to at least 1, since a logarithmic axis has no
+// zero.
+func plottedValues(x calibration.Prediction) (measured, predicted float64) {
 	factor := 1.0
 	switch x.Unit {
 	case "MB/s":
@@ -82,7 +83,7 @@ func point(x calibration.Prediction) (measured, predicted float64) {
 func (s scatter) frame(unit string) *plot.Plot {
 	low, high := math.Inf(1), 0.0
 	for _, x := range s.rows {
-		measured, predicted := point(x)
+		measured, predicted := plottedValues(x)
 		low, high = min(low, measured/1.3, predicted/1.3), max(high, 1.3*measured, 1.3*predicted)
 	}
 	a := axis{end: high}
@@ -119,6 +120,6 @@ func (s scatter) Plot(c draw.Canvas, p *plot.Plot) {
 				colour = k.fill
 			}
 		}
-		c.DrawGlyph(draw.GlyphStyle{Color: colour.color(), Radius: 2.5, Shape: draw.CircleGlyph{}}, at(point(row)))
+		c.DrawGlyph(draw.GlyphStyle{Color: colour.color(), Radius: 2.5, Shape: draw.CircleGlyph{}}, at(plottedValues(row)))
 	}
 }

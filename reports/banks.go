@@ -41,7 +41,7 @@ func Banks(w io.Writer, s *smem.Survey) error {
 	return p.writeTo(w)
 }
 
-// listFindings is for findings that lie in a pasted text, and so in no file.
+// listFindings writes findings whose lines refer to text that the user pasted, and so have no file name.
 func listFindings(p *page, all []sim.Finding) {
 	shown, more := capped(all, maxFindings)
 	for _, f := range shown {
@@ -83,7 +83,8 @@ func accessTable(p *page, s *smem.Survey) {
 	p.more("", more, "row")
 }
 
-// drawRequest has a row for each wavefront and a column for each bank. A cell names the first lane that uses the word.
+// drawRequest draws an access's worst request as a grid, with a row for each wavefront and a column for each bank. Each
+// cell shows the first lane that uses that bank in that wavefront.
 func drawRequest(p *page, a *smem.AccessSurvey, oneOfSeveral bool) {
 	const maxRows = 8
 	r := &a.Worst

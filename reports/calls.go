@@ -11,8 +11,11 @@ import (
 
 const maxFrames = 3
 
-// calls says what the line of one of a finding's sites leaves open: where in a header the operation is, and who calls it.
-// A header's wrapper around a toolkit call adds nothing, unless it tells two of the finding's places apart.
+// calls describes the inlined calls around s, which is one of f's sites: the user's own functions that the line calls
+// to reach the operation, and the functions that call the line.
+//
+// A single function that only wraps a call into the toolkit is left out, as it tells the reader nothing. It is kept if
+// the finding has two sites on this line that differ only in that function.
 func calls(f sim.Finding, s sim.Site) string {
 	inner, outer := analysis.OwnFrames(s)
 	differs := func(other sim.Related) bool {

@@ -29,7 +29,8 @@ func checkTally(all []workloads.Check) string {
 	return join(", ", outcome, when(len(all) > 0, plural(len(all), "check")+" passed"))
 }
 
-// checks gives a line to each failure, to the output and to each range. Counters that match exactly go two to a line.
+// checks writes the table of checks. Failures, the output check and checks against a range get a line each. Counters
+// that match exactly are written two to a line.
 func checks(p *page, r *workloads.Result) {
 	if len(r.Checks) == 0 {
 		return

@@ -49,20 +49,21 @@ func (c rgb) contrast() rgb {
 	return ink
 }
 
-// figure is a slide with one chart. Every chart here is made of labelled boxes, curves and lines.
+// figure is one picture, the size of a slide. Its chart is made of labelled rectangles, curves and lines.
 type figure struct {
 	name                     string
 	title, subtitle, caption string
 	x, y                     axis
-	boxes                    []box
+	rects                    []rect
 	curves                   []curve
 	lines                    []polyline
-	legend                   []key
-	// panels, if any, are charts side by side in place of the one. Each has a title, axes, boxes and lines.
+	legend                   []legendEntry
+	// panels, if any, are charts that are drawn side by side in place of this figure's own. Each has a title, axes,
+	// rectangles and lines.
 	panels []figure
-	// tab tells the figure from others of its kind.
+	// tab is the label by which the HTML report lets the reader choose among figures of one kind.
 	tab string
-	// hotspots, if set, collects the boxes that have tips as they are drawn.
+	// hotspots, if set, collects the place and the tip of each rectangle as it is drawn.
 	hotspots *[]hotspot
 	// empty is shown in place of a chart with nothing in it.
 	empty string
@@ -77,21 +78,22 @@ type axis struct {
 	rules []float64
 }
 
-// box is a rectangle in the axes' units.
-type box struct {
+// rect is a rectangle of a chart, in the axes' units.
+type rect struct {
 	x0, x1, y0, y1 float64
 	fill           rgb
-	// inside is written in the box if it fits, and after to its right.
+	// inside is written in the rectangle if it fits, and after is written to its right.
 	inside, after string
-	// tip is what pointing at the box shows in a page. An unseen box has nothing else.
+	// tip is the text that the HTML report shows when the pointer is over the rectangle. An unseen rectangle is not
+	// drawn, and exists only for its tip.
 	tip    string
 	unseen bool
-	// wholeRow makes the tip show anywhere beside the box.
+	// wholeRow makes the tip show across the whole width of the chart, at the rectangle's height.
 	wholeRow bool
 }
 
-// key is one entry of a legend.
-type key struct {
+// legendEntry is one entry of a legend.
+type legendEntry struct {
 	fill rgb
 	text string
 }
@@ -185,7 +187,7 @@ func (f figure) draw(c draw.Canvas) {
 	}
 }
 
-func (f figure) blank() bool { return len(f.boxes)+len(f.curves)+len(f.lines)+len(f.panels) == 0 }
+func (f figure) blank() bool { return len(f.rects)+len(f.curves)+len(f.lines)+len(f.panels) == 0 }
 
 func (f figure) drawChart(c draw.Canvas) {
 	p := plot.New()
@@ -238,7 +240,7 @@ func (f figure) drawLegend(c draw.Canvas, y vg.Length) {
 	}
 }
 
-// Plot draws the grid and the boxes; it makes a figure a plot.Plotter.
+// Plot draws the grid, the rectangles and the lines. It makes a figure a plot.Plotter.
 func (f figure) Plot(c draw.Canvas, p *plot.Plot) {
 	x, y := p.Transforms(&c)
 	rule := draw.LineStyle{Color: paleGrey.color(), Width: 0.75}
@@ -248,7 +250,7 @@ func (f figure) Plot(c draw.Canvas, p *plot.Plot) {
 	for _, at := range f.y.rules {
 		c.StrokeLine2(rule, c.Min.X, y(at), c.Max.X, y(at))
 	}
-	for _, b := range f.boxes {
+	for _, b := range f.rects {
 		r := vg.Rectangle{Min: vg.Point{X: x(b.x0), Y: y(b.y1)}, Max: vg.Point{X: x(b.x1), Y: y(b.y0)}}
 		if !b.unseen {
 			b.draw(c, r)
@@ -269,8 +271,8 @@ func (f figure) Plot(c draw.Canvas, p *plot.Plot) {
 	}
 }
 
-func (b box) draw(c draw.Canvas, r vg.Rectangle) {
-	// A sliver between neighbours keeps them apart, and the least box stays visible.
+func (b rect) draw(c draw.Canvas, r vg.Rectangle) {
+	// A thin gap keeps neighbours apart, and even the narrowest rectangle is drawn that wide.
 	const sliver = 1
 	if b.x1 > b.x0 {
 		r.Max.X = max(r.Max.X-sliver, r.Min.X+sliver)

@@ -59,7 +59,7 @@ func findingTally(all []sim.Finding, severity sim.Severity) string {
 
 func findings(p *page, r *workloads.Result) {
 	shown, more := capped(r.Findings, maxFindings)
-	// A deadlock comes after its likely causes, and must not fall off the list.
+	// Findings list causes before effects, so a deadlock comes late. Show it even if it lies past the limit.
 	if i := slices.IndexFunc(r.Findings, func(f sim.Finding) bool { return f.Code == sim.Deadlock }); i >= maxFindings {
 		shown = append(slices.Clone(shown[:maxFindings-1]), r.Findings[i])
 	}
@@ -70,7 +70,8 @@ func findings(p *page, r *workloads.Result) {
 	p.more("", more, "finding")
 }
 
-// finding starts with "file:line: severity:", which editors know from compilers.
+// finding writes one finding. It starts with "file:line: severity:", as a compiler's message does, so editors can jump
+// to it.
 func finding(p *page, f sim.Finding) {
 	const hang = indent + indent
 	p.wrap(join(": ", place(f.Site), string(f.Severity), string(f.Code))+": ", hang, f.Message)

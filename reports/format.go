@@ -114,7 +114,8 @@ func place(s sim.Site) string {
 	return s.String()
 }
 
-// printable spells out what a terminal would obey or XML would refuse, and turns tabs into spaces.
+// printable escapes the characters that a terminal would take as commands or that XML forbids, and turns tabs into
+// spaces.
 func printable(s string) string {
 	var b strings.Builder
 	for _, r := range s {
@@ -141,7 +142,7 @@ func clip(s string, n int) string {
 	return string(runes[:max(n-3, 0)]) + "..."
 }
 
-// clipStart is clip for paths, whose end says most.
+// clipStart is like clip, but cuts the start of s. It suits paths, where the end matters most.
 func clipStart(s string, n int) string {
 	runes := []rune(printable(s))
 	if len(runes) <= n {
@@ -163,7 +164,7 @@ func join(sep string, parts ...string) string {
 	return strings.Join(slices.DeleteFunc(slices.Clone(parts), func(s string) bool { return s == "" }), sep)
 }
 
-// when gives s if it applies, and otherwise nothing, for join.
+// when returns s if it applies, and otherwise "", which join leaves out.
 func when(applies bool, s string) string {
 	if applies {
 		return s

@@ -17,7 +17,7 @@ import (
 //go:embed html.tmpl html.css html.js
 var htmlFiles embed.FS
 
-// What each part of the page may take, in bytes. With the rest they keep it under 5 MB.
+// The most bytes that each part of the page may take. Together with the fixed parts, they keep the page under 5 MB.
 const (
 	findingsBytes = 400_000
 	sourceBytes   = 1_000_000
@@ -67,7 +67,7 @@ type htmlPage struct {
 // budget is the bytes that a part of the page may still take.
 type budget int
 
-// spend reports whether some texts fit, once escaped and with the markup around them.
+// spend takes the size of the escaped texts and of their markup from the budget, and reports whether they fit.
 func (b *budget) spend(markupBytes int, texts ...string) bool {
 	*b -= budget(markupBytes)
 	for _, text := range texts {
@@ -115,7 +115,7 @@ func (p *htmlPage) addPictures(r *workloads.Result, accesses []*sm90.SiteCounts)
 	if len(banks) == 0 {
 		banks = []figure{{name: "banks", empty: "No thread touched shared memory."}}
 	}
-	// Those that can grow large come last, and give way if there is no room.
+	// The pictures that can grow large come last, so that they are the ones left out if the budget runs out.
 	room := budget(picturesBytes)
 	for _, part := range []struct {
 		to      *gallery
@@ -142,7 +142,7 @@ type gallery []htmlPicture
 
 type htmlPicture struct {
 	ID, Tab string
-	// Instead is said in place of a picture that is missing.
+	// Instead is the text that is shown when there is no picture.
 	Instead string
 	SVG     template.HTML
 	Spots   []hotspot
@@ -214,7 +214,7 @@ func (p *htmlPage) addFindings(all []sim.Finding) {
 			}
 			h.Places, fits = append(h.Places, l), room.spend(150, l.Place, l.Message, l.Text, l.Calls)
 		}
-		// A run has one deadlock, which comes after its likely causes and must not fall off the list.
+		// Findings list causes before effects, so a deadlock comes late. Show it even if the budget has run out.
 		if fits || f.Code == sim.Deadlock && !slices.ContainsFunc(p.Findings, func(o htmlFinding) bool { return o.Code == h.Code }) {
 			p.Findings = append(p.Findings, h)
 		}

@@ -23,7 +23,7 @@ const (
 
 // htmlSource is the kernel's lines beside their counters.
 type htmlSource struct {
-	// Steps is set for a built-in kind, whose lines are labels.
+	// Steps is set for a built-in kind, which has no source to show. Its lines are the labels of the kernel's steps.
 	Steps bool
 	Files []sourceFile
 	// LeftOut counts the lines that ran but found no room.
@@ -53,7 +53,8 @@ type sourceLine struct {
 	Picture string
 }
 
-// newHTMLSource keeps first the lines with findings, then the costliest, and then their neighbours, while there is room.
+// newHTMLSource chooses the source lines to show, for as long as the budget lasts: first the lines with findings, then
+// the lines that ran, costliest first, and then the lines around those.
 func newHTMLSource(r *workloads.Result, pictured []*sm90.SiteCounts) htmlSource {
 	s := htmlSource{Steps: r.Spec != nil && r.Spec.Kind != spec.PTX, anchors: map[sim.Frame]string{}}
 	room, lines, files := budget(sourceBytes), map[sim.Frame]*sourceLine{}, map[string]bool{}
@@ -93,7 +94,7 @@ func newHTMLSource(r *workloads.Result, pictured []*sm90.SiteCounts) htmlSource 
 			s.LeftOut++
 			continue
 		}
-		l.count(site, mostStalls)
+		l.setCounters(site, mostStalls)
 		if slices.Contains(pictured, site) {
 			l.Picture = fmt.Sprintf("banks-%d", slices.Index(pictured, site))
 		}
@@ -119,7 +120,7 @@ func (s *htmlSource) arrange(lines map[sim.Frame]*sourceLine) {
 	}
 }
 
-func (l *sourceLine) count(s *sm90.SiteCounts, mostStalls sim.Cycles) {
+func (l *sourceLine) setCounters(s *sm90.SiteCounts, mostStalls sim.Cycles) {
 	l.Instructions = count(s.Instructions)
 	if s.StallCycles > 0 {
 		l.Stalls, l.StallShare = count(s.StallCycles), int(100*float64(s.StallCycles)/float64(mostStalls))

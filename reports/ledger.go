@@ -59,12 +59,12 @@ func ledgerRows(barriers []sm90.BarrierCounts) []ledgerRow {
 	return rows
 }
 
-// ledger gives bytes exactly, since a barrier that is a few short hangs.
+// ledger writes the table of mbarriers. Byte counts are not rounded, since a barrier that lacks even a few bytes hangs.
 func ledger(p *page, r *workloads.Result) {
 	var used []ledgerRow
 	var unused []string
 	for _, l := range ledgerRows(r.MBarrier.Barriers) {
-		// In a hang, a barrier that nothing has reached may be the cause.
+		// An untouched barrier is only listed by name, unless the kernel hung: then it may be the cause.
 		if r.Time.Finished && l.Arrivals == 0 && l.ExpectedBytes == 0 && l.CompletedBytes == 0 {
 			unused = append(unused, l.name())
 		} else {
@@ -89,7 +89,7 @@ func ledger(p *page, r *workloads.Result) {
 	}
 }
 
-// senders shows who sends how much to whom, if any copy crosses from one CTA to another.
+// senders writes the bytes that each rank of a cluster sent to each other rank, if any copy crossed between CTAs.
 func senders(p *page, r *workloads.Result) {
 	const maxRanks = 8
 	sent := r.MBarrier.SentBytes

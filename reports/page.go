@@ -13,11 +13,11 @@ const (
 	indent       = "  "
 )
 
-// page collects the lines of a text report. Nothing reaches it but through line, which keeps control characters out.
+// page collects the lines of a text report. All text goes through the line method, which escapes control characters.
 type page struct {
 	text   strings.Builder
 	gapDue bool
-	// fields and rows keep what was written as such, for the HTML report to lay out in its own way.
+	// fields and rows also keep the labelled fields and table rows unformatted, for the HTML report to lay out itself.
 	fields []field
 	rows   [][]string
 }
@@ -36,8 +36,8 @@ func (p *page) line(s string) {
 // gap puts an empty line before the next one, if there is a next one.
 func (p *page) gap() { p.gapDue = p.text.Len() > 0 }
 
-// wrap writes text after first, and what does not fit after rest. It breaks only at spaces and line ends,
-// so that a long path or symbol can be copied whole.
+// wrap writes text, broken into lines. The first line starts with the prefix first, and the others with rest. It breaks
+// only at spaces and line ends, so that a long path or symbol can be copied whole.
 func (p *page) wrap(first, rest, text string) {
 	prefix := printable(first)
 	for paragraph := range strings.SplitSeq(strings.TrimRight(text, "\n"), "\n") {
@@ -67,7 +67,8 @@ func (p *page) more(prefix string, n int, noun string) {
 	}
 }
 
-// table writes rows in columns. align has an l or an r for each; the last, if on the left, is cut at the page's edge.
+// table writes rows in columns. align has an l (left) or an r (right) for each column. If the last column is aligned on
+// the left, it is cut at the edge of the page.
 func (p *page) table(align string, rows [][]string) {
 	p.rows = append(p.rows, rows...)
 	for _, line := range columns(align, rows) {

@@ -29,7 +29,7 @@ func banksFigure(r *workloads.Result) figure {
 			f.title = "How the tile would fall on the banks, were it in shared memory"
 		}
 		f.subtitle, f.x, f.y = f.empty+" "+t.extent(), bankAxis(), indexAxis("tile row", t.rows)
-		f.boxes, f.legend = t.chunks()
+		f.rects, f.legend = t.chunks()
 	}
 	return f
 }
@@ -38,19 +38,19 @@ func bankAxis() axis { return indexAxis("bank (4 bytes wide)", smem.Banks) }
 
 func banksPerLane(a *sm90.BankAccess) int { return max(a.WidthBytes/smem.BankBytes, 1) }
 
-// heat is the colour of a bank that a group of lanes needs that many times: darker is worse.
-func heat(ways int) key {
+// conflictLegend gives the colour and the label of a bank conflict of that many ways. Darker is worse.
+func conflictLegend(ways int) legendEntry {
 	switch {
 	case ways <= 1:
-		return key{skyBlue, "no conflict"}
+		return legendEntry{skyBlue, "no conflict"}
 	case ways == 2:
-		return key{yellow, "2-way conflict"}
+		return legendEntry{yellow, "2-way conflict"}
 	case ways <= 4:
-		return key{orange, "3- to 4-way"}
+		return legendEntry{orange, "3- to 4-way"}
 	case ways <= 8:
-		return key{vermillion, "5- to 8-way"}
+		return legendEntry{vermillion, "5- to 8-way"}
 	}
-	return key{ink, "9- to 32-way"}
+	return legendEntry{ink, "9- to 32-way"}
 }
 
 // accessFigure marks the banks that each lane touches.
@@ -63,7 +63,7 @@ func accessFigure(s *sm90.SiteCounts) figure {
 	}
 	f.subtitle = join(": ", clipStart(place(s.Site), 60), strings.TrimSpace(s.Text))
 	f.y = indexAxis("lane"+when(a.Ideal > 1, " (only lanes served together can conflict)"), sm90.WarpSize)
-	f.legend = []key{heat(1), heat(2), heat(4), heat(8), heat(32)}
+	f.legend = []legendEntry{conflictLegend(1), conflictLegend(2), conflictLegend(4), conflictLegend(8), conflictLegend(32)}
 	for lane := range a.Lanes.All() {
 		ways, outcome := 1, "no conflict"
 		if i := slices.IndexFunc(a.Collisions, func(c smem.Collision) bool { return c.Lanes.Has(lane) }); i >= 0 {
@@ -72,9 +72,9 @@ func accessFigure(s *sm90.SiteCounts) figure {
 		}
 		address := a.Addresses[lane]
 		bank := int(address % lineBytes / smem.BankBytes)
-		f.boxes = append(f.boxes, box{
+		f.rects = append(f.rects, rect{
 			x0: float64(bank), x1: float64(bank + banksPerLane(a)), y0: float64(lane) + 0.04, y1: float64(lane) + 0.96,
-			fill: heat(ways).fill, inside: when(ways > 1, count(ways)), wholeRow: true,
+			fill: conflictLegend(ways).fill, inside: when(ways > 1, count(ways)), wholeRow: true,
 			tip: fmt.Sprintf("lane %d: address %#x (%d), %s\n%s", lane, address, address, bankRange(bank, bank+banksPerLane(a)-1), outcome),
 		})
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/hopsim/hopsim/workloads"
 )
 
-// What one slide holds.
+// The most barriers, and the most changes of each, that one picture shows.
 const (
 	maxBarrierRows  = 16
 	maxBarrierSteps = 64
@@ -23,7 +23,7 @@ type history struct {
 	stuck bool
 }
 
-// histories gives the barriers of a CTA that anything reached or waited for, in the order of their initialisation.
+// histories returns the barriers of a CTA that were signalled or waited for, in the order of their initialisation.
 func histories(r *workloads.Result, cta int64) []history {
 	var list []history
 	index := map[string]int{}
@@ -45,7 +45,7 @@ func histories(r *workloads.Result, cta int64) []history {
 	return slices.DeleteFunc(list, func(h history) bool { return len(h.states) == 1 && !h.stuck })
 }
 
-// barriersFigure shows the two counts that must reach zero, over the same cycles as the timeline.
+// barriersFigure shows each barrier's pending arrivals and tx-count, over the same cycles as the timeline.
 func barriersFigure(r *workloads.Result) figure {
 	f := figure{name: "barriers", title: "Barrier counts", empty: "No mbarrier was used by the CTA that is shown."}
 	v := newView(r)
@@ -62,9 +62,9 @@ func barriersFigure(r *workloads.Result) figure {
 	shown, _ = capped(shown, maxBarrierRows)
 	f.title += " of " + v.name + ": a phase ends when both are zero"
 	f.subtitle = join("; ", v.extent(r), when(len(shown) < len(all), fmt.Sprintf("%d of %d barriers", len(shown), len(all))))
-	f.legend = []key{{skyBlue, "pending arrivals"}, {orange, "tx-count: bytes expected minus completed"}, {ink, "a phase ends"}}
+	f.legend = []legendEntry{{skyBlue, "pending arrivals"}, {orange, "tx-count: bytes expected minus completed"}, {ink, "a phase ends"}}
 	if slices.ContainsFunc(shown, func(h history) bool { return h.stuck }) {
-		f.legend = append(f.legend, key{vermillion, "what the phase still lacks"})
+		f.legend = append(f.legend, legendEntry{vermillion, "what the phase still lacks"})
 	}
 	f.panels = []figure{
 		countPanel(v, shown, "Pending arrivals", true, skyBlue, func(s sm90.BarrierState) int { return s.Pending }),
@@ -98,7 +98,7 @@ func countPanel(v view, rows []history, title string, named bool, colour rgb, of
 			if i > 0 && s.Phase != steps[i-1].Phase {
 				marks = append(marks, polyline{colour: ink, width: 1, spots: []spot{{s.x0, top + 0.1}, {s.x0, top + 0.95}}})
 			}
-			p.boxes = append(p.boxes, box{x0: s.x0, x1: s.x1, y0: top, y1: top + 1, unseen: true,
+			p.rects = append(p.rects, rect{x0: s.x0, x1: s.x1, y0: top, y1: top + 1, unseen: true,
 				tip: fmt.Sprintf("%s, phase %d, from cycle %s\npending arrivals %s, tx-count %s bytes",
 					clip(h.name, 40), s.Phase, count(s.At), count(s.Pending), count(s.TxBytes))})
 			if i == len(steps)-1 {
@@ -121,8 +121,8 @@ type step struct {
 	x0, x1 float64
 }
 
-// steps gives the states in view. Of those that fall too close together to tell apart, it keeps the largest tx-count
-// and the last.
+// steps returns the states that lie within the view. Where several are too close in time to tell apart, it keeps two of
+// them: the one with the largest tx-count, and the last.
 func (v view) steps(states []sm90.BarrierState) []step {
 	const slots = 4 * maxBarrierSteps
 	slot := func(at sim.Cycles) sim.Cycles { return (at - v.from) * slots / (v.to - v.from) }

@@ -13,7 +13,7 @@ func bytesFigure(r *workloads.Result) figure {
 	f := figure{
 		name: "bytes", title: "Bytes at each level", empty: "No bytes of global memory moved.",
 		subtitle: "What the kernel asked for, the sectors that passed between the SMs and L2, and what crossed HBM",
-		legend:   []key{{blue, "read"}, {orange, "written"}},
+		legend:   []legendEntry{{blue, "read"}, {orange, "written"}},
 	}
 	most := b.GlobalRead + b.MulticastSaved
 	for _, l := range levels(b) {
@@ -27,17 +27,17 @@ func bytesFigure(r *workloads.Result) figure {
 	for i, l := range levels(b) {
 		y := float64(i)
 		names = append(names, l.name)
-		read := box{x1: float64(l.read) / unitBytes, y0: y + 0.14, y1: y + 0.49, fill: blue, after: size(l.read)}
+		read := rect{x1: float64(l.read) / unitBytes, y0: y + 0.14, y1: y + 0.49, fill: blue, after: size(l.read)}
 		if i == 0 && b.MulticastSaved > 0 {
 			saved := read
 			saved.x0, saved.x1 = read.x1, float64(l.read+b.MulticastSaved)/unitBytes
 			saved.fill, saved.inside, saved.after = grey, size(b.MulticastSaved)+" saved", ""
 			read.inside, read.after = read.after, ""
-			f.boxes = append(f.boxes, saved)
-			f.legend = append(f.legend, key{grey, "saved by multicast"})
+			f.rects = append(f.rects, saved)
+			f.legend = append(f.legend, legendEntry{grey, "saved by multicast"})
 		}
-		f.boxes = append(f.boxes, read,
-			box{x1: float64(l.written) / unitBytes, y0: y + 0.51, y1: y + 0.86, fill: orange, after: size(l.written)})
+		f.rects = append(f.rects, read,
+			rect{x1: float64(l.written) / unitBytes, y0: y + 0.51, y1: y + 0.86, fill: orange, after: size(l.written)})
 	}
 	f.x = numberAxis("traffic ("+unit+")", labelRoom*float64(most)/unitBytes, rounded)
 	f.y = nameAxis("", names)
@@ -55,17 +55,17 @@ func resourcesFigure(r *workloads.Result) figure {
 		f.title += ": bound by " + resourceName(r.Time.Bound)
 		f.subtitle = boundAdvice(r)
 		if r.Time.Bound != sm90.Latency {
-			f.legend = []key{{vermillion, "the bound"}, {blue, "other resources"}}
+			f.legend = []legendEntry{{vermillion, "the bound"}, {blue, "other resources"}}
 		}
 	}
 	var names []string
 	for i, u := range r.Resources {
 		names = append(names, resourceName(u.Resource))
-		b := box{x1: 100 * min(u.Busy, 1), y0: float64(i) + 0.15, y1: float64(i) + 0.85, fill: blue, after: percent(u.Busy)}
+		b := rect{x1: 100 * min(u.Busy, 1), y0: float64(i) + 0.15, y1: float64(i) + 0.85, fill: blue, after: percent(u.Busy)}
 		if bounded && u.Resource == r.Time.Bound {
 			b.fill = vermillion
 		}
-		f.boxes = append(f.boxes, b)
+		f.rects = append(f.rects, b)
 	}
 	f.y = nameAxis("", names)
 	return f

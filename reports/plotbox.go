@@ -17,7 +17,8 @@ func anyBox(use sm90.MapUse) *sm90.BoxCopy { return cmp.Or(use.Interior, use.Edg
 
 func bufferName(use sm90.MapUse) string { return `"` + clip(use.Buffer, 24) + `"` }
 
-// boxFigures has one figure for each use of a tensor map, those with an edge box first, and never none.
+// boxFigures returns a figure for each use of a tensor map, starting with those whose boxes cross the tensor's edge. If
+// there is no use, it returns one figure that says so.
 func boxFigures(r *workloads.Result) []figure {
 	var figures []figure
 	for _, edges := range []bool{true, false} {
@@ -36,14 +37,14 @@ func boxFigures(r *workloads.Result) []figure {
 func boxFigure(use sm90.MapUse) figure {
 	m := anyBox(use).Map
 	f := figure{name: "box", tab: "loads from " + bufferName(use)}
-	keys := []key{
+	keys := []legendEntry{
 		tma.Inside:   {blue, "read from the tensor"},
 		tma.Outside:  {orange, fmt.Sprintf("outside: %v fill, which expect_tx must count", m.OOBFill)},
 		tma.Overhang: {vermillion, "outside, but written: stores clip in 16-byte units"},
 	}
 	if use.Store {
 		f.tab = "stores to " + bufferName(use)
-		keys[tma.Inside].text, keys[tma.Outside] = "written to the tensor", key{grey, "outside: dropped"}
+		keys[tma.Inside].text, keys[tma.Outside] = "written to the tensor", legendEntry{grey, "outside: dropped"}
 	}
 	f.title = fmt.Sprintf("TMA %s: %s of %s simulated boxes cross an edge", f.tab, count(use.EdgeCopies), count(use.Copies))
 	f.subtitle = fmt.Sprintf("Tensor %v %s, ", m.Type, outermostFirst(m.Dims)) + when(m.Im2col == nil, "box "+outermostFirst(m.Box)) +
@@ -54,7 +55,9 @@ func boxFigure(use sm90.MapUse) figure {
 		}
 	}
 	for _, k := range keys {
-		if slices.ContainsFunc(f.panels, func(p figure) bool { return slices.ContainsFunc(p.boxes, func(b box) bool { return b.fill == k.fill }) }) {
+		if slices.ContainsFunc(f.panels, func(p figure) bool {
+			return slices.ContainsFunc(p.rects, func(b rect) bool { return b.fill == k.fill })
+		}) {
 			f.legend = append(f.legend, k)
 		}
 	}
@@ -69,8 +72,9 @@ func outermostFirst[N int32 | uint32 | uint64](innermostFirst []N) string {
 	return shape(extents)
 }
 
-// boxPanel draws a box's rows before any swizzle. Runs that lie alike in consecutive rows make one rectangle.
-func boxPanel(b *sm90.BoxCopy, keys []key) figure {
+// boxPanel draws a box's rows before any swizzle. Runs of one kind that cover the same columns in consecutive rows are
+// merged into one rectangle.
+func boxPanel(b *sm90.BoxCopy, keys []legendEntry) figure {
 	m := b.Map
 	pitch, element := m.PitchBytes(), m.Type.Size()
 	all := m.FootprintBytes() / pitch
@@ -91,27 +95,27 @@ func boxPanel(b *sm90.BoxCopy, keys []key) figure {
 		if row >= rows {
 			break
 		}
-		next := box{
+		next := rect{
 			x0: float64(start / element), x1: float64((start + int(run.Bytes)) / element), y0: float64(row), y1: float64(row + 1),
 			fill: keys[run.Kind].fill, tip: keys[run.Kind].text,
 		}
-		if i := slices.IndexFunc(p.boxes, func(o box) bool {
+		if i := slices.IndexFunc(p.rects, func(o rect) bool {
 			return o.y1 == next.y0 && o.x0 == next.x0 && o.x1 == next.x1 && o.fill == next.fill
 		}); i >= 0 {
-			p.boxes[i].y1++
+			p.rects[i].y1++
 		} else {
-			p.boxes = append(p.boxes, next)
+			p.rects = append(p.rects, next)
 		}
 	}
-	for i := range p.boxes {
-		part := &p.boxes[i]
+	for i := range p.rects {
+		part := &p.rects[i]
 		part.tip = fmt.Sprintf("%.0f x %.0f elements\n%s", part.y1-part.y0, part.x1-part.x0, part.tip)
 	}
 	p.lines = elementGrid(rows, columns)
 	return p
 }
 
-// elementGrid parts the elements of a box, along the axes that have few enough of them.
+// elementGrid draws lines between the elements of a box, along each axis that has few enough elements.
 func elementGrid(rows, columns int) (lines []polyline) {
 	const most = 80
 	for row := 1; row < rows && rows <= most; row++ {

@@ -6,7 +6,8 @@ import (
 	"github.com/hopsim/hopsim/workloads"
 )
 
-// multicastFigure sets senders against receivers. A column's sum is what its rank must expect.
+// multicastFigure draws a grid of the bytes that each rank sent to each other rank. The sum of a column is what that
+// rank's barriers must expect.
 func multicastFigure(r *workloads.Result) figure {
 	f := figure{name: "multicast", title: "Senders against receivers", empty: "No copy completed on a barrier in a cluster."}
 	sent := r.MBarrier.SentBytes
@@ -17,13 +18,13 @@ func multicastFigure(r *workloads.Result) figure {
 	if saved := r.Bytes.MulticastSaved; saved > 0 {
 		f.subtitle += " Multicast saved " + size(saved) + " of reads from L2."
 	}
-	own, other, nothing, total := key{skyBlue, "to itself"}, key{blue, "to another CTA"}, key{paleGrey, "nothing"}, key{orange, "all that the rank must expect"}
-	f.legend = []key{own, other, nothing, total}
-	cell := func(row, to int, k key, bytes int64, tip string) {
+	own, other, nothing, total := legendEntry{skyBlue, "to itself"}, legendEntry{blue, "to another CTA"}, legendEntry{paleGrey, "nothing"}, legendEntry{orange, "all that the rank must expect"}
+	f.legend = []legendEntry{own, other, nothing, total}
+	cell := func(row, to int, k legendEntry, bytes int64, tip string) {
 		if bytes == 0 {
 			k = nothing
 		}
-		f.boxes = append(f.boxes, box{
+		f.rects = append(f.rects, rect{
 			x0: float64(to), x1: float64(to + 1), y0: float64(row) + 0.02, y1: float64(row) + 0.98,
 			fill: k.fill, inside: when(bytes > 0, size(bytes)), tip: tip + ": " + plural(bytes, "byte"),
 		})

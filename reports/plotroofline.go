@@ -25,15 +25,15 @@ func lookOf(line *workloads.Roofline) rooflineLook {
 	return rooflineLook{"warp instructions", "G warp instructions/s", 1e9}
 }
 
-// roofKey gives the colour and the name of a resource's roof.
-func roofKey(resource sm90.Resource) key {
+// roofLegend gives the colour and the name of a resource's roof.
+func roofLegend(resource sm90.Resource) legendEntry {
 	switch resource {
 	case sm90.HBM:
-		return key{blue, "HBM peak"}
+		return legendEntry{blue, "HBM peak"}
 	case sm90.L2:
-		return key{orange, "L2, for this traffic"}
+		return legendEntry{orange, "L2, for this traffic"}
 	}
-	return key{ink, resourceName(resource)}
+	return legendEntry{ink, resourceName(resource)}
 }
 
 func rooflineFigure(r *workloads.Result) figure {
@@ -46,7 +46,7 @@ func rooflineFigure(r *workloads.Result) figure {
 		return f
 	}
 	look, peak := lookOf(line), line.PeakPerSecond
-	f.title = fmt.Sprintf("Roofline: %s of the lowest roof (%s)", percent(line.Fraction), roofKey(line.LowestRoof).text)
+	f.title = fmt.Sprintf("Roofline: %s of the lowest roof (%s)", percent(line.Fraction), roofLegend(line.LowestRoof).text)
 	f.subtitle = fmt.Sprintf("%s %s. Each dot is this run, by the bytes at the level of its colour.", rounded(line.PerSecond/look.perUnit), look.rateUnit) +
 		when(line.Levels[0].Bytes == 0, " None crossed HBM.")
 
@@ -68,10 +68,10 @@ func rooflineFigure(r *workloads.Result) figure {
 
 	var dots []polyline
 	for i, level := range line.Levels {
-		roof, bytesPerSecond := roofKey(level.Resource), level.PeakGBps*1e9
+		roof, bytesPerSecond := roofLegend(level.Resource), level.PeakGBps*1e9
 		start := max(math.Pow10(across.low), math.Pow10(up.low)*look.perUnit/bytesPerSecond)
 		f.lines = append(f.lines, polyline{colour: roof.fill, width: 2.5, spots: []spot{at(start, start*bytesPerSecond), at(ridges[i], peak)}})
-		f.legend = append(f.legend, key{roof.fill, roof.text + ": " + rate(level.PeakGBps)})
+		f.legend = append(f.legend, legendEntry{roof.fill, roof.text + ": " + rate(level.PeakGBps)})
 		if bytes := float64(level.Bytes); bytes > 0 {
 			dots = append(dots, polyline{
 				colour: roof.fill, width: 8, spots: []spot{at(float64(line.Work)/bytes, line.PerSecond)},
@@ -82,10 +82,10 @@ func rooflineFigure(r *workloads.Result) figure {
 	if len(dots) == 2 {
 		separateDots(&dots[0], &dots[1], f.x.end/6)
 	}
-	flat := roofKey(line.Compute)
+	flat := roofLegend(line.Compute)
 	f.lines = append(f.lines, polyline{colour: flat.fill, width: 2.5, spots: []spot{at(slices.Min(ridges), peak), at(across.most, peak)}})
 	f.lines = append(f.lines, dots...)
-	f.legend = append(f.legend, key{flat.fill, fmt.Sprintf("%s: %s %s", flat.text, rounded(peak/look.perUnit), look.rateUnit)})
+	f.legend = append(f.legend, legendEntry{flat.fill, fmt.Sprintf("%s: %s %s", flat.text, rounded(peak/look.perUnit), look.rateUnit)})
 	return f
 }
 

@@ -91,7 +91,8 @@ func writePNG(w io.Writer, slide func(draw.Canvas)) error {
 	return err
 }
 
-// vgpdf hides its document, so only these defaults keep wall time and map order out of a PDF.
+// A PDF must be the same bytes on every run. vgpdf gives no access to its fpdf document, so the sort order and the
+// dates can only be fixed through fpdf's global defaults.
 func init() {
 	fpdf.SetDefaultCatalogSort(true)
 	fpdf.SetDefaultCreationDate(time.Unix(0, 0).UTC())

@@ -100,8 +100,8 @@ func TestHeatMapShowsTheWorstAccess(t *testing.T) {
 	f := banksFigure(r)
 	assert.Contains(t, f.title, "8 wavefronts instead of 4")
 	assert.Contains(t, f.subtitle, "transpose.cu:13")
-	require.Len(t, f.boxes, 32)
-	for lane, b := range f.boxes {
+	require.Len(t, f.rects, 32)
+	for lane, b := range f.rects {
 		assert.Equal(t, []float64{float64(8 * lane % 32), float64(8*lane%32 + 4)}, []float64{b.x0, b.x1})
 		assert.Equal(t, lane, int(b.y0))
 		assert.Equal(t, "2", b.inside)
@@ -123,9 +123,9 @@ func TestTilePictureFollowsSwizzleAndPadding(t *testing.T) {
 	} {
 		r := cleanCopy()
 		r.Spec.Tile, r.Spec.Swizzle, r.Spec.Pad = []int{64, c.columns}, &c.swizzle, &c.pad
-		boxes := banksFigure(r).boxes
-		require.Len(t, boxes, 16*min(c.columns/4, 8))
-		for _, b := range boxes {
+		rects := banksFigure(r).rects
+		require.Len(t, rects, 16*min(c.columns/4, 8))
+		for _, b := range rects {
 			assert.EqualValues(t, c.bank(int(b.y0), int(b.inside[0]-'0')), b.x0, "%v %+v", c.swizzle, b)
 		}
 	}
@@ -154,16 +154,16 @@ func TestCopiesInFlightTogetherDoNotHideEachOther(t *testing.T) {
 	r.Timeline = []sm90.Span{
 		{Kind: sm90.SpanLoad, Start: 0, End: 10}, {Kind: sm90.SpanLoad, Start: 5, End: 15}, {Kind: sm90.SpanLoad, Start: 10, End: 20},
 	}
-	boxes := timelineFigure(r).boxes
-	require.Len(t, boxes, 3)
-	assert.Less(t, boxes[0].y1, boxes[1].y0)
-	assert.Equal(t, boxes[0].y0, boxes[2].y0)
+	rects := timelineFigure(r).rects
+	require.Len(t, rects, 3)
+	assert.Less(t, rects[0].y1, rects[1].y0)
+	assert.Equal(t, rects[0].y0, rects[2].y0)
 }
 
 func TestTimelineMarksOnlyTheWaitThatNeverEnded(t *testing.T) {
 	r := hungBroadcast()
 	r.Timeline = []sm90.Span{{Kind: sm90.SpanWait, End: 10}, {Kind: sm90.SpanWait, Start: 20, End: r.Time.Cycles, Unfinished: true}}
-	boxes := timelineFigure(r).boxes
-	require.Len(t, boxes, 2)
-	assert.Equal(t, []rgb{paleGrey, vermillion}, []rgb{boxes[0].fill, boxes[1].fill})
+	rects := timelineFigure(r).rects
+	require.Len(t, rects, 2)
+	assert.Equal(t, []rgb{paleGrey, vermillion}, []rgb{rects[0].fill, rects[1].fill})
 }

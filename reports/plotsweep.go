@@ -13,7 +13,7 @@ import (
 	"github.com/hopsim/hopsim/workloads"
 )
 
-// plottedKeys bounds the pictures of a sweep, which grow with its square.
+// plottedKeys is the most keys that are plotted. Each pair gets a heat map, so the pictures grow with its square.
 const plottedKeys = 4
 
 // SweepPlots returns the pictures of a ranked sweep, each as SVG and PNG. Each of the first four keys that have
@@ -59,7 +59,8 @@ func speedMeasure() measure {
 	return measure{"speed", "Speed", "GB/s, higher is better", func(f *workloads.Figures) float64 { return f.GBps }}
 }
 
-// firstRows gives the best-ranked row for each pair of values of two keys. A key with no path has the one value "".
+// firstRows gives the best-ranked row for each pair of values of two keys. To group by one key, pass an empty axis as
+// the other: its only value is "".
 func firstRows(r *workloads.SweepResult, a, b workloads.SweepAxis) map[[2]string]workloads.SweepRow {
 	first := map[[2]string]workloads.SweepRow{}
 	for _, row := range slices.Backward(r.Rows) {
@@ -79,9 +80,10 @@ func hiddenKeys(keys []workloads.SweepAxis, shown ...string) string {
 	return when(len(hidden) > 0, "Each is the fastest over "+strings.Join(hidden, ", ")+".")
 }
 
-// valueAxis names as many of a key's values as fit in that many characters.
-func valueAxis(key workloads.SweepAxis, room, each int) axis {
-	a := nameAxis(clip(key.Path, 60), key.Values)
+// valueAxis labels an axis with a key's values. If labels of size each do not all fit in room, it labels only every
+// second, third or later value.
+func valueAxis(varied workloads.SweepAxis, room, each int) axis {
+	a := nameAxis(clip(varied.Path, 60), varied.Values)
 	all, step := a.ticks, (len(a.ticks)*each+room-1)/room
 	a.ticks = nil
 	for i := 0; i < len(all); i += step {
@@ -90,12 +92,12 @@ func valueAxis(key workloads.SweepAxis, room, each int) axis {
 	return a
 }
 
-func acrossAxis(key workloads.SweepAxis) axis {
+func acrossAxis(varied workloads.SweepAxis) axis {
 	widest := 0
-	for _, v := range key.Values {
+	for _, v := range varied.Values {
 		widest = max(widest, min(width(v), 32))
 	}
-	return valueAxis(key, 125, widest+1)
+	return valueAxis(varied, 125, widest+1)
 }
 
 // lineFigure draws a measure against one key, with a line for each value of the first other key that has few enough.
@@ -123,7 +125,7 @@ func lineFigure(r *workloads.SweepResult, keys []workloads.SweepAxis, across wor
 		}
 		f.curves = append(f.curves, line)
 		if name != "" {
-			f.legend = append(f.legend, key{colours[i], clip(name, 105/len(series.Values))})
+			f.legend = append(f.legend, legendEntry{colours[i], clip(name, 105/len(series.Values))})
 		}
 	}
 	if len(goodRows(r)) == 0 {
@@ -149,7 +151,7 @@ func (f *figure) turnUpwards() {
 // curve has a height for each name of the x axis, or NaN for a gap.
 type curve struct {
 	colour rgb
-	// rank shrinks the marks of later curves, so that those beneath them still show.
+	// rank is the curve's place in the drawing order. Later curves get smaller marks, so that those beneath still show.
 	rank int
 	ys   []float64
 }
@@ -175,14 +177,14 @@ func (l curve) draw(c draw.Canvas, x, y func(float64) vg.Length) {
 // heatBand is a band of the heat map's scale: times below a multiple of the best.
 type heatBand struct {
 	below float64
-	key
+	legendEntry
 }
 
 // heatScale is fixed, so that a flat sweep looks flat and two pictures can be compared. It runs from dark to light.
 func heatScale() []heatBand {
 	return []heatBand{
-		{1.02, key{0x08306b, "within 2% of the best"}}, {1.05, key{0x08519c, "5%"}}, {1.1, key{0x2b7bba, "10%"}}, {1.25, key{0x6baed6, "25%"}},
-		{1.5, key{0xb7d4ea, "50%"}}, {2, key{0xfde3c3, "2x"}}, {math.Inf(1), key{0xfdb863, "slower still"}},
+		{1.02, legendEntry{0x08306b, "within 2% of the best"}}, {1.05, legendEntry{0x08519c, "5%"}}, {1.1, legendEntry{0x2b7bba, "10%"}}, {1.25, legendEntry{0x6baed6, "25%"}},
+		{1.5, legendEntry{0xb7d4ea, "50%"}}, {2, legendEntry{0xfde3c3, "2x"}}, {math.Inf(1), legendEntry{0xfdb863, "slower still"}},
 	}
 }
 
@@ -197,22 +199,22 @@ func heatFigure(r *workloads.SweepResult, keys []workloads.SweepAxis, down, acro
 	}
 	f.subtitle = join(" ", fmt.Sprintf("The best is %s, at %s.", pointName(r, good[0]), duration(good[0].Seconds)), hiddenKeys(keys, down.Path, across.Path))
 	for _, h := range scale {
-		f.legend = append(f.legend, h.key)
+		f.legend = append(f.legend, h.legendEntry)
 	}
 	if len(good) < len(r.Rows) {
-		f.legend = append(f.legend, key{paleGrey, "illegal or faulty"})
+		f.legend = append(f.legend, legendEntry{paleGrey, "illegal or faulty"})
 	}
 	first, sliver := firstRows(r, down, across), min(f.y.end/700, 0.1)
 	for y, a := range down.Values {
 		for x, b := range across.Values {
 			row, ran := first[[2]string{a, b}]
-			cell := box{x0: float64(x), x1: float64(x + 1), y0: float64(y) + sliver, y1: float64(y+1) - sliver, fill: paleGrey, inside: string(row.Status)}
+			cell := rect{x0: float64(x), x1: float64(x + 1), y0: float64(y) + sliver, y1: float64(y+1) - sliver, fill: paleGrey, inside: string(row.Status)}
 			if row.Status == workloads.StatusOK {
 				i := slices.IndexFunc(scale[:len(scale)-1], func(h heatBand) bool { return row.Seconds <= h.below*good[0].Seconds })
 				cell.fill, cell.inside = scale[(i+len(scale))%len(scale)].fill, duration(row.Seconds)
 			}
 			if ran {
-				f.boxes = append(f.boxes, cell)
+				f.rects = append(f.rects, cell)
 			}
 		}
 	}

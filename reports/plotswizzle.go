@@ -50,7 +50,7 @@ func (t tileLayout) extent() string {
 }
 
 // chunks puts the first chunks of each row on the banks.
-func (t tileLayout) chunks() (boxes []box, legend []key) {
+func (t tileLayout) chunks() (rects []rect, legend []legendEntry) {
 	// A row that is narrower than the swizzle's span is padded to it.
 	pitch, shown := max(t.rowBytes+t.padBytes, t.swizzle.SpanBytes()), min(t.rowBytes, lineBytes)
 	unbroken := chunkBytes
@@ -59,16 +59,17 @@ func (t tileLayout) chunks() (boxes []box, legend []key) {
 	}
 	colours := []rgb{vermillion, orange, yellow, green, skyBlue, blue, purple, grey}
 	for chunk := 0; chunk*chunkBytes < shown; chunk++ {
-		legend = append(legend, key{colours[chunk], "chunk " + count(chunk)})
+		legend = append(legend, legendEntry{colours[chunk], "chunk " + count(chunk)})
 		for row := range t.rows {
 			start := t.base + row*pitch + chunk*chunkBytes
 			end := t.base + row*pitch + min((chunk+1)*chunkBytes, shown)
-			// Padding can leave a chunk astride two of the swizzle's, or the last bank and the first.
+			// With padding, a chunk of the row can cross a 16-byte boundary, which the swizzle splits, or wrap from the
+			// last bank to the first. Draw each piece by itself.
 			for start < end {
 				n := min(end, start-start%unbroken+unbroken) - start
 				address := int(t.swizzle.Apply(uint32(start)))
 				at := address % lineBytes
-				boxes = append(boxes, box{
+				rects = append(rects, rect{
 					x0: float64(at) / smem.BankBytes, x1: float64(at+n) / smem.BankBytes, y0: float64(row) + 0.03, y1: float64(row) + 0.97,
 					fill: colours[chunk], inside: count(chunk),
 					tip: fmt.Sprintf("row %d, chunk %d\nbyte %d of the tile, %s", row, chunk, address-t.base,
@@ -78,7 +79,7 @@ func (t tileLayout) chunks() (boxes []box, legend []key) {
 			}
 		}
 	}
-	return boxes, legend
+	return rects, legend
 }
 
 func bankRange(first, last int) string {
@@ -88,7 +89,8 @@ func bankRange(first, last int) string {
 	return fmt.Sprintf("banks %d-%d", first, last)
 }
 
-// swizzleFigures has one figure for each way that a tile lies, swizzled ones first, and never none.
+// swizzleFigures returns a figure for each different layout of a tile in shared memory, swizzled ones first. If there
+// is no tile, it returns one figure that says so.
 func swizzleFigures(r *workloads.Result) []figure {
 	var figures []figure
 	var seen []tileLayout
@@ -112,7 +114,7 @@ func (t tileLayout) figure(what string) figure {
 	f := figure{name: "swizzle", tab: what, title: "The " + what + " has no swizzle or padding", subtitle: t.extent()}
 	panel := func(title string, t tileLayout) {
 		p := figure{title: title, x: wholeAxis("bank (4 bytes wide)", 0, smem.Banks), y: indexAxis("tile row", t.rows)}
-		p.boxes, f.legend = t.chunks()
+		p.rects, f.legend = t.chunks()
 		f.panels = append(f.panels, p)
 	}
 	change := join(" and ", when(t.swizzle != smem.SwizzleNone, "its "+t.swizzle.String()+" swizzle"),

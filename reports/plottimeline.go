@@ -13,11 +13,11 @@ import (
 	"github.com/hopsim/hopsim/workloads"
 )
 
-// What one slide holds.
+// The most tracks, and the most rectangles on each, that one picture shows.
 const (
 	maxTracks     = 24
 	maxWarpTracks = 8
-	maxTrackBoxes = 2 * maxWarpSpans
+	maxTrackRects = 2 * maxWarpSpans
 )
 
 // track is one row of the timeline.
@@ -34,26 +34,27 @@ const (
 	barrierTracks
 )
 
-// spanLook is how one kind of span is drawn. Loads and stores share a row, since they overlap where a kernel is wrong.
+// spanLook is how one kind of span is drawn. The loads and stores of a buffer share a row, so that an overlap between
+// them, which is a bug in the kernel, is easy to see.
 type spanLook struct {
 	kind       sm90.SpanKind
 	unfinished bool
-	key
+	legendEntry
 	group       int
 	top, bottom float64
 }
 
-// spanLooks is in drawing order: a wait lies on top of its warp.
+// spanLooks lists the looks in drawing order, so that a wait is drawn over the span of its warp.
 func spanLooks() []spanLook {
 	return []spanLook{
-		{sm90.SpanWarp, false, key{green, "running"}, warpTracks, 0.15, 0.85},
-		{sm90.SpanStall, false, key{yellow, "stalled"}, warpTracks, 0.15, 0.85},
-		{sm90.SpanWait, false, key{paleGrey, "asleep, and on what"}, warpTracks, 0.15, 0.85},
-		{sm90.SpanWait, true, key{vermillion, "never woken"}, warpTracks, 0.15, 0.85},
-		{sm90.SpanLoad, false, key{blue, "load in flight"}, copyTracks, 0.08, 0.5},
-		{sm90.SpanStore, false, key{orange, "store, until it reaches L2"}, copyTracks, 0.5, 0.92},
-		{sm90.SpanPhase, false, key{purple, "barrier phase"}, barrierTracks, 0.15, 0.85},
-		{sm90.SpanPhase, true, key{ink, "never completed"}, barrierTracks, 0.15, 0.85},
+		{sm90.SpanWarp, false, legendEntry{green, "running"}, warpTracks, 0.15, 0.85},
+		{sm90.SpanStall, false, legendEntry{yellow, "stalled"}, warpTracks, 0.15, 0.85},
+		{sm90.SpanWait, false, legendEntry{paleGrey, "asleep, and on what"}, warpTracks, 0.15, 0.85},
+		{sm90.SpanWait, true, legendEntry{vermillion, "never woken"}, warpTracks, 0.15, 0.85},
+		{sm90.SpanLoad, false, legendEntry{blue, "load in flight"}, copyTracks, 0.08, 0.5},
+		{sm90.SpanStore, false, legendEntry{orange, "store, until it reaches L2"}, copyTracks, 0.5, 0.92},
+		{sm90.SpanPhase, false, legendEntry{purple, "barrier phase"}, barrierTracks, 0.15, 0.85},
+		{sm90.SpanPhase, true, legendEntry{ink, "never completed"}, barrierTracks, 0.15, 0.85},
 	}
 }
 
@@ -82,19 +83,19 @@ func timelineFigure(r *workloads.Result) figure {
 		f.y.end, tops, spare = top+height, append(tops, top+height), spare-extra
 	}
 	for _, look := range spanLooks() {
-		before := len(f.boxes)
+		before := len(f.rects)
 		for row, t := range v.shown {
-			for _, b := range look.boxes(t.spans, v) {
+			for _, b := range look.rects(t.spans, v) {
 				top, height := tops[row], tops[row+1]-tops[row]
 				b.y0, b.y1 = top+b.y0*height, top+b.y1*height
-				f.boxes = append(f.boxes, b)
+				f.rects = append(f.rects, b)
 			}
 		}
 		if look.unfinished && !hung {
 			look.text = string(look.kind) + " cut short"
 		}
-		if len(f.boxes) > before {
-			f.legend = append(f.legend, look.key)
+		if len(f.rects) > before {
+			f.legend = append(f.legend, look.legendEntry)
 		}
 	}
 	return f
@@ -104,7 +105,7 @@ func timelineFigure(r *workloads.Result) figure {
 func (t track) strips(v view) (most int) {
 	for _, look := range spanLooks() {
 		tops := map[float64]bool{}
-		for _, b := range look.boxes(t.spans, v) {
+		for _, b := range look.rects(t.spans, v) {
 			tops[b.y0] = true
 		}
 		most = max(most, len(tops))
@@ -112,17 +113,17 @@ func (t track) strips(v view) (most int) {
 	return most
 }
 
-// boxes draws the spans of look's kind that are in view, in a row from 0 to 1.
+// rects draws the spans of look's kind that are in view, in a row from 0 to 1.
 // Copies that are in flight together get a strip each.
-func (look spanLook) boxes(spans []sm90.Span, v view) []box {
-	var boxes []box
+func (look spanLook) rects(spans []sm90.Span, v view) []rect {
+	var rects []rect
 	var busyUntil []sim.Cycles // by strip
 	for _, s := range spans {
 		end := s.End
 		if s.Unfinished && s.Kind != sm90.SpanWarp {
 			end = v.to
 		}
-		if !look.draws(s) || s.Start > v.to || end < v.from || len(boxes) == maxTrackBoxes {
+		if !look.draws(s) || s.Start > v.to || end < v.from || len(rects) == maxTrackRects {
 			continue
 		}
 		strip := slices.IndexFunc(busyUntil, func(t sim.Cycles) bool { return t <= s.Start || look.group != copyTracks })
@@ -130,18 +131,18 @@ func (look spanLook) boxes(spans []sm90.Span, v view) []box {
 			strip, busyUntil = len(busyUntil), append(busyUntil, 0)
 		}
 		busyUntil[strip] = end
-		boxes = append(boxes, box{x0: v.x(s.Start), x1: v.x(end), y0: float64(strip), fill: look.fill, inside: spanLabel(s), tip: spanTip(s)})
+		rects = append(rects, rect{x0: v.x(s.Start), x1: v.x(end), y0: float64(strip), fill: look.fill, inside: spanLabel(s), tip: spanTip(s)})
 	}
 	if look.group == copyTracks && !slices.ContainsFunc(spans, func(s sm90.Span) bool { return s.Kind != look.kind }) {
 		look.top, look.bottom = 0.15, 0.85
 	}
 	pitch := (look.bottom - look.top) / float64(max(len(busyUntil), 1))
-	for i := range boxes {
-		b := &boxes[i]
+	for i := range rects {
+		b := &rects[i]
 		b.y0 = look.top + b.y0*pitch
 		b.y1 = b.y0 + 0.92*pitch
 	}
-	return boxes
+	return rects
 }
 
 func spanLabel(s sm90.Span) string {
@@ -174,7 +175,8 @@ func spanTip(s sm90.Span) string {
 		join(": ", clipStart(place(s.Site), 32), clip(strings.TrimSpace(s.Site.Text), 60)))
 }
 
-// tracks sorts one CTA's spans into rows, by group and name. One warp's cp.async stand for those of all.
+// tracks sorts one CTA's spans into rows, by group and name. Of the cp.async copies into a buffer, it keeps only those
+// of the first warp that made one, since the other warps' look the same.
 func tracks(timeline []sm90.Span, cta int64) []track {
 	type id struct {
 		name  string
@@ -206,8 +208,9 @@ func tracks(timeline []sm90.Span, cta int64) []track {
 // compareNames puts shorter names first, so that "warp 2" is above "warp 10".
 func compareNames(a, b string) int { return cmp.Or(cmp.Compare(len(a), len(b)), cmp.Compare(a, b)) }
 
-// fitTracks drops warps before anything else, since they mostly act alike. The last stays: it is often the producer.
-// So does a barrier whose phase never completed.
+// fitTracks chooses the tracks that fit in the picture. It drops warps first, since they mostly act alike, but keeps
+// the last warp, which is often the producer. It then drops other tracks from the bottom, keeping those with a span
+// that never ended.
 func fitTracks(all []track) []track {
 	warps := 0
 	for warps < len(all) && all[warps].group == warpTracks {

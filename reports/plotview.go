@@ -13,7 +13,7 @@ import (
 	"github.com/hopsim/hopsim/workloads"
 )
 
-// How many spans of one track can be told apart.
+// The most spans of one track that can be told apart in a picture.
 const (
 	maxTrackSpans = 24
 	maxWarpSpans  = 80
@@ -25,11 +25,12 @@ type view struct {
 	name       string
 	all, shown []track
 	from, to   sim.Cycles
-	// fullAt is RecordedCTA.FullAt.
+	// fullAt is the cycle at which the CTA's recording reached its size limit, or 0.
 	fullAt sim.Cycles
 }
 
-// newView takes the first recorded CTA from its start or, if the kernel stopped, the first that was left waiting up to the stop.
+// newView chooses the CTA and the cycles to show. After a normal run that is the start of the first recorded CTA. After
+// a hang or a fault it is the end of the first CTA with an unfinished span, preferably a barrier phase.
 func newView(r *workloads.Result) view {
 	v := view{to: 8}
 	if len(r.Timeline) == 0 {
@@ -69,7 +70,8 @@ func newView(r *workloads.Result) view {
 	return v
 }
 
-// narrow drops the end, or the start, of what would crowd a track or was not recorded.
+// narrow shortens the view until it covers only recorded cycles and no track has too many spans. It cuts the end of the
+// view, or the start if keepEnd is set.
 func (v *view) narrow(keepEnd bool) {
 	switch {
 	case v.fullAt > 0 && keepEnd:

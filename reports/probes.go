@@ -67,7 +67,7 @@ func familyErrors(times []calibration.ProbeTime) [][]string {
 		for ; n < len(times) && strings.HasPrefix(times[n].Probe, family+"/"); n++ {
 			sum, worst = sum+math.Abs(times[n].Error), max(worst, math.Abs(times[n].Error))
 		}
-		rows = append(rows, []string{family, count(n), tenths(sum / float64(n)), tenths(worst)})
+		rows = append(rows, []string{family, count(n), finePercent(sum / float64(n)), finePercent(worst)})
 		times = times[max(n, 1):]
 	}
 	return rows

@@ -63,7 +63,7 @@ func TestEdgeBoxIsTheCorner(t *testing.T) {
 		require.Len(t, f.panels, 2)
 		assert.Equal(t, "At an edge, at [32, 64]: 128 bytes inside", f.panels[1].title)
 		areas := map[rgb]float64{}
-		for _, b := range f.panels[1].boxes {
+		for _, b := range f.panels[1].rects {
 			areas[b.fill] += (b.x1 - b.x0) * (b.y1 - b.y0)
 		}
 		assert.Equal(t, map[rgb]float64{blue: 8 * 8, outside: 32*64 - 8*8}, areas)
@@ -74,10 +74,10 @@ func TestEdgeBoxIsTheCorner(t *testing.T) {
 func TestSwizzleBeforeAndAfter(t *testing.T) {
 	f := swizzleFigures(recorded(t, "copy", "tensor.shape=[64,64]", "tensor.dtype=f16", "tile=[64,64]", "swizzle=128B"))[0]
 	require.Len(t, f.panels, 2)
-	require.Len(t, f.panels[1].boxes, 16*8)
-	for i, after := range f.panels[1].boxes {
+	require.Len(t, f.panels[1].rects, 16*8)
+	for i, after := range f.panels[1].rects {
 		chunk := int(after.inside[0] - '0')
-		assert.EqualValues(t, 4*chunk, f.panels[0].boxes[i].x0)
+		assert.EqualValues(t, 4*chunk, f.panels[0].rects[i].x0)
 		assert.EqualValues(t, 4*(chunk^int(after.y0)%8), after.x0)
 	}
 }
@@ -130,7 +130,7 @@ func TestMulticastColumnsSumToWhatEachRankExpects(t *testing.T) {
 	r := cleanCopy()
 	r.MBarrier.SentBytes = [][]int64{{16, 32}, {0, 64}}
 	var tips []string
-	for _, b := range multicastFigure(r).boxes {
+	for _, b := range multicastFigure(r).rects {
 		tips = append(tips, fmt.Sprint(int(b.y0), int(b.x0), " ", b.tip))
 	}
 	assert.Subset(t, tips, []string{"0 1 rank 0 to rank 1: 32 bytes", "2 0 rank 0 receives: 16 bytes", "2 1 rank 1 receives: 96 bytes"})

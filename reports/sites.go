@@ -96,7 +96,8 @@ func quote(p *page, s sim.Site) {
 	p.line(head)
 }
 
-// costliestLines is for users' own kernels, which have no checks.
+// costliestLines lists the source lines that took the most time. It does so only for a user's own kernel, which it
+// recognises by the result having no checks.
 func costliestLines(p *page, r *workloads.Result) {
 	if len(r.Checks) > 0 {
 		return

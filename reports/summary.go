@@ -41,7 +41,7 @@ func summary(p *page, r *workloads.Result) {
 		speed(p, r)
 		bound(p, r)
 		tensorCores(p, r)
-		trust(p, r.Accuracy)
+		accuracyLine(p, r.Accuracy)
 	}
 }
 
@@ -72,7 +72,7 @@ func tiling(s *spec.Spec) string {
 		when(s.Stages > 1, plural(s.Stages, "stage")))
 }
 
-// particulars describes what only one kind has.
+// particulars describes the keys that are particular to a broadcast or a stencil.
 func particulars(s *spec.Spec) string {
 	notOne := func(name string, xs []int) string {
 		for _, x := range xs {

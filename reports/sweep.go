@@ -43,7 +43,7 @@ func goodRows(r *workloads.SweepResult) []workloads.SweepRow {
 	return r.Rows
 }
 
-// sharedKernel is the words that the descriptions of all that ran start with, and then those they end with.
+// sharedKernel describes what all the points of a sweep have in common, such as "copy of f32 [64, 64] on h200".
 func sharedKernel(r *workloads.SweepResult) string {
 	var kernels []string
 	for _, row := range r.Rows {

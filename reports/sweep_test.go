@@ -49,7 +49,7 @@ func TestSweepHeatMap(t *testing.T) {
 	r := sweepFixture()
 	var cells []string
 	var fills []rgb
-	for _, b := range heatFigure(r, r.Vary, r.Vary[0], r.Vary[1]).boxes {
+	for _, b := range heatFigure(r, r.Vary, r.Vary[0], r.Vary[1]).rects {
 		cells, fills = append(cells, b.inside), append(fills, b.fill)
 	}
 	assert.Equal(t, []string{"5 us", "2 us", "illegal", "illegal", "2.5 us"}, cells)

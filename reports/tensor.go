@@ -8,7 +8,7 @@ import (
 	"github.com/hopsim/hopsim/workloads"
 )
 
-// tensorCores sets a kernel's products against the levels of memory that feed them.
+// tensorCores writes the rate of a kernel's MMAs, and how busy each level of memory was in feeding them.
 func tensorCores(p *page, r *workloads.Result) {
 	t := r.Tensor
 	if t == nil {

@@ -29,8 +29,8 @@ func Trace(w io.Writer, r *workloads.Result) error {
 	}
 	t.writeRows()
 	for _, s := range r.BarrierStates {
-		t.count(s, "pending", "arrivals", s.Pending)
-		t.count(s, "tx-count", "bytes", s.TxBytes)
+		t.addCounter(s, "pending", "arrivals", s.Pending)
+		t.addCounter(s, "tx-count", "bytes", s.TxBytes)
 	}
 	return json.NewEncoder(w).Encode(struct {
 		Events []traceEvent   `json:"traceEvents"`
@@ -55,8 +55,8 @@ type traceEvent struct {
 
 type nanoseconds int64
 
-// MarshalJSON gives microseconds. Perfetto multiplies by 1000 and truncates, so without a hundredth of a nanosecond
-// more, slices that touch could come to overlap.
+// MarshalJSON writes microseconds, with 0.01 ns added. Perfetto multiplies by 1000 and truncates, so without that
+// margin a rounding error could make two slices that touch overlap.
 func (n nanoseconds) MarshalJSON() ([]byte, error) {
 	return fmt.Appendf(nil, "%d.%03d01", n/1000, n%1000), nil
 }
@@ -70,7 +70,8 @@ type traceRow struct {
 // traceSlice is a complete event, and the ends of the arrows at it.
 type traceSlice struct {
 	traceEvent
-	// landing is the arrow that ends where the slice does, and leaving the one that starts at it.
+	// A copy is drawn as an arrow from its issue to its completion. landing is the ID of the arrow that ends at the end
+	// of this slice, and leaving that of the arrow that starts at it. 0 means none.
 	landing, leaving int
 }
 
@@ -95,7 +96,7 @@ func (t *tracer) describe(kind string, pid, tid int, name string, index int) {
 		traceEvent{Name: kind + "_sort_index", Phase: "M", Process: pid, Thread: tid, Args: map[string]any{"sort_index": index}})
 }
 
-func (t *tracer) count(s sm90.BarrierState, name, unit string, n int) {
+func (t *tracer) addCounter(s sm90.BarrierState, name, unit string, n int) {
 	t.events = append(t.events, traceEvent{Name: s.Barrier + " " + name, Phase: "C", At: t.time(s.At), Process: t.pids[s.CTA], Args: map[string]any{unit: n}})
 }
 
@@ -139,7 +140,8 @@ func (t *tracer) addSpan(s sm90.Span) {
 	}
 }
 
-// addIssue starts a copy's arrow at a slice of 1 ns, which cannot partly overlap another.
+// addIssue adds the slice at which a copy's arrow starts, on the track of the warp that issued it. The slice lasts 1
+// ns, so it cannot partly overlap another, which the format forbids.
 func (t *tracer) addIssue(warp traceRow, of *traceSlice) {
 	t.rows[warp] = append(t.rows[warp], &traceSlice{
 		traceEvent: traceEvent{Name: "issue " + of.Name, Category: "issue", At: of.At, Length: 1}, leaving: of.landing,
@@ -150,24 +152,24 @@ func (t *tracer) writeRows() {
 	for _, row := range slices.SortedFunc(maps.Keys(t.rows), func(a, b traceRow) int {
 		return cmp.Or(a.pid-b.pid, a.group-b.group, compareNames(a.name, b.name))
 	}) {
-		for i, lane := range nest(t.rows[row], row.group == warpTracks) {
+		for i, thread := range spreadOverThreads(t.rows[row], row.group == warpTracks) {
 			// Thread IDs are unique in the trace, and none is a process's.
 			t.threads++
 			tid := len(t.pids) + t.threads
 			t.describe("thread", row.pid, tid, row.name+when(i > 0, fmt.Sprintf(" (%d)", i+1)), tid)
-			t.writeLane(row.pid, tid, lane)
+			t.writeThread(row.pid, tid, thread)
 		}
 	}
 }
 
-func (t *tracer) writeLane(pid, tid int, lane []*traceSlice) {
+func (t *tracer) writeThread(pid, tid int, thread []*traceSlice) {
 	add := func(phase string, e traceEvent) {
 		e.Phase, e.Process, e.Thread = phase, pid, tid
 		t.events = append(t.events, e)
 	}
-	for i, s := range lane {
+	for i, s := range thread {
 		// The receivers of a multicast share one issue.
-		if i == 0 || s.leaving == 0 || lane[i-1].At != s.At || lane[i-1].Name != s.Name {
+		if i == 0 || s.leaving == 0 || thread[i-1].At != s.At || thread[i-1].Name != s.Name {
 			add("X", s.traceEvent)
 		}
 		if s.leaving != 0 {
@@ -180,10 +182,11 @@ func (t *tracer) writeLane(pid, tid int, lane []*traceSlice) {
 	}
 }
 
-// nest deals slices into lanes in which none overlap, except, if allowed, by lying wholly within another.
-func nest(all []*traceSlice, within bool) (lanes [][]*traceSlice) {
+// spreadOverThreads spreads slices over as many trace threads as it takes for no two on one thread to overlap. If within is set, a
+// slice may also lie wholly inside another.
+func spreadOverThreads(all []*traceSlice, within bool) (threads [][]*traceSlice) {
 	slices.SortStableFunc(all, func(a, b *traceSlice) int { return cmp.Or(cmp.Compare(a.At, b.At), cmp.Compare(b.Length, a.Length)) })
-	var open [][]nanoseconds // for each lane, the ends of the slices that enclose the present
+	var open [][]nanoseconds // for each thread, the ends of the slices that are still open
 	for _, s := range all {
 		i := 0
 		for ; i < len(open); i++ {
@@ -193,9 +196,9 @@ func nest(all []*traceSlice, within bool) (lanes [][]*traceSlice) {
 			}
 		}
 		if i == len(open) {
-			open, lanes = append(open, nil), append(lanes, nil)
+			open, threads = append(open, nil), append(threads, nil)
 		}
-		open[i], lanes[i] = append(open[i], s.end()), append(lanes[i], s)
+		open[i], threads[i] = append(open[i], s.end()), append(threads[i], s)
 	}
-	return lanes
+	return threads
 }

@@ -26,7 +26,7 @@ func Explain(op Op, widthBytes int, lanes Lanes, addr *[32]uint32) []Collision {
 			if sharers.Count() < 2 {
 				continue
 			}
-			if words := depth(op, sharers, addr); words > 1 {
+			if words := bankDepth(op, sharers, addr); words > 1 {
 				collisions = append(collisions, Collision{bank, sharers, words})
 			}
 		}

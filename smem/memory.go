@@ -1,5 +1,8 @@
-// Package smem models a CTA's shared memory without a clock: its bytes, the swizzles that TMA
-// and wgmma apply to addresses, and the number of wavefronts that a warp's access takes.
+// Package smem models a CTA's shared memory without a clock: its bytes, the swizzles that TMA and wgmma apply to
+// addresses, and the number of wavefronts that a warp's access takes.
+//
+// Users may call it without a simulated GPU: [Count] and [Explain] judge one access, and [NewSurvey] does the work of
+// `hopsim banks`.
 package smem
 
 // Shared memory is interleaved over Banks banks in words of BankBytes.
@@ -58,7 +61,8 @@ func (m Memory) Read(dst []byte, addr uint32, s Swizzle) {
 	}
 }
 
-// swizzleRow copies a row of the banks, in which a swizzle flips the same bits of every address.
+// swizzleRow copies 128 aligned bytes. Within such a row a swizzle XORs every address with the same bits, which are
+// flipped.
 func swizzleRow(dst, src *[rowBytes]byte, flipped uint32) {
 	for at := 0; at <= rowBytes-chunkBytes; at += chunkBytes {
 		from := (at ^ int(flipped)) & (rowBytes - chunkBytes)

@@ -37,7 +37,7 @@ const rowBits = 7
 type remedySearch struct {
 	array      *cexpr.Array
 	surveys    []AccessSurvey
-	wavefronts int64 // as things stand
+	wavefronts int64 // without any remedy
 
 	// unit is the run of bytes that must stay whole and aligned.
 	unit uint32
@@ -59,6 +59,7 @@ func (s *remedySearch) run(o SurveyOptions) []Remedy {
 	return remedies
 }
 
+// measure sets unit, bytes and varying from the array's accesses.
 func (s *remedySearch) measure() {
 	s.unit = uint32(s.array.ElementBytes)
 	lowest, highest := int64(1)<<32, int64(0)
@@ -78,12 +79,13 @@ func (s *remedySearch) measure() {
 	}
 }
 
-// try counts every request at its new place, and reports whether they take fewer wavefronts than limit.
+// try counts every request with its addresses moved by place, and reports whether they take fewer wavefronts than
+// limit.
 func (s *remedySearch) try(place func(uint32) uint32, limit int64) (t Totals, better bool) {
 	for i, access := range s.array.Accesses {
 		for k := range access.Requests {
 			r := &access.Requests[k]
-			addr := placed(r, place)
+			addr := movedAddresses(r, place)
 			t.add(Count(s.surveys[i].Op, access.WidthBytes, Lanes(r.Lanes), &addr), r.Times)
 			if t.Wavefronts >= limit {
 				return t, false
@@ -101,7 +103,8 @@ func (s *remedySearch) declaredRow() int {
 	return 0
 }
 
-// rowsToPad gives row lengths in bytes. Failing a stated one, they are the distances between lanes that collide.
+// rowsToPad returns the row lengths, in bytes, after which padding is worth trying. If the array is not declared with
+// rows and the user stated none, it guesses: 128 bytes, and the distances between lanes that collide.
 func (s *remedySearch) rowsToPad(stated int) []uint32 {
 	if row := cmp.Or(s.declaredRow(), stated); row > 0 {
 		return []uint32{uint32(row * s.array.ElementBytes)}
@@ -126,13 +129,15 @@ func (s *remedySearch) rowsToPad(stated int) []uint32 {
 	return slices.Compact(rows)
 }
 
+// padding returns the padding with the fewest wavefronts, and of equals the one that adds the fewest bytes. Its Kind is
+// empty if no padding helps.
 func (s *remedySearch) padding(statedRow int) Remedy {
 	best, size := Remedy{Totals: Totals{Wavefronts: s.wavefronts}}, uint32(s.array.ElementBytes)
 	for _, row := range s.rowsToPad(statedRow) {
 		for pad := s.unit; pad < rowBytes && row > 0 && row%s.unit == 0; pad += s.unit {
 			extra, limit := intmath.CeilDiv(s.bytes, int64(row))*int64(pad), best.Wavefronts
 			if extra < best.ExtraBytes {
-				limit++
+				limit++ // A smaller padding wins a tie.
 			}
 			if t, ok := s.try(func(a uint32) uint32 { return a + a/row*pad }, limit); ok {
 				best = Remedy{Array: s.array.Name, Kind: "padding", Totals: t, ExtraBytes: extra, RowElements: int(row / size), PadElements: int(pad / size)}
@@ -153,7 +158,8 @@ func (s *remedySearch) padding(statedRow int) Remedy {
 // xorField is CuTe's Swizzle<width,base,shift> on byte addresses.
 type xorField struct{ width, base, shift int }
 
-// fields lists the swizzles that change banks: TMA's first, and then the narrowest.
+// fields lists the swizzles to try: TMA's three first, and then the others, narrowest first. The first of equally good
+// swizzles wins.
 func (s *remedySearch) fields() []xorField {
 	list := []xorField{{1, 4, 3}, {2, 4, 3}, {3, 4, 3}}
 	for width := 1; width <= 5; width++ {

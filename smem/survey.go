@@ -78,7 +78,8 @@ type LaneSurvey struct {
 
 // SurveyOptions describe the arrays further.
 type SurveyOptions struct {
-	// Swizzle, if set, moves each byte address of an array of the given elements. Remedies take its place.
+	// Swizzle, if set, is the swizzle that the arrays already have: it moves a byte address in an array whose elements
+	// have the given size. A remedy replaces this swizzle and is not applied on top of it.
 	Swizzle func(addr uint32, elementBytes int) uint32
 	// RowElements is the length of the rows to pad, in an array that is not declared with rows.
 	RowElements int
@@ -116,7 +117,7 @@ func (s *Survey) addAccess(array *cexpr.Array, access *cexpr.Access, place func(
 	}
 	last := uint32(a.WidthBytes - 1)
 	for i, r := range access.Requests {
-		lanes, addr := Lanes(r.Lanes), placed(&r, place)
+		lanes, addr := Lanes(r.Lanes), movedAddresses(&r, place)
 		for l := range lanes.All() {
 			for b := uint32(0); b <= last && r.Addr[l]&last == 0; b += uint32(array.ElementBytes) {
 				if addr[l]&last != 0 || place(r.Addr[l]+b) != addr[l]+b {
@@ -129,7 +130,7 @@ func (s *Survey) addAccess(array *cexpr.Array, access *cexpr.Access, place func(
 		s.add(cost, r.Times)
 		if i == 0 || cost.Conflicts() > a.Worst.Conflicts {
 			a.Worst = RequestSurvey{r.Where, cost.Wavefronts, cost.Ideal, cost.Conflicts(),
-				schedule(a.Op, a.WidthBytes, lanes, &addr), Explain(a.Op, a.WidthBytes, lanes, &addr)}
+				assignWavefronts(a.Op, a.WidthBytes, lanes, &addr), Explain(a.Op, a.WidthBytes, lanes, &addr)}
 		}
 		if a.Pairing == "" && a.Op == Load && a.WidthBytes > BankBytes {
 			a.Pairing = pairing(lanes, &addr)
@@ -139,15 +140,15 @@ func (s *Survey) addAccess(array *cexpr.Array, access *cexpr.Access, place func(
 	return nil
 }
 
-func placed(r *cexpr.Request, place func(uint32) uint32) (addr [32]uint32) {
+func movedAddresses(r *cexpr.Request, place func(uint32) uint32) (addr [32]uint32) {
 	for l, a := range &r.Addr {
 		addr[l] = place(a)
 	}
 	return addr
 }
 
-// schedule deals the lanes out to wavefronts.
-func schedule(op Op, widthBytes int, lanes Lanes, addr *[32]uint32) []LaneSurvey {
+// assignWavefronts says which wavefront serves each lane.
+func assignWavefronts(op Op, widthBytes int, lanes Lanes, addr *[32]uint32) []LaneSurvey {
 	var list []LaneSurvey
 	size, served := groupSize(op, unitShift(op, widthBytes), lanes, addr), 0
 	for first := 0; first < 32; first += size {
@@ -168,6 +169,7 @@ func schedule(op Op, widthBytes int, lanes Lanes, addr *[32]uint32) []LaneSurvey
 	return list
 }
 
+// pairing explains whether the lane groups of a wide load merge, for AccessSurvey.Pairing.
 func pairing(lanes Lanes, addr *[32]uint32) string {
 	for k := 1; k <= 2; k++ {
 		if paired(k, lanes, addr) {

@@ -62,7 +62,7 @@ func Count(op Op, widthBytes int, lanes Lanes, addr *[32]uint32) Cost {
 	return cost
 }
 
-// CountStrided is [Count] with lane l at base + l*stride.
+// CountStrided is [Count] with lane l at base + l*stride. It has closed forms for the common strides, and so is faster.
 func CountStrided(op Op, widthBytes int, lanes Lanes, base uint32, stride int32) Cost {
 	shift := unitShift(op, widthBytes)
 	size := 128 >> shift
@@ -105,8 +105,8 @@ func conflictFree(lanes Lanes, groupSize int) Cost {
 
 func laneRange(first, n int) Lanes { return AllLanes >> ((32 - n) & 31) << (first & 31) }
 
-// unitShift is log2 of the bytes that one lane claims: its width, but at least a word. Aligned
-// units share all of their banks or none, so each can be counted at its first bank alone.
+// unitShift is log2 of the bytes that one lane occupies in the banks: its width, but at least a word. Accesses are
+// aligned, so two lanes use either the same banks or none in common, and it is enough to count each at its first bank.
 func unitShift(op Op, widthBytes int) uint {
 	switch {
 	case widthBytes > 8 || op == LoadMatrix || op == StoreMatrix:
@@ -135,7 +135,8 @@ func paired(k int, lanes Lanes, addr *[32]uint32) bool {
 	return true
 }
 
-// wavefronts is the cost of a group that is not empty. It tries the cheap proofs of one wavefront first.
+// wavefronts is the cost of a group that is not empty. Two quick tests recognise most groups that take one wavefront,
+// before the full count.
 func wavefronts(op Op, group Lanes, addr *[32]uint32) int {
 	first, n := group.First(), group.Count()
 	if group == laneRange(first, n) {
@@ -143,7 +144,7 @@ func wavefronts(op Op, group Lanes, addr *[32]uint32) int {
 			return 1
 		}
 	}
-	return depth(op, group, addr)
+	return bankDepth(op, group, addr)
 }
 
 // ownBanks reports whether no two addresses lie in the same bank.
@@ -180,11 +181,11 @@ func oneRow(addrs []uint32) bool {
 	return spread < rowBytes
 }
 
-// depth is the number of turns that the group's fullest bank needs.
-func depth(op Op, group Lanes, addr *[32]uint32) int {
+// bankDepth is the number of wavefronts that the group's most contended bank needs.
+func bankDepth(op Op, group Lanes, addr *[32]uint32) int {
 	var (
 		rows   [Banks]uint64 // a hash set of the rows seen in each bank, to spare most searches
-		takers [Banks]Lanes  // one lane for each turn that a bank needs
+		takers [Banks]Lanes  // one lane for each wavefront that a bank needs
 		most   int
 	)
 lanes:

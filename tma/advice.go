@@ -27,7 +27,7 @@ func (c *checker) advise() {
 func (c *checker) adviseSteps() {
 	ignored := func(i int, why string) {
 		if step := c.elementStride(i); step != 1 {
-			c.add(sim.Warning, "use "+changed(elementStridesArray(), c.ElementStrides, i, 1),
+			c.add(sim.Warning, "use "+showChanged(elementStridesArray(), c.ElementStrides, i, 1),
 				"%s is %d and is taken as 1: %s", elementStridesArray().entry(i, len(c.Dims)), step, why)
 		}
 	}
@@ -42,7 +42,7 @@ func (c *checker) adviseBox() {
 		c.add(sim.Warning, "use a smaller box", "a box spans %d bytes of shared memory, but a CTA has at most %d", bytes, maxSharedBytes)
 	}
 	if row, pitch := c.rowBytes(), c.PitchBytes(); row < pitch {
-		c.add(sim.Note, fmt.Sprintf("allocate %d bytes, or use %s", c.FootprintBytes(), c.changedRow(uint32(pitch/c.Type.Size()))),
+		c.add(sim.Note, fmt.Sprintf("allocate %d bytes, or use %s", c.FootprintBytes(), c.showChangedRow(uint32(pitch/c.Type.Size()))),
 			"rows of %d bytes are padded to the %d-byte span of the swizzle: a box spans %d bytes of shared memory, but a load completes %d",
 			row, pitch, c.FootprintBytes(), c.BoxBytes())
 	}

@@ -11,10 +11,10 @@ func (c *checker) box() {
 	for i := 1; i < len(c.Box); i++ {
 		switch extent := c.Box[i]; {
 		case extent == 0:
-			c.fail("use "+changed(boxArray(), c.Box, i, 1), "%s is 0, but must be at least 1", boxArray().entry(i, len(c.Box)))
+			c.fail("use "+showChanged(boxArray(), c.Box, i, 1), "%s is 0, but must be at least 1", boxArray().entry(i, len(c.Box)))
 		case extent > maxBox:
 			copies, each := split(extent, maxBox, 1)
-			c.fail(fmt.Sprintf("use %d copies of %s", copies, changed(boxArray(), c.Box, i, each)),
+			c.fail(fmt.Sprintf("use %d copies of %s", copies, showChanged(boxArray(), c.Box, i, each)),
 				"%s is %d, above the limit of %d", boxArray().entry(i, len(c.Box)), extent, maxBox)
 		}
 	}
@@ -38,7 +38,7 @@ func (c *checker) row() {
 		}
 	}
 	if elements == 0 {
-		c.fail("use "+c.changedRow(unit), "%s is 0, but must be at least 1", c.rowEntry())
+		c.fail("use "+c.showChangedRow(unit), "%s is 0, but must be at least 1", c.rowEntry())
 		return
 	}
 	if elements <= limit && elements%unit == 0 {
@@ -46,11 +46,11 @@ func (c *checker) row() {
 	}
 
 	copies, each := split(elements, limit, unit)
-	fix := "use " + c.changedRow(each)
+	fix := "use " + c.showChangedRow(each)
 	if copies > 1 {
-		fix = fmt.Sprintf("use %d copies of %s", copies, c.changedRow(each))
+		fix = fmt.Sprintf("use %d copies of %s", copies, c.showChangedRow(each))
 	} else if each > unit {
-		fix += " or " + c.changedRow(each-unit)
+		fix += " or " + c.showChangedRow(each-unit)
 	}
 	if elements > maxBox {
 		c.fail(fix, "%s is %d, above the limit of %d", c.rowEntry(), elements, maxBox)
@@ -99,7 +99,7 @@ func (c *checker) im2col() {
 	c.corner(array{"pixelBoxLowerCorner", "lower"}, c.Im2col.Lower)
 	c.corner(array{"pixelBoxUpperCorner", "upper"}, c.Im2col.Upper)
 	for i := 1; i < len(c.Dims)-1; i++ {
-		if lo, hi := c.walk(i); lo > hi && 1 <= c.Dims[i] && c.Dims[i] <= maxDim {
+		if lo, hi := c.walkRange(i); lo > hi && 1 <= c.Dims[i] && c.Dims[i] <= maxDim {
 			c.fail(fmt.Sprintf("lower the lower corner or raise the upper corner of %s by %d in all", spatialName(i), lo-hi),
 				"the im2col walk is empty in %s: it runs from the lower corner, %d, to extent - 1 + upper corner, %d", spatialName(i), lo, hi)
 		}
@@ -110,7 +110,7 @@ func (c *checker) corner(a array, corner []int32) {
 	limit := int32(1) << (cornerBits(len(c.Dims)) - 1)
 	for i, v := range corner {
 		if legal := min(max(v, -limit), limit-1); v != legal {
-			c.fail("use "+changed(a, corner, i, legal), "%s is %d, but at rank %d must be %d to %d",
+			c.fail("use "+showChanged(a, corner, i, legal), "%s is %d, but at rank %d must be %d to %d",
 				a.entry(i, len(corner)), v, len(c.Dims), -limit, limit-1)
 		}
 	}

@@ -102,7 +102,8 @@ func (c *checker) enum(name string, value uint8, names, remark string) {
 	c.fail("use "+oneOf(choices), "%s is %d, but sm_90 has only 0 to %d%s", name, value, len(choices)-1, remark)
 }
 
-// alignment gives what the address and the strides must be multiples of, and why if it is unusual.
+// alignment returns what the address and the strides must be multiples of. If that is not the usual 16 bytes, reason is
+// a phrase for the message that says why.
 func (c *checker) alignment() (bytes uint64, reason string) {
 	if c.Interleave == Interleave32B {
 		return 32, " with interleave 32B"
@@ -121,7 +122,7 @@ func (c *checker) address() {
 	}
 }
 
-// rank reports whether the rank is one that the arrays can be checked at.
+// rank checks the rank, and reports whether it is sound enough for the arrays to be checked too.
 func (c *checker) rank() bool {
 	const pad = "add dimensions of extent 1"
 	switch rank := len(c.Dims); {
@@ -169,12 +170,12 @@ func (c *checker) dims() {
 		name := dimsArray().entry(i, len(c.Dims))
 		switch {
 		case dim == 0:
-			c.fail("use "+changed(dimsArray(), c.Dims, i, 1)+", or skip the launch when the tensor is empty", "%s is 0, but must be at least 1", name)
+			c.fail("use "+showChanged(dimsArray(), c.Dims, i, 1)+", or skip the launch when the tensor is empty", "%s is 0, but must be at least 1", name)
 		case int64(dim) == int64(int32(dim)):
-			c.fail("compute it in 64 bits, which may give "+changed(dimsArray(), c.Dims, i, uint64(uint32(dim))),
+			c.fail("compute it in 64 bits, which may give "+showChanged(dimsArray(), c.Dims, i, uint64(uint32(dim))),
 				"%s is %d, above the limit of 2^32; it looks like an int32 that wrapped to %d", name, dim, int32(dim))
 		default:
-			c.fail("use at most "+changed(dimsArray(), c.Dims, i, maxDim)+", or split the dimension in two", "%s is %d, above the limit of 2^32", name, dim)
+			c.fail("use at most "+showChanged(dimsArray(), c.Dims, i, maxDim)+", or split the dimension in two", "%s is %d, above the limit of 2^32", name, dim)
 		}
 	}
 }
@@ -186,7 +187,7 @@ func (c *checker) strides() {
 		case stride >= strideLimit:
 			c.hugeStride(i, align)
 		case rest != 0:
-			fix := "pad the tensor to " + c.changedStride(i, min(stride-rest+align, strideLimit-align))
+			fix := "pad the tensor to " + c.showChangedStride(i, min(stride-rest+align, strideLimit-align))
 			if stride > rest {
 				fix += fmt.Sprintf("; the legal stride below is %d bytes", stride-rest)
 			}
@@ -197,7 +198,7 @@ func (c *checker) strides() {
 
 func (c *checker) hugeStride(i int, align uint64) {
 	stride := c.StridesBytes[i]
-	fix, cause := "use at most "+c.changedStride(i, strideLimit-align), ""
+	fix, cause := "use at most "+c.showChangedStride(i, strideLimit-align), ""
 	// A negative int32 that is widened and then scaled lands just below a large power of two:
 	// 2^64, or 2^61 where bits were counted and divided by 8.
 	width := bits.Len64(stride)
@@ -206,13 +207,14 @@ func (c *checker) hugeStride(i int, align uint64) {
 		cause = fmt.Sprintf("; it looks like a negative stride, or an int32 that wrapped to -%d elements", below/size)
 		fix = "compute strides in 64 bits, and keep them positive"
 		if packed := c.packedStride(i); packed < strideLimit && packed%align == 0 {
-			fix += "; a packed tensor has " + c.changedStride(i, packed)
+			fix += "; a packed tensor has " + c.showChangedStride(i, packed)
 		}
 	}
 	c.fail(fix, "%s is %d bytes, but must be below 2^40%s", c.strideEntry(i), stride, cause)
 }
 
-// packedStride is the least StridesBytes[i] that clears every dimension inside it, in whatever order they lie.
+// packedStride is the smallest StridesBytes[i] at which dimension i+1 does not overlap the dimensions inside it, even
+// if their strides are not in rising order.
 func (c *checker) packedStride(i int) uint64 {
 	extent := saturatingProduct(c.Dims[0], uint64(c.Type.Size()))
 	for j, stride := range c.StridesBytes[:i] {
@@ -231,7 +233,7 @@ func saturatingProduct(a, b uint64) uint64 {
 func (c *checker) elementStrides() {
 	for i, step := range c.ElementStrides {
 		if legal := min(max(step, 1), maxElementStride); step != legal {
-			c.fail("use "+changed(elementStridesArray(), c.ElementStrides, i, legal),
+			c.fail("use "+showChanged(elementStridesArray(), c.ElementStrides, i, legal),
 				"%s is %d, but must be 1 to %d", elementStridesArray().entry(i, len(c.Dims)), step, maxElementStride)
 		}
 	}

@@ -33,7 +33,7 @@ func (m *Map) CheckBox(b Box) *sim.Finding {
 func (m *Map) checkWalk(b Box) *sim.Finding {
 	rank, c := len(m.Dims), m.Im2col
 	for i := 1; i < rank-1; i++ {
-		lo, hi := m.walk(i)
+		lo, hi := m.walkRange(i)
 		at, offset, maxOffset := int64(b.Coords[i]), int(b.Offsets[i-1]), 1<<cornerBits(rank)-1
 		switch {
 		case b.Store && offset != 0:

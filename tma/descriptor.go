@@ -28,7 +28,7 @@ func (f bitField) set(desc *[128]byte, v uint64) {
 	binary.LittleEndian.PutUint64(b, binary.LittleEndian.Uint64(b)&^(f.mask()<<shift)|v&f.mask()<<shift)
 }
 
-// The fields. Rank, extents and element strides are stored less one.
+// These functions locate the fields. The rank, the extents and the element strides are stored minus one.
 func addressField() bitField         { return bitField{0, 64} }
 func im2colField() bitField          { return bitField{64, 1} }
 func rankField() bitField            { return bitField{64 + 4, 3} }

@@ -1,9 +1,9 @@
-// Package tma models the tensor maps of the Tensor Memory Accelerator without a clock:
-// the rules for encoding them, their 128 bytes, and the bytes that a copy of one box moves.
+// Package tma models the tensor maps of the Tensor Memory Accelerator without a clock: the rules for encoding them,
+// their 128 bytes, and the bytes that a copy of one box moves. Users call it to build a [Map] for a kernel, or to judge
+// one as `hopsim tensormap` does.
 //
-// Everything is in the driver's form: dimension 0 is innermost and strides are in bytes.
-// The rules are those of cuTensorMapEncodeTiled and cuTensorMapEncodeIm2col in the CUDA Driver API
-// and of "Tensors" in the PTX ISA.
+// Everything is in the driver's form: dimension 0 is innermost and strides are in bytes. The rules are those of
+// cuTensorMapEncodeTiled and cuTensorMapEncodeIm2col in the CUDA Driver API and of "Tensors" in the PTX ISA.
 package tma
 
 import (
@@ -96,8 +96,8 @@ func (m *Map) elementStride(i int) int64 {
 	return max(int64(m.ElementStrides[i]), 1)
 }
 
-// walk gives the closed range that an im2col map covers in dimension i, which is spatial.
-func (m *Map) walk(i int) (lo, hi int64) {
+// walkRange returns the first and the last coordinate that an im2col map covers in the spatial dimension i.
+func (m *Map) walkRange(i int) (lo, hi int64) {
 	return int64(m.Im2col.Lower[i-1]), int64(m.Dims[i]) - 1 + int64(m.Im2col.Upper[i-1])
 }
 

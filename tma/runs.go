@@ -1,10 +1,11 @@
 package tma
 
-// Box is what one copy instruction adds to its map.
+// Box holds the operands of one copy instruction that choose what it copies, given a map.
 type Box struct {
 	// Coords is the box's first element, innermost first. Entries past the rank are ignored.
 	Coords [5]int32
-	// Offsets move the pixels that an im2col load reads, but not its walk. They are ordered W, H, D.
+	// Offsets are added to each pixel that an im2col load reads, as a filter tap. They do not move the range that the
+	// load steps through. They are ordered W, H, D.
 	Offsets [3]uint16
 	// Store is set for a store or a reduction.
 	Store bool
@@ -51,8 +52,8 @@ func (m *Map) AppendRuns(runs []Run, b Box) []Run {
 	return m.appendTiled(runs, &r, &b, len(m.Dims)-1, m.Address, true)
 }
 
-// appendTiled appends the rows of dimensions 1 to dim. The dimensions above have led to
-// address, and inside says whether they all stayed within the tensor.
+// appendTiled appends the rows of dimensions 1 to dim. address is where the coordinates of the outer dimensions point,
+// and inside says whether all of those coordinates lie within the tensor.
 func (m *Map) appendTiled(runs []Run, r *rowCutter, b *Box, dim int, address uint64, inside bool) []Run {
 	first, step := int64(b.Coords[dim]), m.elementStride(dim)
 	extent, stride := m.Dims[dim], m.StridesBytes[dim-1]
@@ -99,7 +100,7 @@ func (m *Map) appendPixels(runs []Run, r *rowCutter, b *Box) []Run {
 func (m *Map) nextPixel(at *[maxRank]int64) {
 	images := len(m.Dims) - 1
 	for i := 1; i < images; i++ {
-		lo, hi := m.walk(i)
+		lo, hi := m.walkRange(i)
 		at[i] += m.elementStride(i)
 		if at[i] <= hi {
 			return
@@ -109,8 +110,8 @@ func (m *Map) nextPixel(at *[maxRank]int64) {
 	at[images]++
 }
 
-// rowCutter appends one row after another. The innermost dimension clips every row alike,
-// so it works out the pieces once.
+// rowCutter cuts the rows of a box into runs. The tensor's innermost extent clips every row in the same way, so it
+// works out the pieces of a row once.
 type rowCutter struct {
 	pieces               [4]Run // with Global and Shared relative to the row
 	n                    int

@@ -118,7 +118,7 @@ func mapOf(d *dump.Descriptor) *Map {
 	return m
 }
 
-// logFindings judges what a dump says beyond the map.
+// logFindings checks what a dump prints besides the encoder's arguments, such as the address of the descriptor itself.
 func logFindings(m *Map, d *dump.Descriptor) []sim.Finding {
 	c := checker{Map: m}
 	if rest := d.MapAddress % 64; rest != 0 {
@@ -173,11 +173,11 @@ func (v *Verdict) judge(m *Map, more []sim.Finding, at []uint64) error {
 	return err
 }
 
-// wrappedStrides spots a stride that wrapped all the way round to a legal value.
+// wrappedStrides warns of a stride that is legal, but is what the packed stride becomes if it overflows 32 bits.
 func (c *checker) wrappedStrides() {
 	for i, stride := range c.StridesBytes {
 		if packed := c.packedStride(i); stride < packed && packed < strideLimit && uint32(stride) == uint32(packed) && c.Dims[i+1] > 1 {
-			c.add(sim.Warning, "unless the overlap is meant, compute it in 64 bits, which gives "+c.changedStride(i, packed),
+			c.add(sim.Warning, "unless the overlap is meant, compute it in 64 bits, which gives "+c.showChangedStride(i, packed),
 				"%s is %d bytes, which is what a packed stride of %d becomes when it wraps in 32 bits", c.strideEntry(i), stride, packed)
 		}
 	}
@@ -217,8 +217,10 @@ func (m *Map) copyFacts() *CopyFacts {
 	return f
 }
 
+// locate finds where an element lands in shared memory. If at is nil, it takes the start of row 4, the first row that
+// every swizzle moves, or of the last row if the box has fewer.
 func (m *Map) locate(at []uint64) (*Landing, error) {
-	if at == nil { // The first row that every swizzle moves.
+	if at == nil {
 		at = make([]uint64, len(m.Dims))
 		if rank := len(at); rank > 1 {
 			step := uint64(m.elementStride(1))

@@ -43,13 +43,13 @@ func (a array) entry(i, n int) string {
 	return fmt.Sprintf("%s[%d] (outermost first: %s[%d])", a.driver, i, a.spec, n-1-i)
 }
 
-// changed shows the whole array with entry i set to v.
-func changed[T any](a array, values []T, i int, v T) string {
-	values = with(values, i, v)
+// showChanged shows the whole array with entry i set to v.
+func showChanged[T any](a array, values []T, i int, v T) string {
+	values = withEntry(values, i, v)
 	return fmt.Sprintf("%s %s (outermost first: %s %s)", a.driver, braces(values), a.spec, outermostFirst(values))
 }
 
-func with[T any](values []T, i int, v T) []T {
+func withEntry[T any](values []T, i int, v T) []T {
 	values = slices.Clone(values)
 	values[i] = v
 	return values
@@ -59,9 +59,9 @@ func (m *Map) strideEntry(i int) string {
 	return fmt.Sprintf("globalStrides[%d] (outermost first: strides[%d])", i, len(m.StridesBytes)-1-i)
 }
 
-// changedStride shows all strides with entry i set to v bytes.
-func (m *Map) changedStride(i int, v uint64) string {
-	strides := with(m.StridesBytes, i, v)
+// showChangedStride shows all strides with entry i set to v bytes.
+func (m *Map) showChangedStride(i int, v uint64) string {
+	strides := withEntry(m.StridesBytes, i, v)
 	elements := []string{"1"}
 	for _, s := range strides {
 		elements = append(elements, strconv.FormatFloat(float64(s)/float64(max(m.Type.Size(), 1)), 'f', -1, 64))
@@ -77,10 +77,10 @@ func (m *Map) rowEntry() string {
 	return boxArray().entry(0, len(m.Box))
 }
 
-// changedRow shows the box with rows of the given number of elements.
-func (m *Map) changedRow(elements uint32) string {
+// showChangedRow shows the box with rows of the given number of elements.
+func (m *Map) showChangedRow(elements uint32) string {
 	if m.Im2col != nil {
 		return fmt.Sprintf("channelsPerPixel %d", elements)
 	}
-	return changed(boxArray(), m.Box, 0, elements)
+	return showChanged(boxArray(), m.Box, 0, elements)
 }

@@ -57,12 +57,13 @@ func accuracyOf(s *spec.Spec, r *sm90.Result) *Accuracy {
 	return &Accuracy{Class: class, Reason: reason}
 }
 
-// classify names what a kernel did, by its counters. A mechanism that no measured kernel has comes first.
+// classify puts a kernel in one of the classes of docs/accuracy.md, going by its counters. Mechanisms that no measured
+// kernel uses are tested first, so that a kernel with one of them is never called validated.
 func classify(s *spec.Spec, r *sm90.Result) (class, description string) {
 	read, written := r.Bytes.GlobalRead, r.Bytes.GlobalWritten
 	sharedLoads, sharedStores := r.Shared.Load.Requests, r.Shared.Store.Requests
 	accesses := r.Global.Load.Requests + r.Global.Store.Requests + sharedLoads + sharedStores + r.TMA.Loads
-	// Neighbouring taps find their sectors in L1.
+	// A kernel that asks for far more sectors than L2 serves is reading its data again from L1, as a stencil does.
 	rereads := 2*r.Global.Load.Sectors*32 > 3*r.Bytes.L2Read && read > 2*written
 	switch {
 	case r.Tensor != nil:

@@ -11,9 +11,9 @@ import (
 	"github.com/hopsim/hopsim/workloads/spec"
 )
 
-// check holds a run of the resolved spec s against its reference output and
-// against what s and p alone predict. The order is output, bytes, counters, time.
-// A kernel that did not finish has only its output checked, and a perturbed schedule has no time to check.
+// check compares a run of the resolved spec s with its reference output, and with the figures that s and p alone
+// predict. The order is output, bytes, counters, time. A kernel that did not finish has only its output checked, and a
+// run under a random schedule has no time to check.
 func check(ctx context.Context, s *spec.Spec, p *sm90.Preset, r *sm90.Result, in, out reference.Tensor) ([]Check, error) {
 	expected := make(chan []analytic.Expectation, 1)
 	if r.Time.Finished {
@@ -48,8 +48,8 @@ func check(ctx context.Context, s *spec.Spec, p *sm90.Preset, r *sm90.Result, in
 	return checks, nil
 }
 
-// checkSample checks the output of the tiles that a sampled run has simulated. Its counters and time are estimates,
-// and are held to nothing.
+// checkSample checks the output of the tiles that a sampled run has simulated. Its counters and time are estimates, and
+// are not checked.
 func checkSample(ctx context.Context, plan *builtin.Plan, r *Result) error {
 	if !r.Time.Finished {
 		return nil

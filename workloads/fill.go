@@ -32,7 +32,7 @@ func newFill(s *spec.Spec, path string, t *spec.Tensor, seed uint64) (gmem.Fill,
 	return nil, nil
 }
 
-// readArray reads a tensor's file, or its header, and holds it to the dtype and shape that the tensor has.
+// readArray reads a tensor's file, or only its header, and checks it against any dtype and shape that the spec gives.
 func readArray(s *spec.Spec, path string, t *spec.Tensor, read func(io.Reader) (*npy.Array, error)) (*npy.Array, error) {
 	f, err := os.Open(t.File)
 	if err != nil {

@@ -91,7 +91,7 @@ func outcomeOf(r *Result, err error) Outcome {
 	return o
 }
 
-// verdict gives a run's status and the gravest thing that there is to say about it.
+// verdict gives a run's status, and one line on its most serious finding or failed check.
 func verdict(r *Result) (Status, string) {
 	for _, f := range r.Findings {
 		if f.Code == sim.Deadlock {

@@ -17,7 +17,8 @@ import (
 type Host struct {
 	// Jobs is the most runs at a time; 0 means one for each core.
 	Jobs int
-	// MemoryBytes bounds the sizes of the runs under way; 0 means 8 GiB. A larger run goes alone.
+	// MemoryBytes bounds the memory of all the runs under way; 0 means 8 GiB. A run that needs more than that runs
+	// alone.
 	MemoryBytes int64
 }
 

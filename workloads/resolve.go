@@ -59,7 +59,8 @@ func resolveGPU(s *spec.Spec) (gpu *sm90.Preset, err error) {
 		s.GPU = name
 	} else if _, statErr := os.Stat(s.Path(s.GPU)); statErr != nil {
 		hint := "use " + strings.Join(sm90.PresetNames(), ", ") + ", or the path of a preset file"
-		// "h100" is the start of h100-sxm, not a slip for h200.
+		// Prefer a preset that starts with the name: for "h100", suggest h100-sxm and not h200, which is fewer edits
+		// away.
 		begun := slices.DeleteFunc(sm90.PresetNames(), func(preset string) bool { return !strings.HasPrefix(preset, name) })
 		if near := cmp.Or(spec.Suggest(name, begun), spec.Suggest(name, sm90.PresetNames())); near != "" {
 			hint = "did you mean " + near + "? Otherwise " + hint

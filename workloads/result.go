@@ -41,7 +41,7 @@ type GPU struct {
 	ClockMHz float64 `json:"clock_mhz"`
 }
 
-// Bandwidth is a run's speed beside the chip's roof, in decimal GB/s.
+// Bandwidth is a run's speed beside HBM's peak, in decimal GB/s.
 type Bandwidth struct {
 	// PayloadGBps is global bytes read plus written, over the time.
 	PayloadGBps float64 `json:"payload_gbps"`
@@ -63,7 +63,7 @@ type Halo struct {
 	ReadAmplification float64 `json:"read_amplification"`
 }
 
-// Check holds one simulated figure against what the spec alone predicts.
+// Check compares one simulated figure with what the spec alone predicts.
 type Check struct {
 	// Name is "output", "time", or the JSON path of a counter, such as "bytes.global_read".
 	Name string `json:"name"`

@@ -78,8 +78,9 @@ func (s *Sweep) Run(ctx context.Context, h Host, finished func(SweepRow) error) 
 	})
 }
 
-// identify hashes all that decides the rows: hopsim's version, the options, the values, the spec, and the files that
-// any value brings in. Comments, and the folder that the spec lies in, make no difference.
+// identify computes the sweep's ID: a hash of everything that decides the rows. That is hopsim's version, the options,
+// the values, the spec, and the files that any value names. Comments, and the folder that the spec lies in, make no
+// difference.
 func (s *Sweep) identify(ctx context.Context) (string, error) {
 	// Every point overrides the same keys, so one point stands for the rest of the spec.
 	anchor, at, err := s.readablePoint(ctx)
@@ -105,11 +106,11 @@ func (s *Sweep) identify(ctx context.Context) (string, error) {
 			}
 		}
 	}
-	// The letter keeps a spreadsheet from reading a number.
+	// The leading letter keeps a spreadsheet from taking the ID for a number.
 	return fmt.Sprintf("s%x", h.Sum(nil)[:8]), nil
 }
 
-// readablePoint finds a point that gives a spec, among a thousand that are spread over the sweep.
+// readablePoint finds a point whose spec parses. It tries up to a thousand points, spread over the whole sweep.
 func (s *Sweep) readablePoint(ctx context.Context) (point int, at *spec.Spec, firstErr error) {
 	const tries, prime = 1000, 618_031 // above points.Max, so that no point comes twice
 	for i := range min(tries, s.grid.Len()) {

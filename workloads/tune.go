@@ -16,12 +16,12 @@ import (
 
 // The stages of tuning.
 const (
-	// modelElements is the input of the scale model that the search runs on, and heatElements that of the
-	// closer one on which the best of them run again.
-	modelElements, heatElements = 1 << 20, 1 << 22
-	heatRuns                    = 8
-	defaultFinalists            = 3
-	maxFinalists                = 64
+	// Tuning has three stages. The search runs on a scale model whose input has modelElements. At least rerankRuns of its
+	// best points run again on a larger model of rerankElements, and the finalists then run at their real size.
+	modelElements, rerankElements = 1 << 20, 1 << 22
+	rerankRuns                    = 8
+	defaultFinalists              = 3
+	maxFinalists                  = 64
 	// fullBytes is the size of the buffers past which even the finalists are sampled.
 	fullBytes = 1 << 30
 )
@@ -47,7 +47,7 @@ func Tune(ctx context.Context, s *spec.Spec, o TuneOptions) (*Tuning, error) {
 	}
 	points, err := t.search(ctx)
 	if err == nil {
-		points, err = t.heat(ctx, points)
+		points, err = t.rerank(ctx, points)
 	}
 	if err == nil {
 		err = t.final(ctx, points)
@@ -122,8 +122,8 @@ func checkTunable(s *spec.Spec, o TuneOptions) error {
 	return nil
 }
 
-// report gives the progress through a stage that takes from one percentage to another.
-func (t *tuner) report(from, to int, share float64) {
+// reportProgress calls Progress for a stage that covers the percentages from from to to, and of which share is done.
+func (t *tuner) reportProgress(from, to int, share float64) {
 	if t.Progress != nil {
 		t.Progress(int64(from)+int64(float64(to-from)*min(share, 1)), 100)
 	}
@@ -134,7 +134,7 @@ func (t *tuner) search(ctx context.Context) ([]search.Point, error) {
 	model := t.full.Shrunk(modelElements)
 	walk := &search.Search{Space: t.space, Model: model, Wanted: t.Finalists, Budget: search.Budget{LeastRuns: 48, MostRuns: 200, Effort: 72_000_000}}
 	walk.Run = func(points []search.Point) ([]search.Trial, error) {
-		t.report(0, 60, walk.Spent())
+		t.reportProgress(0, 60, walk.Spent())
 		return t.try(ctx, model, points)
 	}
 	if err := walk.Walk(ctx, t.start); err != nil {
@@ -146,20 +146,21 @@ func (t *tuner) search(ctx context.Context) ([]search.Point, error) {
 	return t.distinctPoints(walk.Trials), nil
 }
 
-// heat ranks the best points again on a closer model, if there is one between the first and the real thing.
-func (t *tuner) heat(ctx context.Context, points []search.Point) ([]search.Point, error) {
-	t.report(60, 75, 0)
-	model := t.full.Shrunk(min(heatElements, t.full.Elements()/2))
+// rerank ranks the best points again on a larger scale model, if one fits between the first model and the real size.
+func (t *tuner) rerank(ctx context.Context, points []search.Point) ([]search.Point, error) {
+	t.reportProgress(60, 75, 0)
+	model := t.full.Shrunk(min(rerankElements, t.full.Elements()/2))
 	if model.Elements() <= t.full.Shrunk(modelElements).Elements() || len(points) <= t.Finalists {
 		return points, nil
 	}
-	trials, err := t.try(ctx, model, points[:min(len(points), max(heatRuns, 2*t.Finalists))])
+	trials, err := t.try(ctx, model, points[:min(len(points), max(rerankRuns, 2*t.Finalists))])
 	trials = slices.DeleteFunc(trials, func(trial search.Trial) bool { return trial.Cycles == 0 })
 	slices.SortStableFunc(trials, func(a, b search.Trial) int { return cmp.Compare(a.Cycles, b.Cycles) })
 	return t.distinctPoints(trials), err
 }
 
-// distinctPoints keeps the fastest layout of each tiling, and leaves out what is legal only on a model.
+// distinctPoints keeps only the fastest swizzle or padding of each point, and leaves out points that are legal on the
+// scale model but not at the real size.
 func (t *tuner) distinctPoints(trials []search.Trial) (points []search.Point) {
 	for _, trial := range trials {
 		if _, err := builtin.NewPlan(t.space.At(t.full.Spec, trial.Point), t.full.GPU); err == nil && !slices.ContainsFunc(points, trial.Alike) {
@@ -196,7 +197,8 @@ func (t *tuner) runOn(ctx context.Context, m search.Model, p search.Point, o sm9
 	})
 }
 
-// effortOf stands in for the time that a run took here, which must not decide a result.
+// effortOf estimates from its counters what a run cost to simulate. The search's budget is counted in this and not in
+// wall time, so that the result is the same on every computer.
 func effortOf(r *Result) int64 {
 	const bytesEach = 32
 	threads := r.Launch.Grid.Count() * r.Launch.Block.Count()
@@ -213,7 +215,7 @@ func indices[T any](items []T) []int {
 
 // final runs the spec as given and the best points at their real size, and ranks them.
 func (t *tuner) final(ctx context.Context, best []search.Point) error {
-	t.report(75, 100, 0)
+	t.reportProgress(75, 100, 0)
 	specs, points := []*spec.Spec{t.given}, []search.Point{t.space.PointOf(t.start)}
 	for _, p := range best[:min(len(best), t.Finalists)] {
 		if !t.givenIsLegal || p != points[0] {
@@ -226,7 +228,7 @@ func (t *tuner) final(ctx context.Context, best []search.Point) error {
 		return newFinalist(specs[i], r, err)
 	}, func(i int, f Finalist) error {
 		entries[i], done = f, done+1
-		t.report(75, 100, float64(done)/float64(len(entries)))
+		t.reportProgress(75, 100, float64(done)/float64(len(entries)))
 		return nil
 	})
 	if err == nil {

@@ -71,7 +71,7 @@ func newFinalist(s *spec.Spec, r *Result, err error) Finalist {
 // assumedError stands in for the error of a class of kernel that has not been compared with hardware.
 const assumedError = 0.1
 
-// rank takes the start and then the other finalists.
+// rank fills in the result from the finalists. entries[0] is the start, that is, the spec as it was given.
 func (t *Tuning) rank(entries []Finalist) {
 	t.Start, t.Best = entries[0], []Finalist{}
 	for i, f := range entries {
@@ -91,7 +91,7 @@ func (t *Tuning) rank(entries []Finalist) {
 	}
 	ties := func(f Finalist) bool { return f.rankedSeconds() <= t.Best[0].Seconds*(1+t.TieWithin) }
 	t.Start.Tie = ties(t.Start)
-	// A start that is left behind is no finalist.
+	// The start stays among the best only if it ties with the fastest.
 	t.Best = slices.DeleteFunc(t.Best, func(f Finalist) bool { return f.Spec == t.Start.Spec && !t.Start.Tie })
 	for i, f := range t.Best {
 		t.Best[i].Tie = ties(f)
@@ -103,7 +103,7 @@ func (t *Tuning) rank(entries []Finalist) {
 type cost struct {
 	name string
 	of   func(Finalist) int64
-	// bounds are the resources that it loads.
+	// bounds are the resources that get busier as the figure grows.
 	bounds []sm90.Resource
 }
 
@@ -117,7 +117,8 @@ func costs() []cost {
 	}
 }
 
-// gains names what a finalist saves over the start: first on the resource that bounded the start, then the largest others.
+// gains names what a finalist saves over the start. The saving on the resource that bounded the start comes first, and
+// then the others, largest first.
 func (t *Tuning) gains(f Finalist) (gains []string) {
 	const most = 3
 	start := t.Start
@@ -160,8 +161,8 @@ func (t *Tuning) gains(f Finalist) (gains []string) {
 	return gains[:min(len(gains), most)]
 }
 
-// inFlight is the most elements that the CTAs on the chip can be waiting for: all their stages, or for loads by threads,
-// which are issued four passes ahead, that many passes.
+// inFlight is the most elements that the resident CTAs can be waiting for at once. With asynchronous copies that is all
+// their stages. With plain loads it is four elements for each thread, since a thread issues four loads before it waits.
 func inFlight(f Finalist) int64 {
 	const passesAhead = 4
 	s := f.Spec
@@ -172,7 +173,8 @@ func inFlight(f Finalist) int64 {
 	return each * min(f.ctas, f.Occupancy*int64(f.smsUsed))
 }
 
-// distinctions names what a finalist has the least of, by a tenth or more: a reason to pick it from a tie.
+// distinctions names the costs in which a finalist beats every other by more than a tenth. They help the user choose
+// among finalists that tie in time.
 func (t *Tuning) distinctions(f Finalist) (list []string) {
 	for _, c := range []cost{
 		{name: "least shared memory", of: func(f Finalist) int64 { return f.SharedBytes }},

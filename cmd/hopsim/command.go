@@ -86,7 +86,7 @@ func (c command) usage() string {
 	return strings.TrimSpace("hopsim "+c.name+" "+c.operands) + " [flags]"
 }
 
-// flagTable is plainer than pflag's own, which spells out [=true|false] for every switch.
+// flagTable lists the flags for --help. pflag's own list would add [=true|false] to every boolean flag.
 func flagTable(flags *pflag.FlagSet) string {
 	var b strings.Builder
 	flags.VisitAll(func(f *pflag.Flag) {

@@ -101,12 +101,14 @@ func (a *app) writeFile(ctx context.Context, path string, write func(io.Writer) 
 	return a.files.commit()
 }
 
-// createTemporary differs from os.CreateTemp in leaving the permissions to the umask.
+// createTemporary is like os.CreateTemp, but lets the umask set the permissions, since the file becomes the user's
+// output.
 func createTemporary(dir string) (*os.File, error) {
 	return os.OpenFile(filepath.Join(dir, ".hopsim-"+rand.Text()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 }
 
-// prepareFolders makes the folders that the named flags give and tries them, so that no long run is wasted.
+// prepareFolders creates the folders that the named flags give, and checks that it can write to them. Doing so first
+// means that a bad path is reported before a long run and not after it.
 func prepareFolders(flags *pflag.FlagSet, names ...string) error {
 	for _, name := range names {
 		if !flags.Changed(name) {
@@ -134,7 +136,7 @@ func tryFolder(dir string) error {
 	return errors.Join(f.Close(), os.Remove(f.Name()))
 }
 
-// writeError names the path that the user knows in place of the temporary one.
+// writeError rewords an error so that it names the path that the user gave, and not the temporary file.
 func writeError(path string, err error) error {
 	if err == nil {
 		return nil

@@ -15,7 +15,8 @@ import (
 	"github.com/hopsim/hopsim/reports"
 )
 
-// readText reads a file, or standard input for "-". It stops a byte past the limit, which the parser then names.
+// readText reads a file, or standard input for "-". It reads at most one byte more than limit, which is enough for the
+// parser to see that the text is too long and say so.
 func (a *app) readText(name string, limit int64) (string, error) {
 	r := a.stdin
 	if name != "-" {

@@ -31,7 +31,7 @@ func (f *pictureFlags) define(flags *pflag.FlagSet) {
 	flags.StringSliceVar(&f.ctas, "ctas", nil, "trace and draw the CTAs in `LIST`, such as 0,4-7, and not the first cluster")
 }
 
-// prepare checks the flags, tries their paths, and sets the options that they need.
+// prepare checks the flags and that their paths can be written, and sets the recording options that they need.
 func (f *pictureFlags) prepare(flags *pflag.FlagSet, inputs []string, o *sm90.Options) (err error) {
 	o.Record = flags.Changed("html") || flags.Changed("trace") || flags.Changed("plots")
 	switch {
@@ -96,7 +96,8 @@ func (f *pictureFlags) stage(ctx context.Context, a *app, r *workloads.Result) e
 	return a.files.stagePlots(ctx, f.plots, plots)
 }
 
-// noteUnrecorded tells of chosen CTAs that a sample left out, or that had not begun when the kernel stopped.
+// noteUnrecorded tells the user which of the chosen CTAs never ran: a sample left them out, or the kernel stopped
+// first.
 func noteUnrecorded(w io.Writer, chosen []int64, r *workloads.Result) {
 	missing := slices.DeleteFunc(slices.Clone(chosen), func(index int64) bool {
 		return slices.ContainsFunc(r.CTAs, func(c sm90.RecordedCTA) bool { return c.Index == index })

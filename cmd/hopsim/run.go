@@ -77,7 +77,7 @@ func (f *runFlags) run(ctx context.Context, a *app, s *spec.Spec) error {
 	f.options.Progress = bar.update
 	result, err := workloads.Run(ctx, s, f.options)
 	if err == nil && result.StoppedIn != nil && len(f.options.RecordCTAs) == 0 {
-		// The pictures are to show the CTA that hung. A run repeats exactly, so the next one can record it.
+		// The CTA that hung was not among those recorded. Runs are deterministic, so run again and record that one.
 		f.options.RecordCTAs = []int64{*result.StoppedIn}
 		result, err = workloads.Run(ctx, s, f.options)
 	}
@@ -86,8 +86,8 @@ func (f *runFlags) run(ctx context.Context, a *app, s *spec.Spec) error {
 		return err
 	}
 	noteUnrecorded(a.stderr, f.options.RecordCTAs, result)
-	// Files come first, so that a reader who closes the pipe early does not cost them.
-	// If they fail, the report is still worth having.
+	// Write the files before the report, so that they exist even if standard output is a pipe that closes early. If
+	// they cannot be written, still print the report.
 	filesErr := f.writeFiles(ctx, a, result)
 	if ctx.Err() != nil {
 		return ctx.Err()

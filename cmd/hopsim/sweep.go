@@ -120,7 +120,8 @@ func (f *sweepFlags) run(ctx context.Context, a *app, sweep *workloads.Sweep, ho
 	return errors.Join(err, f.print(a, r))
 }
 
-// openRecord takes over the rows that the CSV file has, and leaves it tidy and open for more.
+// openRecord loads into r the rows that the CSV file already has. It rewrites the file, which drops any half-written
+// last line, and opens it for appending.
 func (f *sweepFlags) openRecord(ctx context.Context, a *app, r *workloads.SweepResult) (*os.File, error) {
 	if err := sweepfile.Resume(f.csv, r); err != nil {
 		return nil, err

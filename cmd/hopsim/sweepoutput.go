@@ -33,7 +33,7 @@ func (o *sweepOutputs) printsCSV() bool { return o.csv == "-" || o.csv == "/dev/
 
 func (o *sweepOutputs) savesCSV() bool { return o.csv != "" && !o.printsCSV() }
 
-// prepare tries the outputs, none of which may be one of the inputs.
+// prepare checks that the outputs can be written, and that none of them is one of the inputs.
 func (o *sweepOutputs) prepare(flags *pflag.FlagSet, inputs []string) error {
 	switch {
 	case o.printsCSV() && o.json:
@@ -82,7 +82,7 @@ func (o *sweepOutputs) report(ctx context.Context, a *app, r *workloads.SweepRes
 		return slices.ContainsFunc(r.Rows, func(row workloads.SweepRow) bool { return row.Status == status })
 	}
 	switch {
-	case has(workloads.StatusOK) || r.Shard.Count > 0: // A shard may have drawn only the bad points.
+	case has(workloads.StatusOK) || r.Shard.Count > 0: // A shard with no good point is no failure: others may have some.
 		return nil
 	case has(workloads.StatusHang) || has(workloads.StatusFault):
 		return errFault

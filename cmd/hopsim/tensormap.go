@@ -140,7 +140,7 @@ func toDriverOrder(m *tma.Map) error {
 	return nil
 }
 
-// saturated multiplies, and stops at a value that no rule accepts.
+// saturated returns a*b, or on overflow 2^63, which every rule on strides refuses.
 func saturated(a, b uint64) uint64 {
 	if hi, lo := bits.Mul64(a, b); hi == 0 {
 		return lo

@@ -86,7 +86,8 @@ func (f *tuneFlags) run(ctx context.Context, a *app, name string) error {
 	return errors.New("no point could run: " + tuning.Start.Reason)
 }
 
-// pinnedBy lists the searched keys to which overrides leave a value. The method needs no pin.
+// pinnedBy lists the keys that the search must not change because --set gave them a value. Setting a key to null frees
+// it again. The method is not listed, since Tune keeps any method that the spec has.
 func pinnedBy(sets []string) (keys []string) {
 	for _, set := range sets {
 		path, value, _ := strings.Cut(set, "=")

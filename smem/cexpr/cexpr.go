@@ -1,8 +1,8 @@
-// Package cexpr finds the shared-memory addresses that a piece of CUDA C touches: an index expression,
-// a few statements with their declarations, or a whole kernel.
+// Package cexpr finds the shared-memory addresses that a piece of CUDA C touches: an index expression, a few statements
+// with their declarations, or a whole kernel. Users call [Run] to make the trace that smem.NewSurvey takes.
 //
-// It runs the text a warp at a time with C's integer rules. Everything else, such as a float or a value
-// read from memory, is unknown, which is an error only if it decides a shared access.
+// It runs the text a warp at a time with C's integer rules. Any other value, such as a float or a value read from
+// memory, is unknown. That is an error only if the address or the lanes of a shared access depend on it.
 package cexpr
 
 import (
@@ -34,7 +34,7 @@ const (
 type Options struct {
 	// Element is the type of an array that the text does not declare.
 	Element dtype.Type
-	// Use is what an expression does that stands alone, outside any assignment.
+	// Use is the kind of access made by an expression that stands alone, outside any assignment.
 	Use Use
 	// Block and Grid are x, y and z. An extent of 0 is 1, but a Block of all zeros is one warp.
 	Block, Grid [3]int64
@@ -44,7 +44,7 @@ type Options struct {
 	Defines []string
 	// Guard is a condition that a thread must meet to run the text.
 	Guard string
-	// Write is more text, which sees the declarations of the first and has a use of its own.
+	// Write is a second text, run after the first, that may use its declarations. WriteUse is its Use.
 	Write    string
 	WriteUse Use
 }
@@ -95,13 +95,15 @@ type Access struct {
 	Requests   []Request
 }
 
-// Request is one execution of an access by one warp. Equal requests are folded.
+// Request is one execution of an access by one warp. Requests with the same lanes and addresses are kept once, and
+// Times counts them.
 type Request struct {
 	// Lanes has a bit for each active lane, and Addr its byte address.
 	Lanes uint32
 	Addr  [32]uint32
 	Times int64
-	// Where names the first block, warp and iteration that made it, as far as there is a choice.
+	// Where names the first block, warp and iteration that made the request. It leaves out any of which there is only
+	// one.
 	Where string
 }
 
@@ -119,7 +121,7 @@ func Run(text string, o Options) (t *Trace, err error) {
 		return traceList(fields, o), nil
 	}
 	p := parse(text, o, false)
-	t = newMachine(p, o).launch()
+	t = newInterpreter(p, o).launch()
 	if len(o.Defines) == 0 {
 		return t, nil
 	}

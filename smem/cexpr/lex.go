@@ -47,7 +47,7 @@ func (s span) fail(format string, args ...any) {
 	fail("%s\n  %s\n  %*s^", message, quoted, len(before), "")
 }
 
-// token has no text at the end of the input.
+// token is a word of C. The token that ends the input has an empty word.
 type token struct {
 	span
 	word       string
@@ -191,7 +191,7 @@ func (pp *preprocessor) run(text string) []token {
 	}
 }
 
-// expand replaces every macro but the open ones, whose own expansion this is.
+// expand replaces the macros in tokens. open lists the macros that are being expanded, which C does not expand again.
 func (pp *preprocessor) expand(tokens []token, open []string, depth int) []token {
 	var out []token
 	for i := 0; i < len(tokens); i++ {

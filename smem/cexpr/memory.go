@@ -16,7 +16,7 @@ type sharedArray struct {
 	Array
 	element ctype
 	bytes   int64 // 0 if not known
-	// touched has the marks of the current block for each byte.
+	// touched has markRead and markWritten for each byte, as the current block has accessed it.
 	touched         []uint8
 	stored, escaped bool
 	// unwritten describes the first block that read bytes that it did not write.
@@ -41,9 +41,9 @@ type requestKey struct {
 	addr   [warpSize]uint32
 }
 
-func (m *machine) newArray(name string, element ctype, extents []int64) *sharedArray {
+func (in *interpreter) newArray(name string, element ctype, extents []int64) *sharedArray {
 	a := &sharedArray{Array: Array{Name: name, Type: element.name, ElementBytes: element.bytes, Extents: extents}, element: element}
-	m.arrays = append(m.arrays, a)
+	in.arrays = append(in.arrays, a)
 	return a
 }
 
@@ -61,11 +61,11 @@ func (a *sharedArray) element0() value {
 	return v
 }
 
-func (m *machine) declareArray(n *node) value {
-	if !n.shared && m.explicit {
+func (in *interpreter) declareArray(n *node) value {
+	if !n.shared && in.explicit {
 		return unknown("it depends on " + n.op + ", which is not in shared memory")
 	}
-	if a := m.declared[n]; a != nil {
+	if a := in.declared[n]; a != nil {
 		return a.start()
 	}
 	if n.typ.class == inferred || n.typ.pointer {
@@ -74,7 +74,7 @@ func (m *machine) declareArray(n *node) value {
 	var extents []int64
 	bytes := int64(n.typ.bytes)
 	for _, operand := range n.operands {
-		v := m.eval(operand, allLanes)
+		v := in.eval(operand, allLanes)
 		if v.unknown != "" {
 			operand.fail("cannot tell the size of %s: %s", n.op, v.unknown)
 		}
@@ -84,8 +84,8 @@ func (m *machine) declareArray(n *node) value {
 		}
 		extents, bytes = append(extents, extent), bytes*extent
 	}
-	a := m.newArray(n.op, n.typ, extents)
-	m.declared[n] = a
+	a := in.newArray(n.op, n.typ, extents)
+	in.declared[n] = a
 	if extents != nil {
 		a.bytes = bytes
 	}
@@ -98,19 +98,19 @@ func inMemory(n *node) bool {
 }
 
 // locate gives a pointer to n, without touching it.
-func (m *machine) locate(n *node, active uint32) value {
+func (in *interpreter) locate(n *node, active uint32) value {
 	switch {
 	case n.kind == subscript:
-		p, index := m.eval(n.operands[0], active), m.eval(n.operands[1], active)
+		p, index := in.eval(n.operands[0], active), in.eval(n.operands[1], active)
 		if p.array == nil && p.unknown == "" {
 			n.fail("%s is an integer, not an array", n.operands[0].text())
 		}
-		if inner := n.operands[0]; inner.kind == subscript && p.array == nil && !m.explicit && len(m.arrayNodes) == 0 {
+		if inner := n.operands[0]; inner.kind == subscript && p.array == nil && !in.explicit && len(in.arrayNodes) == 0 {
 			n.fail("two subscripts need the array's declaration first, as in: __shared__ float %s[32][32];", inner.operands[0].text())
 		}
 		return p.advance(&index, 1)
 	case n.kind == member:
-		p := m.locate(n.operands[0], active)
+		p := in.locate(n.operands[0], active)
 		if p.array == nil {
 			return p
 		}
@@ -124,17 +124,17 @@ func (m *machine) locate(n *node, active uint32) value {
 	case inMemory(n):
 		t := n.typ
 		t.pointer, t.reference = true, false
-		return m.locate(n.operands[0], active).convert(t)
+		return in.locate(n.operands[0], active).convert(t)
 	}
-	v := m.eval(n, active)
-	if n.kind == variable && slices.ContainsFunc(m.arrayNodes, func(a *node) bool { return a.slot == n.slot }) {
+	v := in.eval(n, active)
+	if n.kind == variable && slices.ContainsFunc(in.arrayNodes, func(a *node) bool { return a.slot == n.slot }) {
 		return v
 	}
 	return unknown(cmp.Or(v.unknown, "it depends on "+n.text()+", which is not in shared memory"))
 }
 
 // read loads what p points at. A row of an array is not loaded, but decays to a pointer.
-func (m *machine) read(n *node, p value, active uint32) value {
+func (in *interpreter) read(n *node, p value, active uint32) value {
 	if p.array == nil {
 		return unknown(p.unknown)
 	}
@@ -143,20 +143,21 @@ func (m *machine) read(n *node, p value, active uint32) value {
 		p.extents, p.row = p.extents[1:], &row
 		return p
 	}
-	m.record(n, &p, Use{Op: "load"}, active)
+	in.record(n, &p, Use{Op: "load"}, active)
 	return unknown("it depends on a value in shared memory")
 }
 
-// standAlone makes an access of an element, an address or an index that no assignment uses.
-func (m *machine) standAlone(statement *node, active uint32) {
+// standAlone records the access that a bare expression stands for. The expression may be an element of an array, a
+// pointer, or an index into the only array.
+func (in *interpreter) standAlone(statement *node, active uint32) {
 	var p value
 	n := statement.operands[0]
 	if inMemory(n) {
-		p = m.locate(n, active)
+		p = in.locate(n, active)
 	} else {
-		p = m.eval(n, active)
+		p = in.eval(n, active)
 		if p.array == nil && p.unknown == "" {
-			p = m.soleArray(n).element0().advance(&p, 1)
+			p = in.soleArray(n).element0().advance(&p, 1)
 		}
 	}
 	switch {
@@ -165,18 +166,18 @@ func (m *machine) standAlone(statement *node, active uint32) {
 	case len(p.extents) > 0:
 		n.fail("%s needs %d subscripts", p.array.Name, len(p.array.Extents))
 	}
-	m.record(statement, &p, m.use, active)
+	in.record(statement, &p, in.use, active)
 }
 
-// soleArray is what a bare index counts the elements of.
-func (m *machine) soleArray(n *node) *sharedArray {
-	if len(m.arrays) > 1 {
+// soleArray returns the array that a bare index refers to. If the text declares none, it makes an unnamed one.
+func (in *interpreter) soleArray(n *node) *sharedArray {
+	if len(in.arrays) > 1 {
 		n.fail("there are several shared arrays; say which one this indexes")
 	}
-	if len(m.arrays) == 0 {
-		m.newArray("", m.element, nil)
+	if len(in.arrays) == 0 {
+		in.newArray("", in.element, nil)
 	}
-	return m.arrays[0]
+	return in.arrays[0]
 }
 
 // resolve gives a use's operation and width, and the lanes whose addresses count.
@@ -186,7 +187,7 @@ func (u Use) resolve(typeBytes int) (op string, widthBytes int, lanes uint32) {
 	matrix := op == "ldmatrix" || op == "stmatrix"
 	known := matrix || len(parts) == 1 && (op == "load" || op == "store" || op == "atomic")
 	for _, part := range parts[1:] {
-		known = known && among(part, "x1 x2 x4 trans sync aligned m8n8 shared b16")
+		known = known && isOneOf(part, "x1 x2 x4 trans sync aligned m8n8 shared b16")
 		if known && part[0] == 'x' {
 			lanes = 1<<(8*(part[1]-'0')) - 1
 		}
@@ -205,42 +206,42 @@ func (u Use) resolve(typeBytes int) (op string, widthBytes int, lanes uint32) {
 }
 
 // record notes a request, if p points into shared memory.
-func (m *machine) record(n *node, p *value, use Use, active uint32) {
+func (in *interpreter) record(n *node, p *value, use Use, active uint32) {
 	a := p.array
 	if a == nil || active == 0 {
 		return
 	}
-	if why := cmp.Or(p.unknown, m.unsure); why != "" {
+	if why := cmp.Or(p.unknown, in.unsure); why != "" {
 		n.fail("cannot tell the addresses of this access: %s", why)
 	}
 	op, width, lanes := use.resolve(p.bytes)
 	if strings.HasSuffix(op, "matrix") && active != allLanes {
 		n.fail("all 32 lanes must execute %s; for fewer rows use %[1]s.x1 or %[1]s.x2", op)
 	}
-	m.spend(4)
-	m.varies |= p.varies
-	access := m.accesses[accessKey{n, a, op, width}]
+	in.spend(4)
+	in.varies |= p.varies
+	access := in.accesses[accessKey{n, a, op, width}]
 	if access == nil {
 		access = &Access{Text: n.text(), Line: n.line(), Op: op, WidthBytes: width}
-		m.accesses[accessKey{n, a, op, width}], a.Accesses = access, append(a.Accesses, access)
+		in.accesses[accessKey{n, a, op, width}], a.Accesses = access, append(a.Accesses, access)
 	}
 	key := requestKey{access: access, lanes: active & lanes}
 	for l, offset := range &p.lanes {
 		if key.lanes>>l&1 != 0 {
 			key.addr[l] = uint32(offset)
-			m.check(access, p, l)
+			in.check(access, p, l)
 			a.touch(access, p, l)
 		}
 	}
-	i, seen := m.requests[key]
+	i, seen := in.requests[key]
 	if !seen {
-		if len(m.requests) == maxDistinct {
+		if len(in.requests) == maxDistinct {
 			fail("the launch makes more than the limit of %d different requests; use a smaller grid or fewer iterations", maxDistinct)
 		}
-		i, m.requests[key] = len(access.Requests), len(access.Requests)
-		access.Requests = append(access.Requests, Request{Lanes: key.lanes, Addr: key.addr, Where: m.where(firstLane(active))})
+		i, in.requests[key] = len(access.Requests), len(access.Requests)
+		access.Requests = append(access.Requests, Request{Lanes: key.lanes, Addr: key.addr, Where: in.where(firstLane(active))})
 	}
-	access.Requests[i].Times += m.repeats
+	access.Requests[i].Times += in.repeats
 }
 
 func (a *sharedArray) touch(access *Access, p *value, lane int) {
@@ -263,22 +264,22 @@ func (a *sharedArray) touch(access *Access, p *value, lane int) {
 }
 
 // check reports the first lane of each access that is misaligned, and the first that is out of bounds.
-func (m *machine) check(access *Access, p *value, lane int) {
+func (in *interpreter) check(access *Access, p *value, lane int) {
 	a, offset, width := p.array, p.lanes[lane], int64(access.WidthBytes)
-	if offset&(width-1) != 0 && m.first(access, sim.Misaligned) {
-		m.report(access, misaligned(m.thread(lane), offset, access.WidthBytes, a.ElementBytes))
+	if offset&(width-1) != 0 && in.isFirstFinding(access, sim.Misaligned) {
+		in.report(access, misaligned(in.thread(lane), offset, access.WidthBytes, a.ElementBytes))
 	}
-	if (offset < 0 || offset > cmp.Or(a.bytes, sharedBytes)-width) && m.first(access, sim.OutOfBounds) {
+	if (offset < 0 || offset > cmp.Or(a.bytes, sharedBytes)-width) && in.isFirstFinding(access, sim.OutOfBounds) {
 		f := sim.Finding{Code: sim.OutOfBounds, Severity: sim.Error, Fix: "guard the access, or check the block's shape"}
 		limit := fmt.Sprintf("the %d bytes of %s", a.bytes, a.Name)
 		if a.bytes == 0 { // The index may be meant from the middle of something.
 			f.Severity, limit = sim.Warning, fmt.Sprintf("the %d bytes that a CTA can have", sharedBytes)
 		}
-		f.Message = fmt.Sprintf("%s touches element %d (byte %d), outside %s", m.thread(lane), offset/int64(a.ElementBytes), offset, limit)
+		f.Message = fmt.Sprintf("%s touches element %d (byte %d), outside %s", in.thread(lane), offset/int64(a.ElementBytes), offset, limit)
 		if p.wrapped>>lane&1 != 0 {
 			f.Message += "; a 32-bit index wrapped on the way"
 		}
-		m.report(access, f)
+		in.report(access, f)
 	}
 }
 
@@ -299,21 +300,23 @@ type findingKey struct {
 	code    sim.Code
 }
 
-func (m *machine) first(subject any, code sim.Code) bool {
+// isFirstFinding reports whether this is the first finding with a code about a subject, and remembers it.
+func (in *interpreter) isFirstFinding(subject any, code sim.Code) bool {
 	key := findingKey{subject, code}
-	defer func() { m.reported[key] = true }()
-	return !m.reported[key]
+	defer func() { in.reported[key] = true }()
+	return !in.reported[key]
 }
 
-func (m *machine) report(at *Access, f sim.Finding) {
+func (in *interpreter) report(at *Access, f sim.Finding) {
 	f.Site, f.Count = sim.Site{Line: at.Line, Text: at.Text}, 1
-	m.findings = append(m.findings, f)
+	in.findings = append(in.findings, f)
 }
 
-func (m *machine) escape(n *node, a *sharedArray) {
+// escape warns that a pointer into a shared array is passed to a function whose body is not known.
+func (in *interpreter) escape(n *node, a *sharedArray) {
 	a.escaped = true
-	if m.first(n, Uncounted) {
-		m.report(&Access{Text: n.text(), Line: n.line()}, sim.Finding{
+	if in.isFirstFinding(n, Uncounted) {
+		in.report(&Access{Text: n.text(), Line: n.line()}, sim.Finding{
 			Code: Uncounted, Severity: sim.Warning,
 			Message: fmt.Sprintf("%s is given a pointer into %s; what it does there is not counted", n.op, a.Name),
 			Fix:     "give that address alone, with --op and --width",
@@ -322,9 +325,9 @@ func (m *machine) escape(n *node, a *sharedArray) {
 }
 
 // endBlock looks for bytes that the block read but never wrote, and forgets its marks.
-func (m *machine) endBlock() {
-	for _, a := range m.arrays {
-		m.spend(len(a.touched) / 256)
+func (in *interpreter) endBlock() {
+	for _, a := range in.arrays {
+		in.spend(len(a.touched) / 256)
 		if at := slices.Index(a.touched, markRead); at >= 0 && a.unwritten == "" {
 			a.unwritten = fmt.Sprintf("a block reads %d bytes of %s that no store here writes, from element %d on",
 				strings.Count(string(a.touched), string(rune(markRead))), cmp.Or(a.Name, "the array"), at/a.ElementBytes)

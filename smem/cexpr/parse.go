@@ -93,7 +93,7 @@ func (p *parser) name() token {
 	return p.next()
 }
 
-// nest counts a level of recursion; the caller defers the result.
+// nest enters a level of recursion, and returns the function that leaves it.
 func (p *parser) nest() func() {
 	p.depth++
 	if p.depth > maxDepth {
@@ -102,7 +102,7 @@ func (p *parser) nest() func() {
 	return func() { p.depth-- }
 }
 
-// node spans from start to the last token read.
+// node makes a node whose text runs from start to the last token read.
 func (p *parser) node(start span, k kind, op string, operands ...*node) *node {
 	start.to = p.last.to
 	return &node{span: start, kind: k, op: op, operands: operands}
@@ -126,17 +126,17 @@ func (p *parser) assignment() *node {
 		yes := p.expression()
 		p.expect(":")
 		return p.node(n.span, choice, "", n, yes, p.assignment())
-	case among(op, "= += -= *= /= %= &= |= ^= <<= >>="):
+	case isOneOf(op, "= += -= *= /= %= &= |= ^= <<= >>="):
 		p.next()
 		return p.node(n.span, assignment, strings.TrimSuffix(op, "="), n, p.assignment())
 	}
 	return n
 }
 
-// precedence is 0 for what is no binary operator.
+// precedence is higher for an operator that binds tighter, and 0 if op is not a binary operator.
 func precedence(op string) int {
 	levels := []string{"||", "&&", "|", "^", "&", "== !=", "< <= > >=", "<< >>", "+ -", "* / %"}
-	return 1 + slices.IndexFunc(levels, func(level string) bool { return among(op, level) })
+	return 1 + slices.IndexFunc(levels, func(level string) bool { return isOneOf(op, level) })
 }
 
 func (p *parser) binary(least int) *node {
@@ -203,10 +203,11 @@ func (p *parser) cast(start span, t ctype, operand *node) *node {
 	return n
 }
 
-// indexed notes the undeclared name, if any, that a pointer expression starts from.
+// indexed is told of an expression that is used as a pointer. If it starts from an undeclared name, that name is noted
+// as a possible shared array. It returns n.
 func (p *parser) indexed(n *node) *node {
 	base := n
-	for base.kind == binary && among(base.op, "+ -") {
+	for base.kind == binary && isOneOf(base.op, "+ -") {
 		base = base.operands[0]
 	}
 	if base.kind == variable && slices.Contains(p.undeclared, base.slot) && !slices.Contains(p.pointers, base.slot) {
@@ -287,8 +288,8 @@ func (p *parser) named(t token) *node {
 	if p.accept("(") {
 		return p.node(t.span, call, strings.TrimPrefix(name, "std::"), p.list(")")...)
 	}
-	if among(name, "threadIdx blockIdx blockDim gridDim") {
-		if p.peek().word != "." || !among(p.ahead(1), "x y z") {
+	if isOneOf(name, "threadIdx blockIdx blockDim gridDim") {
+		if p.peek().word != "." || !isOneOf(p.ahead(1), "x y z") {
 			t.fail("%s needs .x, .y or .z", name)
 		}
 		name += p.next().word + p.next().word

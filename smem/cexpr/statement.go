@@ -78,7 +78,7 @@ func (p *parser) unit() (list []*node) {
 func (p *parser) functionHeader() bool {
 	const starts = `template __global__ __device__ __host__ __forceinline__ inline void "C"`
 	t := p.peek()
-	if !among(t.word, starts) && !(among(t.word, "static extern") && among(p.ahead(1), starts)) {
+	if !isOneOf(t.word, starts) && !(isOneOf(t.word, "static extern") && isOneOf(p.ahead(1), starts)) {
 		return false
 	}
 	if p.kernel {
@@ -124,9 +124,9 @@ func (p *parser) statement() *node {
 			t.fail("a function that returns a value is not supported; write it as a macro")
 		}
 		return p.ended(p.node(t.span, jump, t.word))
-	case among(t.word, "asm __asm__"):
+	case isOneOf(t.word, "asm __asm__"):
 		t.fail("inline PTX is not supported here; give its address with --op, or run the compiled kernel with hopsim run")
-	case among(t.word, "do switch goto struct class union enum namespace"):
+	case isOneOf(t.word, "do switch goto struct class union enum namespace"):
 		t.fail("%s is not supported", t.word)
 	}
 	return p.ended(p.simple())
@@ -179,13 +179,13 @@ func (p *parser) simple() *node {
 			p.aliases[name] = p.declarator(typ)
 		}
 		return p.nothing()
-	case p.isType(t.word) && (p.ahead(1) != "(" || among(t.word, qualifiers)),
+	case p.isType(t.word) && (p.ahead(1) != "(" || isOneOf(t.word, qualifiers)),
 		isName(t.word) && t.word != "sizeof" && isName(p.ahead(1)) && !p.tokens[1].startsLine:
 		return p.declarations()
 	}
 	n := p.expression()
 	if n.kind == assignment || n.kind == postfix || n.kind == sequence && n.operands[1].kind == assignment ||
-		n.kind == call && !among(n.op, "min max abs") {
+		n.kind == call && !isOneOf(n.op, "min max abs") {
 		return n
 	}
 	if n.kind == sequence {
@@ -241,12 +241,12 @@ func (p *parser) isType(word string) bool {
 	}
 	_, alias := p.aliases[word]
 	_, named := namedType(word)
-	return alias || named || among(word, integerWords) || among(word, qualifiers)
+	return alias || named || isOneOf(word, integerWords) || isOneOf(word, qualifiers)
 }
 
 // qualifiers skips them, and reports whether __shared__ was one.
 func (p *parser) qualifiers() (shared bool) {
-	for among(p.peek().word, qualifiers) {
+	for isOneOf(p.peek().word, qualifiers) {
 		word := p.next().word
 		shared = shared || word == "__shared__"
 		if strings.Contains(word, "align") {
@@ -259,7 +259,7 @@ func (p *parser) qualifiers() (shared bool) {
 func (p *parser) baseType() (t ctype, shared bool) {
 	shared = p.qualifiers()
 	var words []string
-	for among(p.peek().word, integerWords) {
+	for isOneOf(p.peek().word, integerWords) {
 		words = append(words, p.next().word)
 	}
 	t = integerType(words)

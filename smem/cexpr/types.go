@@ -41,7 +41,8 @@ func elementType(name string, t dtype.Type) ctype {
 	return c
 }
 
-func among(word, list string) bool {
+// isOneOf reports whether word is one of the space-separated words in list.
+func isOneOf(word, list string) bool {
 	for w := range strings.FieldsSeq(list) {
 		if w == word {
 			return true
@@ -75,14 +76,14 @@ func namedType(word string) (ctype, bool) {
 	case "half2", "__half2", "nv_bfloat162", "__nv_bfloat162":
 		return ctype{name: name, class: opaque, bytes: 4, parts: 2}, true
 	}
-	if strings.HasSuffix(name, "_t") || strings.HasPrefix(name, "__") || among(name, "float double half nv_bfloat16 uint ulong") {
+	if strings.HasSuffix(name, "_t") || strings.HasPrefix(name, "__") || isOneOf(name, "float double half nv_bfloat16 uint ulong") {
 		t, err := dtype.Parse(name)
 		return elementType(name, t), err == nil
 	}
 	if last := len(name) - 1; last > 0 && '1' <= name[last] && name[last] <= '4' {
 		parts := int(name[last] - '0')
 		for i, family := range []string{"char uchar", "short ushort", "int uint float", "long ulong longlong ulonglong double"} {
-			if among(name[:last], family) {
+			if isOneOf(name[:last], family) {
 				return ctype{name: name, class: opaque, bytes: parts << i, parts: parts}, true
 			}
 		}
@@ -150,7 +151,7 @@ func literal(t token) (int64, ctype) {
 	digits := strings.TrimRight(text, "ul")
 	suffix := text[len(digits):]
 	n, err := strconv.ParseUint(digits, 0, 64)
-	if err != nil || !among("_"+suffix, "_ _u _l _ul _lu _ll _ull _llu") {
+	if err != nil || !isOneOf("_"+suffix, "_ _u _l _ul _lu _ll _ull _llu") {
 		if _, err := strconv.ParseFloat(strings.TrimRight(text, "fe"), 64); err == nil && strings.ContainsAny(text, ".e") {
 			return 0, ctype{name: "float", class: opaque, bytes: 4}
 		}

@@ -11,9 +11,10 @@ import (
 type value struct {
 	ctype
 	lanes [warpSize]int64
-	// unknown says why the lanes mean nothing.
+	// unknown, if it is not empty, says why the value cannot be known. The lanes then mean nothing.
 	unknown string
-	// unset are the lanes of a variable that assignments have passed over since it was unknown for the reason in whyUnset.
+	// An unknown variable may be assigned in some lanes only. unset has the lanes that are still unknown, and whyUnset
+	// says why.
 	unset    uint32
 	whyUnset string
 	// varies has a bit for each slot of blockIdx or of an outer loop that went into the value.
@@ -24,7 +25,7 @@ type value struct {
 	array *sharedArray
 	// extents are those of the pointer's target, if that is itself an array.
 	extents []int64
-	// row is where the pointer stood when subscripts had picked a row of the array.
+	// row has, for each lane, the offset of the row that subscripts chose. It tells whether an access stays in its row.
 	row *[warpSize]int64
 }
 
@@ -109,7 +110,7 @@ func (v value) advance(index *value, sign int64) value {
 
 // arithmetic applies a binary operator. What C leaves undefined is an error in the active lanes,
 // but for signed overflow, which wraps as it does on the chip.
-func (m *machine) arithmetic(n *node, op string, a, b value, active uint32) value {
+func (in *interpreter) arithmetic(n *node, op string, a, b value, active uint32) value {
 	switch {
 	case a.array != nil && op == "+":
 		return a.advance(&b, 1)
@@ -135,8 +136,8 @@ func (m *machine) arithmetic(n *node, op string, a, b value, active uint32) valu
 			y = t.fit(y)
 		}
 		if divides && y == 0 || shift && uint64(y) >= uint64(8*t.bytes) {
-			if active>>l&1 != 0 && m.unsure == "" {
-				m.undefined(n, l, divides, y, t)
+			if active>>l&1 != 0 && in.unsure == "" {
+				in.undefined(n, l, divides, y, t)
 			}
 			continue
 		}
@@ -154,11 +155,11 @@ func (m *machine) arithmetic(n *node, op string, a, b value, active uint32) valu
 	return a
 }
 
-func (m *machine) undefined(n *node, lane int, divides bool, y int64, t ctype) {
+func (in *interpreter) undefined(n *node, lane int, divides bool, y int64, t ctype) {
 	if divides {
-		n.fail("division by zero in %s", m.thread(lane))
+		n.fail("division by zero in %s", in.thread(lane))
 	}
-	n.fail("a shift by %d in %s, where C allows 0 to %d", y, m.thread(lane), 8*t.bytes-1)
+	n.fail("a shift by %d in %s, where C allows 0 to %d", y, in.thread(lane), 8*t.bytes-1)
 }
 
 func operator(op string, isUnsigned bool) func(x, y int64) int64 {
@@ -200,8 +201,8 @@ func operator(op string, isUnsigned bool) func(x, y int64) int64 {
 	case "max":
 		return func(x, y int64) int64 { return x + (y-x)*truth(compare(y, x) > 0) }
 	}
-	holds := [3]bool{op[0] == '<' || op == "!=", op != "!=" && len(op) == 2, op[0] == '>' || op == "!="}
-	return func(x, y int64) int64 { return truth(holds[compare(x, y)+1]) }
+	outcomes := [3]bool{op[0] == '<' || op == "!=", op != "!=" && len(op) == 2, op[0] == '>' || op == "!="}
+	return func(x, y int64) int64 { return truth(outcomes[compare(x, y)+1]) }
 }
 
 func firstLane(mask uint32) int { return bits.TrailingZeros32(mask) % warpSize }

@@ -1,5 +1,6 @@
 // Package dump finds the arguments of cuTensorMapEncodeTiled and cuTensorMapEncodeIm2col in a log, as CUTLASS,
-// TileLang, FlashInfer, TensorRT-LLM, DeepGEMM and ThunderKittens print them. It judges nothing.
+// TileLang, FlashInfer, TensorRT-LLM, DeepGEMM and ThunderKittens print them. It only reads them. Most users want
+// tma.JudgeLog, which calls it and then checks each map.
 package dump
 
 import (
@@ -19,7 +20,8 @@ const (
 // Descriptor is one call of the encoder, in the driver's form and with the driver's numbers for enums.
 type Descriptor struct {
 	Library string
-	// Line is where it first starts, and Count how often the log has it, at addresses that are aligned alike.
+	// Line is where the first such dump starts, and Count is how often the log has it. Dumps whose addresses differ
+	// count as the same if the addresses are aligned alike.
 	Line, Count int
 
 	Type, Interleave, Swizzle, L2Promotion, OOBFill uint8
@@ -45,13 +47,14 @@ type Descriptor struct {
 // NoAddress stands in for the address of a tensor whose own is not known. It meets every rule.
 const NoAddress = 0x7f0000000000
 
-// Parse gives the different descriptors in a log, in order. cut has the lines of dumps that the ends of the log
-// cut too short to use. Whatever could be read in two ways is an error.
+// Parse returns the different descriptors in a log, in order. cut has the line of each dump that is incomplete because
+// the log starts or ends in the middle of it. A dump that could be read in two ways is an error.
 func Parse(log string) (list []Descriptor, cut []int, err error) {
 	if len(log) > MaxBytes {
 		return nil, nil, fmt.Errorf("the log is longer than the limit of %d MiB; keep the part with the dump", MaxBytes>>20)
 	}
-	// A Python exception shows its line ends as \n. Neither change moves a line.
+	// Remove terminal colours, and the literal \n by which a Python exception shows a line end. Neither changes the
+	// line numbers.
 	log = strings.ReplaceAll(regexp.MustCompile("\x1b\\[[0-9;]*m").ReplaceAllString(log, ""), `\n`, " ")
 	log = strings.ReplaceAll(log, "\u00a0", " ")
 	blocks := scan(log)
@@ -88,7 +91,7 @@ func Parse(log string) (list []Descriptor, cut []int, err error) {
 	return nil, nil, errors.New("found no descriptor dump of CUTLASS, TileLang, FlashInfer, DeepGEMM or ThunderKittens")
 }
 
-// identity leaves out what differs between the processes of one job.
+// identity is the same for two dumps of one descriptor by different processes of a job, whose addresses differ.
 func (d Descriptor) identity() string {
 	d.Line, d.MapAddress = 0, d.MapAddress%64
 	if d.Address != 0 && d.Address < 1<<57 {

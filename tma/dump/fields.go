@@ -43,7 +43,7 @@ func (r *reader) scalar(f field, limit uint64) uint64 {
 	return r.number(r.values[f], f, limit)
 }
 
-// entries leaves out the pointer that ThunderKittens prints before an array.
+// entries splits an array into its values, without the pointer that ThunderKittens prints before them.
 func (r *reader) entries(f field) []string {
 	text := r.values[f]
 	if strings.HasPrefix(text, "0x") {
@@ -52,7 +52,7 @@ func (r *reader) entries(f field) []string {
 	return strings.FieldsFunc(text[strings.IndexAny(text, "([{")+1:], func(c rune) bool { return strings.ContainsRune(", \t)]}", c) })
 }
 
-// array gives n entries after the first skip. Those past them are padding or garbage.
+// array reads n entries of a field, after skipping the first skip. Any later entries are padding or garbage.
 func array[T uint64 | uint32 | int32](r *reader, f field, skip, n int, limit uint64) []T {
 	entries := r.entries(f)
 	if len(entries) < skip+n {
@@ -98,7 +98,8 @@ func (b *block) descriptor() (Descriptor, error) {
 	return d, r.err
 }
 
-// rank leaves out CUTLASS's padding if the dump starts too late to say.
+// rank reads the rank. If the paste starts after that field, it infers the rank from CUTLASS's arrays, which are padded
+// with extents of 1.
 func (r *reader) rank(d *Descriptor) int {
 	extents := r.entries(dims)
 	if r.has(rank) {

@@ -32,7 +32,8 @@ const (
 	fields
 )
 
-// labels gives a field's names. Those that end in ? are common words, which count only beside the others.
+// labels returns the names under which the libraries print a field. A name that ends in ? is an ordinary word, which
+// could be part of any log, so it counts only in a block that also has a distinctive name.
 func (f field) labels() []string {
 	return strings.Split([...]string{
 		mapAddress:     "TMA Desc Addr|tma_map",
@@ -86,7 +87,8 @@ func labelAt(text string, candidates []label) (found label) {
 	return found
 }
 
-// scan goes by labels and not by lines, since pastes gain prefixes and lose spacing.
+// scan splits a log into blocks. It looks for labels and ignores the line structure, because pasted logs gain prefixes,
+// such as a process's rank, and lose their spacing.
 func scan(log string) []*block {
 	var byLetter [256][]label
 	for f := range fields {
@@ -120,7 +122,8 @@ func scan(log string) []*block {
 		}
 		match := pattern.FindStringSubmatch(rest[:min(len(rest), 512)])
 		if match == nil {
-			// A label with no value is prose, unless another process has cut in after its padding.
+			// A label with no value is usually ordinary text. But if another label follows at once, a second process
+			// has printed into this dump: record the label with an empty value, which checkWhole refuses.
 			if cutIn := strings.TrimLeft(rest, ": "); l.common || cutIn == "" || labelAt(cutIn, byLetter[cutIn[0]]).text == "" {
 				continue
 			}
@@ -149,7 +152,7 @@ func (b *block) hasHead() bool { return b.has(format) || b.has(deepGEMM) }
 
 func (b *block) hasTail() bool { return b.last >= swizzle }
 
-// checkWhole refuses a block that lacks a part, unless the start or the end of the log accounts for it.
+// checkWhole refuses a block that lacks a part. The first block of a log may lack its start, and the last its end.
 func (b *block) checkWhole(first, last bool) error {
 	whole := (first || b.hasHead()) && (last || b.hasTail())
 	for f := range fields {

@@ -12,8 +12,8 @@ import (
 // index as l does.
 func Coalesce(l Layout) Layout { return flat(fuse(l.appendLeaves(nil))) }
 
-// fuse drops leaves of extent 1 and joins those that continue their neighbour.
-// It leaves 1:0 rather than nothing.
+// fuse drops the leaves of extent 1, and joins each leaf to the one before it if its offsets continue that one's. If no
+// leaf remains, it returns the single leaf 1:0.
 func fuse(leaves []Layout) []Layout {
 	fused := []Layout{{}}
 	for _, m := range leaves {
@@ -64,8 +64,8 @@ func checked(l Layout) (Layout, error) {
 // A composer maps the leaves of an inner layout through an outer one.
 type composer struct {
 	outer []Layout // coalesced leaves
-	// reached is the highest coordinate in each outer leaf that the inner leaves
-	// add up to. Composing them one by one is right only if no sum carries.
+	// reached has, for each outer leaf, the highest coordinate that the inner leaves so far add up to. The inner leaves
+	// can be composed one at a time only while that stays within the leaf's extent, with no carry into the next.
 	reached []int64
 }
 

@@ -11,7 +11,7 @@ import (
 // MaxListed is the largest size at which [Describe] lists offsets and [Compare] compares.
 const MaxListed = 1 << 20
 
-// Description is what there is to say about a mapping.
+// Description holds what `hopsim layout` reports about a mapping.
 type Description struct {
 	Layout string `json:"layout"`
 	Size   int64  `json:"size"`
@@ -37,7 +37,8 @@ type Description struct {
 // Picture is the top left of a mapping, with mode 0 down the rows and the other modes along the columns.
 type Picture struct {
 	Rows, Columns int64
-	// RowStep and ColumnStep pass over the elements that a swizzle keeps together.
+	// RowStep and ColumnStep are the distances between the rows and the columns shown. A large swizzled mapping shows
+	// only the first of each run of elements that the swizzle keeps together.
 	RowStep, ColumnStep int64
 	Cells               [][]string
 }

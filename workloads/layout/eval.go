@@ -67,8 +67,9 @@ type evaluator struct {
 	words *regexp.Regexp
 	depth int
 	// A text with coordinate strides is read once for each of its axes.
-	axis, axes       int
-	plainStride, ran bool // it has a stride without an axis; it uses the algebra
+	axis, axes  int
+	plainStride bool // the text has a stride without an axis
+	usesAlgebra bool // the text has a swizzle or uses the algebra
 }
 
 func newEvaluator(o EvalOptions) *evaluator {
@@ -118,7 +119,7 @@ func (e *evaluator) mapping(text string) (Mapping, error) {
 }
 
 func (e *evaluator) eachAxis(text string) (axes []Mapping, err error) {
-	if e.plainStride || e.ran {
+	if e.plainStride || e.usesAlgebra {
 		return nil, errors.New("coordinate strides such as 1@0 cannot be mixed with plain strides, swizzles or the algebra")
 	}
 	for e.axis = 0; e.axis < e.axes && err == nil; e.axis++ {

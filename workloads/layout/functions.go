@@ -35,7 +35,7 @@ func (e *evaluator) compose(left, right term) (term, error) {
 		m.unitAssumed = false
 		return term{kind: aLayout, Mapping: m, word: "pointer"}, nil
 	case left.kind == aSwizzle:
-		e.ran = true
+		e.usesAlgebra = true
 		m.Swizzle, m.OnBytes = left.Swizzle, left.OnBytes || pointed
 		m.ElementBits, m.address = cmp.Or(left.ElementBits, m.ElementBits), cmp.Or(left.address, m.address)
 		m.unitAssumed = !m.OnBytes
@@ -248,7 +248,7 @@ func (e *evaluator) algebra(name string, args []term) (term, error) {
 	if err != nil {
 		return term{}, err
 	}
-	e.ran = true
+	e.usesAlgebra = true
 	m.Layout, err = operate(name, m.Layout, append(args, integerTerm(m.Layout.Cosize()))[1])
 	return term{kind: aLayout, Mapping: m}, err
 }
@@ -292,7 +292,8 @@ func operate(name string, l Layout, second term) (Layout, error) {
 	return FlatDivide(l, tiler)
 }
 
-// byMode applies f to each mode that a tuple has. The modes past its end are kept or dropped.
+// byMode applies f to each mode of l and the matching entry of a Tuple, or to all of l if t is a Layout. The modes of l
+// past the end of the Tuple stay if keep is set, and are dropped otherwise.
 func byMode(l Layout, t Tiler, f func(a, b Layout) (Layout, error), keep bool) (_ Layout, err error) {
 	tuple, ok := t.(Tuple)
 	if !ok {

@@ -1,9 +1,8 @@
-// Package layout provides CuTe's shape:stride layouts, their algebra and
-// swizzles, and a tile tensor built on them.
+// Package layout provides CuTe's shape:stride layouts, their algebra and swizzles, and a tile tensor built on them.
+// Users call it to evaluate layouts as `hopsim layout` does, and to address tiles in a kernel written in Go.
 //
-// A layout maps a coordinate to an offset: the sum of coordinate times stride
-// over its leaves. As in CuTe, and unlike a spec, the leftmost mode varies
-// fastest. The definitions follow "CuTe Layout Algebra" in NVIDIA's CUTLASS.
+// A layout maps a coordinate to an offset: the sum of coordinate times stride over its leaves. As in CuTe, and unlike a
+// spec, the leftmost mode varies fastest. The definitions follow "CuTe Layout Algebra" in NVIDIA's CUTLASS.
 package layout
 
 import (
@@ -201,7 +200,7 @@ func inRange(layouts ...Layout) error {
 	return nil
 }
 
-// saturatingMul multiplies and saturates, so that inRange sees an overflow.
+// saturatingMul returns a*b, or math.MaxInt64 on overflow, so that inRange refuses the layout.
 func saturatingMul(a, b int64) int64 {
 	hi, lo := bits.Mul64(uint64(magnitude(a)), uint64(magnitude(b)))
 	if hi != 0 || lo > math.MaxInt64 {
@@ -210,4 +209,5 @@ func saturatingMul(a, b int64) int64 {
 	return a * b
 }
 
+// magnitude is the absolute value of v, except that math.MinInt64 gives math.MaxInt64.
 func magnitude(v int64) int64 { return max(v, -max(v, -math.MaxInt64)) }

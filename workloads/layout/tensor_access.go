@@ -30,7 +30,7 @@ func (t Tensor) Inside(p Points) sm90.Lanes {
 // Load loads a vector for each active lane whose point is inside, and returns those lanes.
 // In global memory, vectors that the bounds cut short are loaded element by element.
 func (t Tensor) Load(w *kernel.Warp, dst *kernel.Value, p Points) sm90.Lanes {
-	if o := t.evenly(&p); o != nil {
+	if o := t.evenOutline(&p); o != nil {
 		w.If(p.Lanes, func() { w.Load(dst, t.evenRef(w, o)) })
 		return p.Lanes & w.Active()
 	}
@@ -43,14 +43,14 @@ func (t *Tensor) loadEach(w *kernel.Warp, dst *kernel.Value, p Points) sm90.Lane
 	w.If(a.lanes&^a.cut, func() { w.Load(dst, t.ref(&a, t.vector, 0)) })
 	for k := int64(0); a.cut != 0; k++ {
 		w.If(a.cut, func() { w.Load(dst, t.ref(&a, 1, k)) })
-		a.cut = t.endingAfter(p.Only(a.cut), k+1)
+		a.cut = t.lanesWithElement(p.Only(a.cut), k+1)
 	}
 	return a.lanes
 }
 
 // Store is the reverse of Load.
 func (t Writable) Store(w *kernel.Warp, src *kernel.Value, p Points) sm90.Lanes {
-	if o := t.evenly(&p); o != nil {
+	if o := t.evenOutline(&p); o != nil {
 		w.If(p.Lanes, func() { w.Store(t.evenRef(w, o), src) })
 		return p.Lanes & w.Active()
 	}
@@ -63,7 +63,7 @@ func (t *Tensor) storeEach(w *kernel.Warp, src *kernel.Value, p Points) sm90.Lan
 	w.If(a.lanes&^a.cut, func() { w.Store(t.ref(&a, t.vector, 0), src) })
 	for k := int64(0); a.cut != 0; k++ {
 		w.If(a.cut, func() { w.Store(t.ref(&a, 1, k), src) })
-		a.cut = t.endingAfter(p.Only(a.cut), k+1)
+		a.cut = t.lanesWithElement(p.Only(a.cut), k+1)
 	}
 	return a.lanes
 }
@@ -86,7 +86,7 @@ func (t Writable) CopyAsync(w *kernel.Warp, from Tensor, p Points) {
 		}
 		return int(min(t.vector, from.hi[inner]-p.At[l][inner]) * t.elementBytes)
 	}
-	if o := p.outlined(); o != nil && from.vector == t.vector && from.holds(o) {
+	if o := p.outlined(); o != nil && from.vector == t.vector && from.containsAll(o) {
 		sourceBytes = nil
 	}
 	w.If(dst.lanes, func() { w.CopyAsync(func(l int) uint64 { return dst.addresses[l] }, source, sourceBytes) })
@@ -120,7 +120,8 @@ func (t Tensor) CheckIndex(w *kernel.Warp) {
 // TileSlots is the issue slots that it takes to find a tile of the view, for a kernel to pass to Compute.
 func (t Tensor) TileSlots() int { return 2 * t.rank * t.indexWords() }
 
-// accessSlots counts a bounds test, an offset and a pointer sum. Shared offsets are mostly immediates.
+// accessSlots is the issue slots that the address of one access takes. A global access needs a bounds test, an offset
+// and a pointer sum. A shared offset is mostly an immediate, and a swizzle adds one more instruction.
 func (t *Tensor) accessSlots() int {
 	switch {
 	case t.space == sm90.Global:
@@ -139,8 +140,8 @@ func (t Tensor) indexWords() int {
 	return 2
 }
 
-// holds reports whether every vector of an outline lies wholly inside, at an offset that the index type reaches.
-func (t *Tensor) holds(o *outline) bool {
+// containsAll reports whether every vector of an outline lies wholly inside the view, at an offset that fits the index type.
+func (t *Tensor) containsAll(o *outline) bool {
 	last := t.offset
 	for d := range min(t.rank, MaxRank) {
 		if o.lo[d] < t.lo[d] || o.hi[d] >= t.hi[d] {
@@ -151,15 +152,16 @@ func (t *Tensor) holds(o *outline) bool {
 	return last <= t.maxOffset && o.hi[t.rank-1]+t.vector <= t.hi[t.rank-1]
 }
 
-// evenly gives the outline of points that are all inside and evenly spaced in memory, or nil.
-func (t *Tensor) evenly(p *Points) *outline {
-	if o := p.outlined(); o != nil && o.even && t.swizzle == smem.SwizzleNone && t.holds(o) {
+// evenOutline returns the outline of the points if they are all inside and evenly spaced in memory, and otherwise nil. Such
+// an access can be given as a base and a stride, which simulates faster.
+func (t *Tensor) evenOutline(p *Points) *outline {
+	if o := p.outlined(); o != nil && o.even && t.swizzle == smem.SwizzleNone && t.containsAll(o) {
 		return o
 	}
 	return nil
 }
 
-// evenRef is locate and ref for an outline that evenly gave.
+// evenRef charges for an access's arithmetic and gives its base and stride, for an outline that evenOutline returned.
 func (t *Tensor) evenRef(w *kernel.Warp, o *outline) kernel.Ref {
 	w.Compute(t.accessSlots())
 	offset, step := t.offset, int64(0)
@@ -187,7 +189,7 @@ func (t *Tensor) locate(w *kernel.Warp, p Points, a *access) {
 	}
 	w.Compute(t.accessSlots())
 	rank := min(t.rank, MaxRank)
-	if o := p.outlined(); o != nil && rank == 2 && t.holds(o) {
+	if o := p.outlined(); o != nil && rank == 2 && t.containsAll(o) {
 		offset, rowStride, columnStride := t.offset, t.stride[0], t.stride[1]
 		for l := range min(len(p.At), sm90.WarpSize) {
 			a.addresses[l] = t.address(offset + p.At[l][0]*rowStride + p.At[l][1]*columnStride)
@@ -212,12 +214,12 @@ lanes:
 		a.addresses[l] = t.address(offset)
 	}
 	if t.vector > 1 && t.space == sm90.Global {
-		a.cut = a.lanes &^ t.endingAfter(p.Only(a.lanes), t.vector-1)
+		a.cut = a.lanes &^ t.lanesWithElement(p.Only(a.lanes), t.vector-1)
 	}
 }
 
-// endingAfter gives the lanes whose row still holds element k of their vector.
-func (t *Tensor) endingAfter(p Points, k int64) (lanes sm90.Lanes) {
+// lanesWithElement returns the lanes for which element k of their vector still lies within the row.
+func (t *Tensor) lanesWithElement(p Points, k int64) (lanes sm90.Lanes) {
 	inner := t.rank - 1
 	for l := range p.Lanes.All() {
 		if p.At[l][inner]+k < t.hi[inner] {

@@ -19,9 +19,10 @@ type Points struct {
 	outline *outline
 }
 
-// outline sums up the points that a Distribution gives one warp, so that most accesses need not visit each lane.
+// outline summarises the points that a Distribution gives one warp in one pass. It lets most accesses check their
+// bounds and find their addresses without visiting each lane.
 type outline struct {
-	// The points are those of these lanes in the table from at on, and lie from lo to hi inclusive.
+	// lanes and at identify the points: at is the first entry of their table. They lie from lo to hi inclusive.
 	lanes sm90.Lanes
 	// even is set if lane l is at origin + l*step.
 	even                 bool
@@ -76,7 +77,7 @@ func (t Tensor) Distribute(threads int) (*Distribution, error) {
 	for i := range rows * columns {
 		d.give(int(i)/threads, int(i)%threads, t.vectorAt(i/columns, i%columns))
 	}
-	d.drawOutlines()
+	d.computeOutlines()
 	return d, nil
 }
 
@@ -98,7 +99,7 @@ func (t Tensor) DistributeBy(threads Layout) (*Distribution, error) {
 			d.give(int(r/height*across+c/width), int(threads.Offset(r%height, c%width)), t.vectorAt(r, c))
 		}
 	}
-	d.drawOutlines()
+	d.computeOutlines()
 	return d, nil
 }
 
@@ -115,7 +116,7 @@ func (d *Distribution) Points(pass, warp int) Points {
 	return p
 }
 
-func (d *Distribution) drawOutlines() {
+func (d *Distribution) computeOutlines() {
 	if d.threads < sm90.WarpSize {
 		return
 	}

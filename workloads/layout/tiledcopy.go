@@ -137,7 +137,9 @@ type copyWalk struct {
 	lanes               uint32
 }
 
-// offset follows a thread's value on the shared side to the thread and value that own it in the reference numbering.
+// offset returns where a thread's value lies in the tile. In ldmatrix and stmatrix, the thread that gives a row's
+// address is not the one whose registers hold it, so the value is first renumbered as the atom's reference layout has
+// it.
 func (w *copyWalk) offset(thread, value int64) int64 {
 	threads, values := w.ref.Mode(0).Size(), w.side.Mode(1).Size()
 	owner := w.inverse.At(w.side.Offset(thread%threads, value%values))

@@ -1,4 +1,5 @@
-// Package npy reads and writes NumPy's .npy files, format versions 1.0 to 3.0.
+// Package npy reads and writes NumPy's .npy files, format versions 1.0 to 3.0. Users may call it to prepare a kernel's
+// input, or to read what `hopsim run --dump` wrote.
 package npy
 
 import (

@@ -150,7 +150,7 @@ func TestBankRule(t *testing.T) {
 		for lane := range warpLanes {
 			r = append(r, access{lane, c.address(int64(lane)), c.bytes})
 		}
-		wavefronts, _ := r.passes(c.load)
+		wavefronts, _ := r.wavefronts(c.load)
 		assert.Equal(t, c.wavefronts, wavefronts, r)
 	}
 }

@@ -7,8 +7,9 @@ import (
 	"github.com/hopsim/hopsim/workloads/spec"
 )
 
-// mostBusy lists the time that each resource needs for the most traffic, on the unit that gets most of it.
-func (s *schedule) mostBusy() []float64 {
+// mostBusy gives, for each resource, an upper bound on the cycles for which its busiest unit works. It assumes the most
+// traffic that the caches allow.
+func (s *timeModel) mostBusy() []float64 {
 	p, t, c := s.p, s.t, s.c
 	// The busiest SM's share of the work, taking each tile to be a whole one.
 	whole := 1.0
@@ -23,10 +24,10 @@ func (s *schedule) mostBusy() []float64 {
 	dram := t.dramRead.max + t.dramWritten.max
 	sectors := c.globalLoad.sectors + c.globalStore.sectors + c.globalAsync.sectors
 	return []float64{
-		s.at(dram, p.HBMPeakGBps*p.HBMEfficiency),
-		s.at(t.l2Read.max+2*t.l2Written.max, p.L2Slices*p.L2SliceGBps),
-		s.at(t.l2Read.max+t.l2Written.max, 2*2*p.L2LinkGBps), // half crosses, half of that each way
-		perGPC * (s.at(t.l2Read.max, p.GPCReadGBps) + s.at(t.l2Written.max, p.GPCWriteGBps)),
+		s.cyclesFor(dram, p.HBMPeakGBps*p.HBMEfficiency),
+		s.cyclesFor(t.l2Read.max+2*t.l2Written.max, p.L2Slices*p.L2SliceGBps),
+		s.cyclesFor(t.l2Read.max+t.l2Written.max, 2*2*p.L2LinkGBps), // half crosses, half of that each way
+		perGPC * (s.cyclesFor(t.l2Read.max, p.GPCReadGBps) + s.cyclesFor(t.l2Written.max, p.GPCWriteGBps)),
 		perLoader * float64(t.l2Read.max) / min(p.SMReadBytesPerCycle, p.SMLoadBytesPerCycle),
 		perReceiver * float64(t.l2Written.max) / p.SMWriteBytesPerCycle,
 		perReceiver * s.tmaCycles(),
@@ -37,7 +38,7 @@ func (s *schedule) mostBusy() []float64 {
 }
 
 // tmaCycles is the TMA units' work: a cycle for each row, or more for a long one.
-func (s *schedule) tmaCycles() float64 {
+func (s *timeModel) tmaCycles() float64 {
 	if !s.bulk() {
 		return 0
 	}
@@ -69,10 +70,10 @@ func (w *workload) mostCopies() int64 {
 
 // threadWork is what one thread does for one tile, at most.
 type threadWork struct {
-	globalLoads, trips, sharedAccesses, instructions int64
+	globalLoads, roundTrips, sharedAccesses, instructions int64
 }
 
-func (s *schedule) threadWork() (t threadWork) {
+func (s *timeModel) threadWork() (t threadWork) {
 	if s.ring() { // as if one thread did both ends
 		t.instructions = 2 * (s.mostCopies()*(globalSlots+sharedSlots) + tileSlots*int64(len(s.axes)+2))
 		return t
@@ -83,17 +84,17 @@ func (s *schedule) threadWork() (t threadWork) {
 		fetches = s.sweep(s.box(), s.fetchVector).passes()
 	}
 	if s.Method != spec.CpAsync {
-		t.trips = ceilDiv(fetches, passesAhead)
+		t.roundTrips = ceilDiv(fetches, passesAhead)
 	}
 	if s.Kind == spec.Stencil && s.repairs() && (s.bulk() || s.Method == spec.CpAsync) {
 		repairs := s.sweep(s.box(), 1).passes()
-		fetches, t.trips = fetches+repairs, t.trips+ceilDiv(repairs, passesAhead)
+		fetches, t.roundTrips = fetches+repairs, t.roundTrips+ceilDiv(repairs, passesAhead)
 	}
 	uses, taps := s.sweep(s.tile(), s.useVector).passes(), int64(len(s.tapLoads))
 	t.globalLoads, t.sharedAccesses = fetches*pieces, fetches+uses*(1+taps)
 	if s.Method == spec.Direct {
 		t.globalLoads, t.sharedAccesses = t.globalLoads+uses*taps, 0
-		t.trips += uses * ceilDiv(taps, tapsAhead)
+		t.roundTrips += uses * ceilDiv(taps, tapsAhead)
 	}
 	arithmetic := uses * s.useVector * int64(len(s.taps)+2)
 	// A slot more for each global access pays for packing the elements of a cut vector.
@@ -101,7 +102,7 @@ func (s *schedule) threadWork() (t threadWork) {
 	return t
 }
 
-func (s *schedule) mostInstructions() float64 {
+func (s *timeModel) mostInstructions() float64 {
 	warps := s.warps()
 	if s.ring() {
 		warps = 1
@@ -110,7 +111,7 @@ func (s *schedule) mostInstructions() float64 {
 }
 
 // mostLatency is how long the tiles take on an idle chip, with every load from the farthest place.
-func (s *schedule) mostLatency() float64 {
+func (s *timeModel) mostLatency() float64 {
 	p, work := s.p, s.threadWork()
 	far := p.L2FarNs * s.cyclesPerNs()
 	load, store := s.hitCycles()+far, s.hitCycles()+far
@@ -118,7 +119,7 @@ func (s *schedule) mostLatency() float64 {
 		load = s.missCycles() + far
 	}
 	tiles := ceilDiv(s.tiles(), s.teams)
-	perTile := float64(work.trips)*load + float64(work.instructions) + float64(work.sharedAccesses)*p.SharedCycles
+	perTile := float64(work.roundTrips)*load + float64(work.instructions) + float64(work.sharedAccesses)*p.SharedCycles
 	if s.Method != spec.Direct && !s.ring() {
 		perTile += 3 * (p.BarrierCycles + float64(s.warps())*p.BarrierWarpCycles)
 	}

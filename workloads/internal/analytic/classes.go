@@ -3,8 +3,8 @@ package analytic
 // A point is a coordinate, outermost axis first.
 type point [maxRank]int64
 
-// residues counts tiles by how far they lie from their class's representative,
-// in bytes modulo fetchBytes. Nothing else about an address changes a count.
+// residues counts the tiles of a class by their distance from the class's representative, in bytes modulo fetchBytes.
+// Two tiles at the same such distance touch the same number of sectors, so the rest of the address does not matter.
 type residues [fetchBytes]int64
 
 // plus is the distribution of the sum of two independent distances.
@@ -20,16 +20,16 @@ func (r *residues) plus(other *residues) (sum residues) {
 	return sum
 }
 
-// A class is a set of tiles that are clipped alike and sit alike in their
-// boxes, so that one of them can be counted for all.
+// A class is a set of tiles that the tensor's edges clip in the same way, and that start at the same offset within
+// their aligned boxes. One of them can then be counted for all.
 type class struct {
 	tile    point // the representative
 	count   int64
 	in, out residues
 }
 
-// axisClasses groups the tiles along axis i. Each one that touches an edge
-// stands alone; the rest differ only in their shift within an aligned box.
+// axisClasses groups the tiles along axis i. Each tile that touches an edge is a class of its own. The others are
+// grouped by their offset within an aligned box.
 func (w *workload) axisClasses(i int) []class {
 	a, align := w.axes[i], int64(1)
 	if i == w.last {

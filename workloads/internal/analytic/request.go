@@ -20,11 +20,12 @@ type bankCounts struct{ requests, wavefronts, ideal int64 }
 // itself, as if no cache held anything.
 type flow struct {
 	bytes, sectors, fetches int64
-	// partial counts the sectors that a request covers only in part, or more.
+	// partial is an upper bound on the sectors that a request covers only in part.
 	partial int64
 }
 
-// add counts r, which it sorts, at each residue and returns the sectors in all.
+// add counts the request r once for each tile in at, moved by that tile's residue, and returns the total of their
+// sectors. It sorts r by address.
 func (f *flow) add(r request, at *residues) (sectors int64) {
 	byAddress := func(a, b access) int { return int(a.address - b.address) }
 	if !slices.IsSortedFunc(r, byAddress) {
@@ -62,9 +63,9 @@ func (r request) blocks(shift, unit int64) int64 {
 	return bytes / unit
 }
 
-// passes applies the bank rule. Lanes are served in groups that move 128 bytes,
-// and a group takes as many wavefronts as its fullest bank has distinct words.
-func (r request) passes(load bool) (wavefronts, ideal int64) {
+// wavefronts counts the wavefronts of a shared access. Lanes are served in groups that move 128 bytes, and a group takes as
+// many wavefronts as its fullest bank has distinct words.
+func (r request) wavefronts(load bool) (wavefronts, ideal int64) {
 	width := max(r[0].bytes, 4)
 	groupLanes := int(bankRow / width)
 	if load && width > 4 && (r.pairsUp(1) || r.pairsUp(2)) {

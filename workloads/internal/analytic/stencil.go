@@ -38,21 +38,21 @@ func (t *tile) fetchElements() {
 	if !all && !t.repairs() {
 		return
 	}
-	for slots := range t.sweep(t.box(), 1).warps() {
-		taking := slots[:0]
-		for _, s := range slots {
+	for vectors := range t.sweep(t.box(), 1).warps() {
+		taking := vectors[:0]
+		for _, s := range vectors {
 			if t.needed(s.at) && (all || !t.inInput(s.at)) {
 				taking = append(taking, s)
 			}
 		}
 		for _, s := range taking {
 			if address, ok := t.source(s.at); ok {
-				t.ask(s.lane, address, 1)
+				t.addLane(s.lane, address, 1)
 			}
 		}
 		t.load()
 		for _, s := range taking {
-			t.ask(s.lane, t.stageAddress(s.at), 1)
+			t.addLane(s.lane, t.stageAddress(s.at), 1)
 		}
 		t.shared(&t.sharedStore)
 	}
@@ -60,11 +60,11 @@ func (t *tile) fetchElements() {
 
 // computeStencil counts the loads of the taps and the stores of the results.
 func (t *tile) computeStencil() {
-	for slots := range t.sweep(t.workload.tile(), t.useVector).warps() {
+	for vectors := range t.sweep(t.workload.tile(), t.useVector).warps() {
 		for _, load := range t.tapLoads {
-			for _, s := range slots {
+			for _, s := range vectors {
 				if load.firstUser < t.remaining(s.at) {
-					t.askTap(s, load.offset)
+					t.addTap(s, load.offset)
 				}
 			}
 			if t.Method == spec.Direct {
@@ -73,20 +73,20 @@ func (t *tile) computeStencil() {
 				t.shared(&t.sharedLoad)
 			}
 		}
-		t.moveVectors(slots, t.outAddress, t.store)
+		t.moveVectors(vectors, t.outAddress, t.store)
 	}
 }
 
-func (t *tile) askTap(s slot, at point) {
+func (t *tile) addTap(s laneVector, at point) {
 	for i := range t.axes {
 		at[i] += s.at[i] * t.axes[i].Stride
 	}
 	at[t.last] += t.shift
 	if t.Method == spec.Direct {
 		if address, ok := t.source(at); ok {
-			t.ask(s.lane, address, t.tapVector)
+			t.addLane(s.lane, address, t.tapVector)
 		}
 	} else if t.Boundary != spec.Skip || t.inInput(at) {
-		t.ask(s.lane, t.stageAddress(at), t.tapVector)
+		t.addLane(s.lane, t.stageAddress(at), t.tapVector)
 	}
 }

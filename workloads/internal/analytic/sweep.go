@@ -7,13 +7,14 @@ import (
 	"strings"
 )
 
-// A slot is the vector that one lane takes in one pass of a sweep.
-type slot struct {
+// A laneVector is the vector that one lane takes in one pass of a sweep.
+type laneVector struct {
 	lane int
 	at   point // of its first element, within the box
 }
 
-// A sweep lists, warp by warp and pass by pass, how threads cover a box.
+// A sweep is the order in which a CTA's threads cover a box (docs/workloads.md, "Sweeps"). In each pass, every thread
+// takes one vector.
 type sweep struct {
 	shape  []int64
 	vector int64
@@ -56,7 +57,7 @@ func (s sweep) passes() int64 {
 }
 
 // warps yields the slots of each warp in each pass, in a slice that it reuses.
-func (s sweep) warps() iter.Seq[[]slot] {
+func (s sweep) warps() iter.Seq[[]laneVector] {
 	rows, columns := s.size()
 	last, threads := len(s.shape)-1, int64(len(s.threads))
 	placeOf := make([]int64, threads)
@@ -70,19 +71,19 @@ func (s sweep) warps() iter.Seq[[]slot] {
 		across := ceilDiv(columns, s.columns)
 		return pass/across*(threads/s.columns) + place/s.columns, pass%across*s.columns + place%s.columns
 	}
-	return func(yield func([]slot) bool) {
-		var slots []slot
+	return func(yield func([]laneVector) bool) {
+		var vectors []laneVector
 		for pass := range s.passes() {
 			for first := int64(0); first < threads; first += warpLanes {
-				slots = slots[:0]
+				vectors = vectors[:0]
 				for lane, place := range placeOf[first:min(first+warpLanes, threads)] {
 					if row, column := locate(pass, place); row < rows && column < columns {
 						at := unflatten(row, s.shape[:last])
 						at[last] = column * s.vector
-						slots = append(slots, slot{lane, at})
+						vectors = append(vectors, laneVector{lane, at})
 					}
 				}
-				if len(slots) > 0 && !yield(slots) {
+				if len(vectors) > 0 && !yield(vectors) {
 					return
 				}
 			}

@@ -53,9 +53,9 @@ func (t *tile) fetch() {
 	case t.Method == spec.CpAsync:
 		t.asyncFetch()
 	case t.Kind != spec.Stencil:
-		for slots := range t.sweep(t.box(), t.fetchVector).warps() {
-			t.moveVectors(slots, t.inAddress, t.load)
-			t.stageVectors(slots, &t.sharedStore)
+		for vectors := range t.sweep(t.box(), t.fetchVector).warps() {
+			t.moveVectors(vectors, t.inAddress, t.load)
+			t.stageVectors(vectors, &t.sharedStore)
 		}
 	}
 	if t.Kind == spec.Stencil && t.Method != spec.Direct {
@@ -70,9 +70,9 @@ func (t *tile) use() {
 	case t.Kind == spec.Transpose && t.Method != spec.Direct:
 		t.readColumns()
 	case !t.ring():
-		for slots := range t.sweep(t.workload.tile(), t.useVector).warps() {
-			t.stageVectors(slots, &t.sharedLoad)
-			t.moveVectors(slots, t.outAddress, t.store)
+		for vectors := range t.sweep(t.workload.tile(), t.useVector).warps() {
+			t.stageVectors(vectors, &t.sharedLoad)
+			t.moveVectors(vectors, t.outAddress, t.store)
 		}
 	}
 	if t.bulkStore() {
@@ -123,8 +123,8 @@ func (t *tile) inInput(at point) bool {
 	return true
 }
 
-// ask adds a lane to the request that is being put together.
-func (t *tile) ask(lane int, address, elements int64) {
+// addLane adds a lane to the request that is being put together.
+func (t *tile) addLane(lane int, address, elements int64) {
 	t.request = append(t.request, access{lane, address, elements * t.size})
 }
 
@@ -143,7 +143,7 @@ func (t *tile) global(c *sectorCounts, f *flow, at *residues) {
 
 func (t *tile) shared(c *bankCounts) {
 	if len(t.request) > 0 {
-		wavefronts, ideal := t.request.passes(c == &t.sharedLoad)
+		wavefronts, ideal := t.request.wavefronts(c == &t.sharedLoad)
 		c.requests += t.visits
 		c.wavefronts += t.visits * wavefronts
 		c.ideal += t.visits * ideal
@@ -153,20 +153,20 @@ func (t *tile) shared(c *bankCounts) {
 
 // moveVectors makes a warp's global accesses: whole vectors at once, then those
 // that the row's end cuts, element by element.
-func (t *tile) moveVectors(slots []slot, address func(point) int64, issue func()) {
+func (t *tile) moveVectors(vectors []laneVector, address func(point) int64, issue func()) {
 	cut := false
-	for _, s := range slots {
+	for _, s := range vectors {
 		n := t.remaining(s.at)
 		if n >= t.useVector {
-			t.ask(s.lane, address(s.at), t.useVector)
+			t.addLane(s.lane, address(s.at), t.useVector)
 		}
 		cut = cut || 0 < n && n < t.useVector
 	}
 	issue()
 	for k := int64(0); cut && k < t.useVector-1; k++ {
-		for _, s := range slots {
+		for _, s := range vectors {
 			if n := t.remaining(s.at); k < n && n < t.useVector {
-				t.ask(s.lane, address(s.at)+k*t.size, 1)
+				t.addLane(s.lane, address(s.at)+k*t.size, 1)
 			}
 		}
 		issue()
@@ -174,13 +174,13 @@ func (t *tile) moveVectors(slots []slot, address func(point) int64, issue func()
 }
 
 // stageVectors moves the vectors that start in the tensor to or from the stage, if there is one.
-func (t *tile) stageVectors(slots []slot, c *bankCounts) {
+func (t *tile) stageVectors(vectors []laneVector, c *bankCounts) {
 	if t.Method == spec.Direct {
 		return
 	}
-	for _, s := range slots {
+	for _, s := range vectors {
 		if t.remaining(s.at) > 0 {
-			t.ask(s.lane, t.stageAddress(s.at), t.useVector)
+			t.addLane(s.lane, t.stageAddress(s.at), t.useVector)
 		}
 	}
 	t.shared(c)
@@ -188,18 +188,18 @@ func (t *tile) stageVectors(slots []slot, c *bankCounts) {
 
 // asyncFetch copies every vector of the box, and zero-fills what is not in the input.
 func (t *tile) asyncFetch() {
-	for slots := range t.sweep(t.box(), t.fetchVector).warps() {
-		for _, s := range slots {
+	for vectors := range t.sweep(t.box(), t.fetchVector).warps() {
+		for _, s := range vectors {
 			var elements int64
 			if t.inInput(s.at) {
 				elements = min(t.fetchVector, t.inner().In-t.corner[t.last]-s.at[t.last])
 			}
-			t.ask(s.lane, t.inAddress(s.at), elements)
+			t.addLane(s.lane, t.inAddress(s.at), elements)
 			t.filledBytes += t.visits * (t.fetchVector - elements) * t.size
 		}
 		t.global(&t.globalAsync, &t.read, &t.in)
-		for _, s := range slots {
-			t.ask(s.lane, t.stageAddress(s.at), t.fetchVector)
+		for _, s := range vectors {
+			t.addLane(s.lane, t.stageAddress(s.at), t.fetchVector)
 		}
 		t.shared(&t.sharedAsync)
 	}
@@ -208,21 +208,21 @@ func (t *tile) asyncFetch() {
 // readColumns sweeps the transposed tile, out of the stage.
 func (t *tile) readColumns() {
 	height, width := t.axes[0].tile, t.axes[1].tile
-	for slots := range t.sweep([]int64{width, height}, 1).warps() {
-		for i, s := range slots {
-			slots[i].at = point{s.at[1], s.at[0]}
+	for vectors := range t.sweep([]int64{width, height}, 1).warps() {
+		for i, s := range vectors {
+			vectors[i].at = point{s.at[1], s.at[0]}
 		}
 		if !t.bulk() {
-			t.stageVectors(slots, &t.sharedLoad)
-			t.moveVectors(slots, t.outAddress, t.store)
+			t.stageVectors(vectors, &t.sharedLoad)
+			t.moveVectors(vectors, t.outAddress, t.store)
 			continue
 		}
-		for _, s := range slots {
-			t.ask(s.lane, t.stageAddress(s.at), 1)
+		for _, s := range vectors {
+			t.addLane(s.lane, t.stageAddress(s.at), 1)
 		}
 		t.shared(&t.sharedLoad)
-		for _, s := range slots {
-			t.ask(s.lane, (s.at[1]*height+s.at[0])*t.size, 1)
+		for _, s := range vectors {
+			t.addLane(s.lane, (s.at[1]*height+s.at[0])*t.size, 1)
 		}
 		t.shared(&t.sharedStore)
 	}

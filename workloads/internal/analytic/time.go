@@ -17,15 +17,15 @@ const (
 	ctaSharedBytes = 1024 // reserved for each CTA
 )
 
-// What a thread issues before it waits for the first: the loads of so many passes, or so many taps.
+// How many loads a thread issues before it waits for the first: in a sweep, and among a stencil's taps.
 const (
 	passesAhead = 4
 	tapsAhead   = 8
 )
 
-// A schedule is how a launch's tiles spread over the chip. A team is what takes
-// a tile: a CTA, or a broadcast's cluster.
-type schedule struct {
+// A timeModel says how a launch's tiles are spread over the chip, and bounds its time. A team is the group that works on
+// one tile: a CTA, or in a broadcast a cluster.
+type timeModel struct {
 	*workload
 	p        *sm90.Preset
 	c        *counts
@@ -35,18 +35,19 @@ type schedule struct {
 	resident int64 // teams on the chip at once
 }
 
-// timeBounds returns the floor, where the slowest resource or chain of latencies
-// hides all the others, and the ceiling, where none hides any. Both are in cycles.
+// timeBounds returns a lower and an upper bound on the cycles of a launch. The floor assumes perfect overlap, and so is
+// the time of the slowest resource or chain of latencies. The ceiling assumes no overlap, and so is the sum of them
+// all.
 func (w *workload) timeBounds(c *counts, t traffic, p *sm90.Preset) (floor, ceiling float64) {
-	s := schedule{workload: w, p: p, c: c, t: t, cluster: 1, teams: w.tiles()}
+	s := timeModel{workload: w, p: p, c: c, t: t, cluster: 1, teams: w.tiles()}
 	for _, n := range w.Cluster {
 		s.cluster *= int64(n)
 	}
-	holds := func(ctasPerSM int64) int64 { return max(1, int64(p.ResidentClusters(int(s.cluster), int(ctasPerSM)))) }
+	teamsThatFit := func(ctasPerSM int64) int64 { return max(1, int64(p.ResidentClusters(int(s.cluster), int(ctasPerSM)))) }
 	if k := valueOf(w.CTAsPerSM); k > 0 {
-		s.teams = min(s.teams, holds(int64(k)))
+		s.teams = min(s.teams, teamsThatFit(int64(k)))
 	}
-	s.resident = min(s.teams, holds(w.occupancy()))
+	s.resident = min(s.teams, teamsThatFit(w.occupancy()))
 
 	floor = max(slices.Max(s.leastBusy()), s.leastLatency())
 	ceiling = s.mostLatency()
@@ -81,39 +82,40 @@ func (w *workload) occupancy() int64 {
 	return max(1, min(smCTAs, smWarps/w.warps(), smSharedBytes/roundUp(shared+ctaSharedBytes, bankRow)))
 }
 
-func (s *schedule) cyclesPerNs() float64 { return cmp.Or(s.ClockMHz, s.p.ClockMHz) / 1000 }
+func (s *timeModel) cyclesPerNs() float64 { return cmp.Or(s.ClockMHz, s.p.ClockMHz) / 1000 }
 
-// at is the cycles that bytes take at a rate in GB/s.
-func (s *schedule) at(bytes int64, gbps float64) float64 {
+// cyclesFor is the cycles that bytes take at a rate in GB/s.
+func (s *timeModel) cyclesFor(bytes int64, gbps float64) float64 {
 	return float64(bytes) / gbps * s.cyclesPerNs()
 }
 
-func (s *schedule) hitCycles() float64 { return s.p.L2HitCycles + s.p.L2HitNs*s.cyclesPerNs() }
+func (s *timeModel) hitCycles() float64 { return s.p.L2HitCycles + s.p.L2HitNs*s.cyclesPerNs() }
 
-func (s *schedule) missCycles() float64 { return s.hitCycles() + s.p.HBMNs*s.cyclesPerNs() }
+func (s *timeModel) missCycles() float64 { return s.hitCycles() + s.p.HBMNs*s.cyclesPerNs() }
 
-func (s *schedule) wavefronts() int64 {
+func (s *timeModel) wavefronts() int64 {
 	return s.c.sharedLoad.wavefronts + s.c.sharedStore.wavefronts + s.c.sharedAsync.wavefronts
 }
 
-func (s *schedule) globalRequests() int64 {
+func (s *timeModel) globalRequests() int64 {
 	return s.c.globalLoad.requests + s.c.globalStore.requests + s.c.globalAsync.requests
 }
 
-func (s *schedule) sharedRequests() int64 { return s.c.sharedLoad.requests + s.c.sharedStore.requests }
+func (s *timeModel) sharedRequests() int64 { return s.c.sharedLoad.requests + s.c.sharedStore.requests }
 
-// leastBusy lists the time that each resource needs for the least traffic, spread evenly.
-func (s *schedule) leastBusy() []float64 {
+// leastBusy gives, for each resource, a lower bound on the cycles for which it works. It assumes the least traffic that
+// the caches allow, spread evenly over the units.
+func (s *timeModel) leastBusy() []float64 {
 	p, t := s.p, s.t
 	sms := float64(min(int64(p.SMs()), s.teams*max(s.receivers, 1)))
 	gpcs := float64(min(int64(len(p.GPCSMs)), s.teams))
 	hbmGBps := p.HBMPeakGBps * p.HBMEfficiency
 	return []float64{
-		s.at(t.dramRead.min, hbmGBps),
-		s.at(t.dramRead.min+t.dramWritten.min, hbmGBps) - p.QueueCycles, // write-backs may be queued at the end
-		s.at(t.l2Read.min+t.l2Written.min, p.L2Slices*p.L2SliceGBps),
-		s.at(t.l2Read.min, gpcs*p.GPCReadGBps),
-		s.at(t.l2Written.min, gpcs*p.GPCWriteGBps),
+		s.cyclesFor(t.dramRead.min, hbmGBps),
+		s.cyclesFor(t.dramRead.min+t.dramWritten.min, hbmGBps) - p.QueueCycles, // write-backs may be queued at the end
+		s.cyclesFor(t.l2Read.min+t.l2Written.min, p.L2Slices*p.L2SliceGBps),
+		s.cyclesFor(t.l2Read.min, gpcs*p.GPCReadGBps),
+		s.cyclesFor(t.l2Written.min, gpcs*p.GPCWriteGBps),
 		float64(t.l2Read.min) / sms / max(p.SMReadBytesPerCycle, p.SMLoadBytesPerCycle),
 		float64(t.l2Written.min) / sms / p.SMWriteBytesPerCycle,
 		float64(s.c.completedBytes) / sms / p.TMABytesPerCycle,
@@ -125,7 +127,7 @@ func (s *schedule) leastBusy() []float64 {
 }
 
 // leastLatency is Little's law: only so many tiles can wait for memory at once.
-func (s *schedule) leastLatency() float64 {
+func (s *timeModel) leastLatency() float64 {
 	if s.t.l2Read.min == 0 {
 		return 0
 	}

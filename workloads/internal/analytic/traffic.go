@@ -12,8 +12,8 @@ type traffic struct {
 	l2Read, l2Written, dramRead, dramWritten bounds
 }
 
-// roomyShare is the part of L2 that buffers may span and lose no line: each is
-// kept in both partitions, and no set should overflow.
+// Buffers that span at most 1/roomyShare of L2 are assumed never to be evicted. The margin allows for each line being
+// kept in both partitions, and for uneven use of the sets.
 const roomyShare = 8
 
 func (w *workload) traffic(c *counts, p *sm90.Preset) traffic {
@@ -80,7 +80,8 @@ func (w *workload) distinctInputBytes(blockBytes int64) int64 {
 
 // touched counts the input coordinates that some output reads through a row of taps.
 func (a axis) touched(firstTap, taps, dilation int64) int64 {
-	// Each tap reads one residue modulo the stride, over a range that only moves up.
+	// The coordinates that one tap reads are all equal modulo the stride, and later taps start higher. next has, for
+	// each residue, the first coordinate that is not yet counted.
 	next := map[int64]int64{}
 	var count int64
 	for k := range taps {

@@ -97,6 +97,7 @@ func (w *workload) copies() bool { return w.Kind == spec.Copy || w.Kind == spec.
 
 func (w *workload) bulk() bool { return w.Method == spec.TMA || w.Method == spec.Bulk }
 
+// ring reports whether the TMA unit both loads and stores the tiles (docs/workloads.md, "Ring").
 func (w *workload) ring() bool { return w.copies() && w.bulk() }
 
 // bulkStore reports whether the output leaves by the TMA unit.
@@ -211,8 +212,8 @@ func (w *workload) longAxes() []int {
 	return long
 }
 
-// disjointAxes lists the long axes whose stride clears all that those before
-// them reach. Elements that differ only on these never share an address.
+// disjointAxes lists the axes longer than 1 whose stride exceeds the span of all the listed axes of smaller stride.
+// Elements that differ only on these axes never share an address.
 func (w *workload) disjointAxes() []int {
 	var disjoint []int
 	var reach int64

@@ -17,7 +17,7 @@ type accumulators struct {
 	isMax bool
 	isAvg bool
 	start accumulator
-	// A sum of f32, the commonest case, keeps sums and no outputs.
+	// Only one of these is used. A sum of f32, the commonest case, uses sums, which is faster. All others use outputs.
 	outputs [][sm90.WarpSize]accumulator
 	sums    [][sm90.WarpSize]float32
 }
@@ -57,7 +57,7 @@ func (a *accumulators) add(use tapUse, v *kernel.Value, lanes sm90.Lanes) {
 	bytes, pitch := v.Lanes((use.element + 1) * size)
 	bytes = bytes[use.element*size:]
 	if a.sums != nil {
-		addSingles(&a.sums[use.output], bytes, pitch, float32(use.weight), lanes)
+		addFloat32s(&a.sums[use.output], bytes, pitch, float32(use.weight), lanes)
 		return
 	}
 	isFloat := t.IsFloat()
@@ -72,7 +72,7 @@ func (a *accumulators) add(use tapUse, v *kernel.Value, lanes sm90.Lanes) {
 	}
 }
 
-func addSingles(sums *[sm90.WarpSize]float32, bytes []byte, pitch int, weight float32, lanes sm90.Lanes) {
+func addFloat32s(sums *[sm90.WarpSize]float32, bytes []byte, pitch int, weight float32, lanes sm90.Lanes) {
 	if pitch == 4 && lanes == smem.AllLanes {
 		dense := (*[4 * sm90.WarpSize]byte)(bytes)
 		for l := range sums {

@@ -63,8 +63,9 @@ func (a Array) Overlaps() bool {
 	return false
 }
 
-// touchedBytes bounds the pages that hold the array's elements: however the axes are split into
-// inner and outer, each inner block lies in its own span and a page at either end.
+// touchedBytes is an upper bound on the bytes of the pages that hold the array's elements. Split the axes anywhere into
+// inner and outer ones: each block of inner axes touches at most its own span plus a page at either end. The result is
+// the smallest bound over all such splits.
 func (a Array) touchedBytes() int64 {
 	const pageBytes = 64 << 10
 	e := int64(a.DType.Size())
@@ -76,10 +77,11 @@ func (a Array) touchedBytes() int64 {
 	return least
 }
 
-// productCap is where product saturates. It is past every limit, and leaves room to add and round.
+// productCap is the value at which cappedProduct stops. It is above every limit, and small enough to add to and round
+// up.
 const productCap = math.MaxInt64 / 8
 
-// cappedProduct multiplies numbers that are not negative.
+// cappedProduct multiplies numbers that are not negative, and returns productCap if the result would be larger.
 func cappedProduct(factors ...int64) int64 {
 	p := int64(1)
 	for _, f := range factors {

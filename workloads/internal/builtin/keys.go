@@ -11,10 +11,10 @@ func swizzled(s *spec.Spec) bool { return s.Swizzle != nil && *s.Swizzle != smem
 
 // defaultMethod picks TMA where it can, and otherwise the simplest method that honours the keys given.
 func defaultMethod(s *spec.Spec, in Array) spec.Method {
-	needsEngine := s.ExpectTx != nil || s.Multicast != nil && *s.Multicast
+	needsTMAUnit := s.ExpectTx != nil || s.Multicast != nil && *s.Multicast
 	needsThreads := padded(s) || s.ThreadLayout != "" || s.Vector != 0 && s.Kind != spec.Stencil
 	switch {
-	case needsEngine || !needsThreads && tensorMapFault(in) == "":
+	case needsTMAUnit || !needsThreads && whyNoTensorMap(in) == "":
 		return spec.TMA
 	case s.Stages > 1 || s.ThreadLayout != "":
 		return spec.CpAsync
@@ -47,9 +47,9 @@ func (p *Plan) checkKeys() error {
 		return s.Errorf("stages", "with ctas_per_sm: 0 each CTA has one tile, and so one stage; use stages: 1, or ctas_per_sm: 1 or more")
 	case s.ExpectTx != nil && !p.isRing():
 		return s.Errorf("expect_tx", "expect_tx applies to a copy or broadcast by tma or bulk; leave it out, or change the method")
-	case s.Multicast != nil && *s.Multicast && !p.byEngine():
+	case s.Multicast != nil && *s.Multicast && !p.byTMAUnit():
 		return s.Errorf("multicast", "method %s cannot multicast; use multicast: false, or method tma or bulk", m)
-	case s.ThreadLayout != "" && (!p.copies() || p.byEngine()):
+	case s.ThreadLayout != "" && (!p.copies() || p.byTMAUnit()):
 		return s.Errorf("thread_layout", "thread_layout applies to a copy or broadcast by cp.async, ldst or direct; leave it out, or change the method")
 	case s.Vector != 0 && s.Kind == spec.Transpose:
 		return s.Errorf("vector", "a transpose moves one element per lane; leave vector out")

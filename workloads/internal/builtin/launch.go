@@ -77,7 +77,7 @@ func (p *Plan) launch(d *sm90.Device, in, out uint64, body func(*warp)) (sm90.La
 	}, nil
 }
 
-// program runs body in each warp. Registers are passed on from warps that have ended.
+// program runs body in each warp. To save allocations, a new warp reuses the struct of one that has ended.
 func (a *arguments) program(body func(*warp)) sm90.Program {
 	const setupSlots = 6 // reading the parameters and the special registers
 	var idle []*warp
@@ -91,7 +91,7 @@ func (a *arguments) program(body func(*warp)) sm90.Program {
 		w.Warp, w.receiver = kw, slices.Index(a.receivers, kw.Rank())
 		w.Label("set up the indices")
 		w.Compute(setupSlots)
-		if a.threadsAddress() {
+		if a.threadsComputeAddresses() {
 			a.in.CheckIndex(kw)
 			a.outs[0].CheckIndex(kw)
 		}
@@ -138,7 +138,7 @@ func (a *arguments) bindGlobal(d *sm90.Device, in, out uint64) (err error) {
 		if err != nil {
 			return err
 		}
-		if !a.threadsAddress() {
+		if !a.threadsComputeAddresses() {
 			a.outMaps[i], err = d.PutTensorMap(fmt.Sprintf("out_map[%d]", i), tensorMap(a.replica, address, box, swizzle))
 			if err != nil {
 				return err
@@ -172,7 +172,7 @@ func (p *Plan) sharedTile(address uint32, shape coord, pitch int64, swizzle smem
 }
 
 func (a *arguments) bindSweeps() (err error) {
-	if !a.byEngine() {
+	if !a.byTMAUnit() {
 		a.boxSweep, err = a.sweep(a.box, a.vector)
 		if err != nil {
 			return err
@@ -190,7 +190,7 @@ func (a *arguments) bindSweeps() (err error) {
 	return err
 }
 
-// sweep deals the vectors of a box out to the threads.
+// sweep says which vector of a box each thread takes in each pass (docs/workloads.md, "Sweeps").
 func (p *Plan) sweep(shape coord, vector int64) (*layout.Distribution, error) {
 	box, err := p.sharedTile(0, shape, shape[p.inner], smem.SwizzleNone)
 	if err != nil {

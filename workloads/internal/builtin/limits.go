@@ -58,7 +58,8 @@ func (p *Plan) checkLayout() error {
 	return nil
 }
 
-// CheckWork refuses a run that would take too much memory or time. A sampled one is judged by a few waves of its tiles.
+// CheckWork refuses a run that would take too much memory or time. For a sampled run it counts only the few waves of
+// tiles that will be simulated.
 func (p *Plan) CheckWork(sampled bool) error {
 	const sampledWaves, smThreads, smCTAs = 32, 2048, 32
 	s, tiles := p.Spec, p.tiles()

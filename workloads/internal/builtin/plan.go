@@ -1,5 +1,5 @@
 // Package builtin holds the kernels of copy, broadcast, transpose and stencil, and works out from a spec how they run.
-// docs/workloads.md says what each of them does.
+// docs/workloads.md says what each of them does. Users call workloads.Run, and not this package.
 package builtin
 
 import (
@@ -27,7 +27,8 @@ type Plan struct {
 	elementBytes int64 // of both tensors
 	// replica is the part of Out that one receiver of a broadcast writes; for other kinds, all of it.
 	replica Array
-	// domain is the shape that is cut into tiles, and box what a stage holds for each.
+	// domain is the shape that is cut into tiles, and tile the shape of one. box is what is fetched into a stage for
+	// each tile: the tile itself, or for a stencil the tile with its halo.
 	domain, tile, box coord
 	// vector is the elements of one access of a copy, or of a fetch into a stage.
 	vector    int64
@@ -65,7 +66,7 @@ func newPlan(s *spec.Spec, gpu *sm90.Preset, in Array, method spec.Method) (*Pla
 	copy(p.domain[:], in.Shape)
 	for _, step := range []func() error{
 		p.checkKeys, p.planCluster, p.planThreads, p.planWindow, p.planVector, p.planTile,
-		p.planOutput, p.checkEngine, p.planPipeline, p.planIndex, p.checkLayout,
+		p.planOutput, p.checkTMARules, p.planPipeline, p.planIndex, p.checkLayout,
 	} {
 		if err := step(); err != nil {
 			return nil, err
@@ -77,10 +78,11 @@ func newPlan(s *spec.Spec, gpu *sm90.Preset, in Array, method spec.Method) (*Pla
 // copies reports whether the kind moves tiles unchanged.
 func (p *Plan) copies() bool { return p.Spec.Kind == spec.Copy || p.Spec.Kind == spec.Broadcast }
 
-// byEngine reports whether the TMA unit fetches the tiles.
-func (p *Plan) byEngine() bool { return p.Spec.Method == spec.TMA || p.Spec.Method == spec.Bulk }
+// byTMAUnit reports whether the TMA unit fetches the tiles.
+func (p *Plan) byTMAUnit() bool { return p.Spec.Method == spec.TMA || p.Spec.Method == spec.Bulk }
 
-func (p *Plan) isRing() bool { return p.copies() && p.byEngine() }
+// isRing reports whether the TMA unit both loads and stores the tiles, so that the kernel is warp.ring.
+func (p *Plan) isRing() bool { return p.copies() && p.byTMAUnit() }
 
 // tiles is the number of tiles.
 func (p *Plan) tiles() int64 { return cappedProduct(p.tileShape()...) }
@@ -105,7 +107,7 @@ func (p *Plan) planOutput() error {
 	case spec.Transpose:
 		shape, unit = []int64{shape[1], shape[0]}, 1
 		if s.Method == spec.TMA {
-			unit = engineUnitBytes / p.elementBytes
+			unit = tmaAlignBytes / p.elementBytes
 		}
 	case spec.Stencil:
 		shape, unit = p.domain[:p.rank], int64(s.Vector)
@@ -133,12 +135,14 @@ func (p *Plan) planIndex() error {
 
 func (p *Plan) fitsI32() bool { return max(p.In.Span(), p.replica.Span())-1 <= math.MaxInt32 }
 
-// threadsAddress reports whether threads work out global addresses, and not the TMA unit alone.
-func (p *Plan) threadsAddress() bool { return p.Spec.Method != spec.TMA || p.Spec.Kind == spec.Stencil }
+// threadsComputeAddresses reports whether threads work out global addresses, and not the TMA unit alone.
+func (p *Plan) threadsComputeAddresses() bool {
+	return p.Spec.Method != spec.TMA || p.Spec.Kind == spec.Stencil
+}
 
 // FaultsAtOnce reports whether the launch will stop before it moves any data: its index type is too narrow, or its mask is bad.
 func (p *Plan) FaultsAtOnce() bool {
-	return p.Spec.IndexType == dtype.I32 && p.threadsAddress() && !p.fitsI32() || p.badMask()
+	return p.Spec.IndexType == dtype.I32 && p.threadsComputeAddresses() && !p.fitsI32() || p.badMask()
 }
 
 func (p *Plan) badMask() bool {
@@ -165,7 +169,7 @@ func (p *Plan) planCluster() error {
 		return s.Errorf("cluster", "no GPC of %s has room for a cluster of %d; use a smaller one", p.gpu.Name, p.cluster)
 	}
 	s.Mask = cmp.Or(s.Mask, new(1<<p.cluster-1))
-	s.Multicast = cmp.Or(s.Multicast, new(p.byEngine()))
+	s.Multicast = cmp.Or(s.Multicast, new(p.byTMAUnit()))
 	p.multicast, p.receivers = *s.Multicast, nil
 	for rank := range p.cluster {
 		if *s.Mask>>rank&1 != 0 {
@@ -176,7 +180,7 @@ func (p *Plan) planCluster() error {
 	case !p.multicast && p.badMask():
 		return s.Errorf("mask", "mask %#b must name at least one of ranks 0 to %d and no other; to see what the chip does with it, use multicast: true", *s.Mask, p.cluster-1)
 	case p.receivers == nil:
-		// Someone has to issue the multicast for the machine to refuse it.
+		// The mask names no rank. Let rank 0 issue the multicast anyway, so that the machine reports the bad mask.
 		p.receivers = []int{0}
 	}
 	return nil

@@ -46,8 +46,8 @@ func (w *warp) takeTurns() {
 		return
 	}
 	ahead := int64(len(w.stages)) - 1
-	for turn := -ahead; turn < 0 || w.takes(turn); turn++ {
-		if produces && w.takes(turn+ahead) {
+	for turn := -ahead; turn < 0 || w.hasTile(turn); turn++ {
+		if produces && w.hasTile(turn+ahead) {
 			w.produce(turn + ahead)
 		}
 		if consumes && turn >= 0 {
@@ -108,7 +108,7 @@ func (w *warp) consume(turn int64) {
 	origin := w.findTile(turn)
 	stage, use := w.stageOf(turn)
 	if !w.loadsTiles() {
-		// The bytes may land first: the missing arrival holds the phase open.
+		// The multicast's bytes may land before this. That is safe: the phase cannot complete without this arrival.
 		w.announce(stage, origin)
 	}
 	w.Label("wait for a full stage")

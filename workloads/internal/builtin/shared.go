@@ -35,11 +35,11 @@ func (p *Plan) arrangeShared(stages int) sharedMemory {
 	}
 	m.transposed = sm90.SharedBase + cappedProduct(int64(stages), m.stageBytes)
 	m.full = m.transposed
-	if p.Spec.Kind == spec.Transpose && p.byEngine() {
+	if p.Spec.Kind == spec.Transpose && p.byTMAUnit() {
 		m.full += intmath.RoundUp(p.bytesOf(p.tile), tileAlignBytes)
 	}
 	m.empty = m.full
-	if p.byEngine() {
+	if p.byTMAUnit() {
 		m.empty += int64(stages) * barrierBytes
 	}
 	m.end = m.empty

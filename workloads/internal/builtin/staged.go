@@ -36,16 +36,16 @@ func (w *warp) staged() {
 		default:
 			w.writeTransposed(stage.Tensor, origin)
 		}
-		if w.takes(turn + 1) {
+		if w.hasTile(turn + 1) {
 			w.Label("wait until every thread is done with the stage")
 			w.SyncThreads()
 		}
 	}
 }
 
-// fetch starts to bring in the box of a turn, if the CTA has that many.
+// fetch starts to bring in the box of a turn's tile, if the CTA has a tile in that turn.
 func (w *warp) fetch(turn int64) {
-	if w.takes(turn) {
+	if w.hasTile(turn) {
 		stage, use := w.stageOf(turn)
 		switch w.Spec.Method {
 		case spec.TMA:

@@ -21,8 +21,8 @@ const (
 func (p *Plan) planVector() error {
 	s := p.Spec
 	switch {
-	case p.byEngine():
-		p.vector = engineUnitBytes / p.elementBytes
+	case p.byTMAUnit():
+		p.vector = tmaAlignBytes / p.elementBytes
 		return nil
 	case !p.copies() && s.Method != spec.CpAsync:
 		p.vector = 1
@@ -56,7 +56,8 @@ func (p *Plan) planVector() error {
 	return s.Errorf(key, "cp.async moves at least %d aligned bytes: %s, or use method ldst", least, fix)
 }
 
-// misalignment gives the key that keeps accesses of a width from being aligned, if any, and how to mend it.
+// misalignment checks that accesses of that many bytes would be aligned. If not, it returns the spec's key that is at
+// fault and how to mend it.
 func (p *Plan) misalignment(bytes int64) (key, fix string) {
 	n := bytes / p.elementBytes
 	if n == 1 {
@@ -143,7 +144,9 @@ func (p *Plan) fillTile(row, elements int64) {
 	}
 }
 
-// chooseStencilTile grows the window's axes evenly, which keeps the halo small, for as long as the box stays modest.
+// chooseStencilTile starts from one vector and doubles the tile's extents while its box stays within 48 KiB. It first
+// lengthens the row, then grows the window's axes evenly, which keeps the halo small, and then any axis that can still
+// grow.
 func (p *Plan) chooseStencilTile() {
 	const outputs, longestRow, boxBytes = 2048, 64, 48 << 10
 	for d := range p.rank {
@@ -159,7 +162,7 @@ func (p *Plan) chooseStencilTile() {
 		if cappedProduct(cappedProduct(box[:p.inner]...), max(rowBytes, int64(p.swizzle.SpanBytes()))) > boxBytes {
 			return false
 		}
-		return p.Spec.Method != spec.TMA || boxFault(tensorMap(p.In, 0, box, p.swizzle)) == ""
+		return p.Spec.Method != spec.TMA || brokenMapRules(tensorMap(p.In, 0, box, p.swizzle)) == ""
 	}
 	double := func(d int) bool {
 		if p.tile[d] >= p.domain[d] || cappedProduct(p.tile[:p.rank]...) >= outputs {

@@ -2,15 +2,15 @@ package builtin
 
 // A CTA works through its tiles one after another, and a turn is a place in that order, counted from 0.
 
-// takes reports whether the CTA has a tile in a turn.
-func (w *warp) takes(turn int64) bool {
+// hasTile reports whether the CTA has a tile in a turn.
+func (w *warp) hasTile(turn int64) bool {
 	_, ok := w.Tile(turn)
 	return ok
 }
 
 // turns yields each turn in which the CTA has a tile.
 func (w *warp) turns(yield func(int64) bool) {
-	for turn := int64(0); w.takes(turn) && yield(turn); turn++ {
+	for turn := int64(0); w.hasTile(turn) && yield(turn); turn++ {
 	}
 }
 

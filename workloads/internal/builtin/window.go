@@ -14,7 +14,7 @@ import (
 // window is a stencil's geometry on every axis of the tensor.
 type window struct {
 	size, stride, dilation, before coord
-	// reach is the input that one output spans.
+	// reach is the extent of the input from the first tap of an output to its last.
 	reach coord
 	taps  int64
 	// loads is what a thread reads for its vector of outputs, in row-major order, each loadVector elements wide.
@@ -201,7 +201,8 @@ func (p *Plan) span(outputs coord) coord {
 	return outputs
 }
 
-// boxOrigin is where the box of the tile at origin starts in the input: the fetch's vectors must be aligned.
+// boxOrigin is where the box of the tile at origin starts in the input. For a stencil that is the first tap, moved back
+// along the row until the fetch's vectors are aligned.
 func (p *Plan) boxOrigin(origin coord) coord {
 	if p.window != nil {
 		origin = p.firstTap(origin)

@@ -1,4 +1,5 @@
-// Package points reads the --vary options of a sweep, and numbers the points of their cross product.
+// Package points reads the --vary options of a sweep, and numbers the points of their cross product. It is not for
+// users.
 package points
 
 import (
@@ -81,7 +82,8 @@ func (g Grid) Sets(point int) (sets []string) {
 	return sets
 }
 
-// Variants lists a point, and those that differ from it in one value which is not a whole number and so may name a file.
+// Variants lists a point, and every point that differs from it in just one value that is not a whole number. Such a
+// value may name a file, so these points together name every file that the sweep reads.
 func (g Grid) Variants(point int) []int {
 	variants, step := []int{point}, 1
 	for _, a := range slices.Backward(g) {

@@ -1,5 +1,5 @@
-// Package reference holds a built-in kernel's output against the plain
-// definition of its kind. It knows nothing of tiles, threads or shared memory.
+// Package reference compares a built-in kernel's output with the plain definition of its kind. It knows nothing of
+// tiles, threads or shared memory. It is not for users.
 package reference
 
 import (
@@ -85,13 +85,13 @@ func Compare(ctx context.Context, s *spec.Spec, in, out Tensor, boxes ...Box) (r
 	return right, total, firstWrong, nil
 }
 
-// parts is how many comparisons share the runs and work at once.
+// parts is the number of goroutines among which Compare divides its work.
 const parts = 4
 
 // runBytes is the most of a row that is handled at once; it keeps both sides in cache.
 const runBytes = 32 << 10
 
-// A comparison tallies runs of expected elements against out.
+// A comparison counts the right and wrong elements of out. It works on runs: consecutive elements of one row.
 type comparison struct {
 	ctx        context.Context
 	part       int // it takes every parts-th run, from this one on

@@ -106,7 +106,8 @@ func (s *stencil[A]) apply(acc []A, at []int64, tap Tap) {
 	}
 }
 
-// inside returns which of count outputs find the tap at s.from in the input.
+// inside returns the outputs of a run of count, from lo up to but not including hi, whose current tap lies within the
+// input. The first output's tap is at s.from.
 func (s *stencil[A]) inside(count int64) (lo, hi int64) {
 	last := len(s.axes) - 1
 	for i, x := range s.from[:last] {
@@ -156,8 +157,8 @@ func (s *stencil[A]) row(count int64) []A {
 	return s.line
 }
 
-// readPadded reads a run that may leave the input, and overwrites at. Elements
-// that stand in for those outside are loaded by threads, and so never rounded.
+// readPadded reads a run that may extend outside the input, applying the boundary rule, and overwrites at. The kernel
+// loads clamped and wrapped elements with threads and not with TMA, so those are never rounded to tf32.
 func (s *stencil[A]) readPadded(dst []byte, at []int64) {
 	clear(dst)
 	last, rowInside := len(at)-1, true

@@ -11,7 +11,8 @@ import (
 	"github.com/hopsim/hopsim/workloads/spec"
 )
 
-// mostChipFactor leaves a scale model enough SMs and channels to behave like the chip.
+// mostChipFactor is the most by which a chip is scaled down. It leaves enough SMs and channels to behave like the real
+// one.
 const mostChipFactor = 16
 
 // Model is a workload on a chip, either of which may be scaled down.
@@ -47,7 +48,8 @@ func (m Model) Shrunk(elements int64) Model {
 	return small
 }
 
-// axisToHalve is the longest that would still hold a few windows, and some tiles if it is the innermost; or -1.
+// axisToHalve returns the longest axis that can be halved, or -1. A halved axis must still hold a few of a stencil's
+// windows and, if it is the innermost, a few tiles.
 func (m Model) axisToHalve() int {
 	s, longest := m.Spec, -1
 	reach := slices.Repeat([]int64{1}, len(s.Tensor.Shape))
@@ -68,13 +70,15 @@ func (m Model) axisToHalve() int {
 	return longest
 }
 
-// half keeps the low bits of a long extent, which decide how its rows align and how ragged its last tile is.
+// half roughly halves an extent but keeps its low bits, which decide how rows are aligned and how full the last tile
+// is.
 func half(n int64) int64 {
 	unit := int64(1) << max(bits.Len64(uint64(n))-5, 0)
 	return (n/unit+1)/2*unit + n%unit
 }
 
-// shrinkChip keeps latencies and what is inside an SM, and divides what the SMs share. Each GPC still holds a cluster.
+// shrinkChip returns a chip with fewer SMs, and with L2, HBM and the paths to them smaller in proportion. Latencies and
+// the SM itself are unchanged. Each GPC still has room for a cluster.
 func shrinkChip(full *sm90.Preset, factor float64, cluster int) *sm90.Preset {
 	p := *full
 	gpcs := max(2, int(math.Round(float64(len(full.GPCSMs))/factor))) // one beside each partition of L2
@@ -95,7 +99,8 @@ func shrinkChip(full *sm90.Preset, factor float64, cluster int) *sm90.Preset {
 	// Both partitions get as many slices and channels.
 	p.L2Slices, p.HBMChannels = 2*math.Ceil(p.L2Slices*share/2), 2*math.Ceil(p.HBMChannels*share/2)
 	p.L2SliceGBps *= share * full.L2Slices / p.L2Slices
-	// Rounding changes a channel's rate, and its overheads must stay worth as many bytes.
+	// Rounding up the number of channels makes each one slower. Lengthen its overheads to match, so that they cost as
+	// many bytes as before.
 	slower := p.HBMChannels / (share * full.HBMChannels)
 	p.HBMActivateNs, p.HBMTurnaroundNs = p.HBMActivateNs*slower, p.HBMTurnaroundNs*slower
 	return &p

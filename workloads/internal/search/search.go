@@ -14,10 +14,11 @@ import (
 )
 
 const (
-	// batch is the runs between decisions. It is fixed, so that the search is the same on any number of cores.
+	// batch is the number of points that run before the search looks at their results. It is fixed, so that the search
+	// is the same on any number of cores.
 	batch = 8
-	// reach is how much slower than the best a point may be, and still have its neighbours tried.
-	reach = 1.25
+	// expandWithin is how much slower than the best a point may be, and still have its neighbours tried.
+	expandWithin = 1.25
 	// seedTiles bounds the tiles that are judged before anything has run, over all methods.
 	seedTiles = 160
 )
@@ -37,8 +38,8 @@ type Budget struct {
 	Effort              int64
 }
 
-// Search is a best-first walk over a space, on one model. It starts from the tiles that the closed forms favour,
-// and never runs a point whose floor shows that it cannot win.
+// Search is a best-first walk over a space, on one model. It starts from the tiles that package analytic predicts to be
+// fast. It never runs a point whose floor, the lower bound on its time, shows that it cannot win.
 type Search struct {
 	Space  *Space
 	Model  Model
@@ -65,8 +66,9 @@ type forecast struct {
 	floor, ceiling, conflicts int64
 }
 
-// promise orders points that have not run. Most floors are HBM's and so alike; the ceiling adds up all the other work.
-func (f forecast) promise() int64 { return f.floor + f.ceiling/8 }
+// score is the score by which points that have not run are ordered, lowest first. Most points have the same floor,
+// which HBM sets, so a part of the ceiling, which adds up all their other work, is added to tell them apart.
+func (f forecast) score() int64 { return f.floor + f.ceiling/8 }
 
 // Walk searches, starting with the resolved spec that the space was made from.
 func (s *Search) Walk(ctx context.Context, start *spec.Spec) error {
@@ -135,7 +137,7 @@ func (s *Search) runBatch(ctx context.Context, queue []Point) ([]Point, error) {
 // nextToExpand is the fastest point whose neighbours have not been listed, if it is near enough the best.
 func (s *Search) nextToExpand() (Point, bool) {
 	for _, t := range s.Trials {
-		if !s.expanded[t.Point] && float64(t.Cycles) <= reach*float64(s.Trials[0].Cycles) {
+		if !s.expanded[t.Point] && float64(t.Cycles) <= expandWithin*float64(s.Trials[0].Cycles) {
 			s.expanded[t.Point] = true
 			return t.Point, true
 		}
@@ -171,22 +173,23 @@ func (s *Search) forecast(p Point) forecast {
 	return f
 }
 
-// seeds gives one point for each method and tile, the most promising first, with the methods taking turns.
+// seeds returns the points to start from, one for each method and tile. It lists the most promising point of every
+// method first, then the second of every method, and so on.
 func (s *Search) seeds(ctx context.Context) (seeds []Point) {
 	sp := s.Space
 	step := intmath.CeilDiv(len(sp.Methods)*len(sp.Tiles), seedTiles)
 	place := map[Point]int{}
 	for method := range sp.Methods {
 		var own []Point
-		// Where thinning leaves a method nothing legal, the tiles in between are looked at.
+		// Only every step-th tile is tried. If none of those is legal for the method, try the tiles in between.
 		for first := 0; first < step && len(own) == 0; first++ {
 			for tile := first; tile < len(sp.Tiles) && ctx.Err() == nil; tile += step {
-				if p, ok := s.settle(s.usual(method, tile)); ok {
+				if p, ok := s.makeLegal(s.typicalPoint(method, tile)); ok {
 					own = append(own, p)
 				}
 			}
 		}
-		slices.SortStableFunc(own, s.byPromise)
+		slices.SortStableFunc(own, s.byScore)
 		for i, p := range own {
 			place[p] = i
 		}
@@ -196,13 +199,13 @@ func (s *Search) seeds(ctx context.Context) (seeds []Point) {
 	return seeds
 }
 
-func (s *Search) byPromise(a, b Point) int {
-	return cmp.Compare(s.forecast(a).promise(), s.forecast(b).promise())
+func (s *Search) byScore(a, b Point) int {
+	return cmp.Compare(s.forecast(a).score(), s.forecast(b).score())
 }
 
-// usual gives a tile the stages and threads that one would try first: a thread for every few elements, and for a ring,
-// whose threads touch no data, two warps and a deep pipeline.
-func (s *Search) usual(method, tile int) Point {
+// typicalPoint gives a tile the stages and threads that one would try first: one stage, and a thread for every eight elements.
+// A copy by the TMA unit, whose threads touch no data, gets two warps and eight stages.
+func (s *Search) typicalPoint(method, tile int) Point {
 	sp, kind := s.Space, s.Model.Spec.Kind
 	stages, threads := 1, min(max(intmath.Product(sp.Tiles[tile])/8, 64), 512)
 	if m := sp.Methods[method]; (kind == spec.Copy || kind == spec.Broadcast) && (m == spec.TMA || m == spec.Bulk) {
@@ -216,10 +219,11 @@ func nearest(values []int, want int) int {
 	return slices.Index(values, slices.MinFunc(values, func(a, b int) int { return cmp.Compare(distance(a), distance(b)) }))
 }
 
-// settle gives a point its tile's best layout, and if it must, fewer stages or other threads that make it legal.
-func (s *Search) settle(p Point) (Point, bool) {
+// makeLegal gives a point the best swizzle or padding for its tile. If the point is not legal, it tries fewer stages and
+// then other numbers of threads. It reports whether it found a legal point.
+func (s *Search) makeLegal(p Point) (Point, bool) {
 	threads := []int{p.threads}
-	if s.Model.Spec.CTAsPerSM != nil || s.Model.Spec.ThreadLayout != "" { // Nothing else limits the threads.
+	if s.Model.Spec.CTAsPerSM != nil || s.Model.Spec.ThreadLayout != "" { // Only these keys can make a number of threads illegal.
 		for i := range slices.Backward(s.Space.Threads) {
 			threads = append(threads, i)
 		}
@@ -237,8 +241,9 @@ func (s *Search) settle(p Point) (Point, bool) {
 	return p, false
 }
 
-// goodLayouts lists the few layouts that suit a point's method and tile, best first. The banks that a warp meets hardly
-// depend on the stages or threads, so the first legal point speaks for all. A plain tile without conflicts needs no other.
+// goodLayouts lists the few swizzles or paddings that suit a point's method and tile, best first. Bank conflicts hardly
+// depend on the stages or threads, so the list is worked out once for each method and tile. If the plain layout has no
+// conflicts, it is the only one listed.
 func (s *Search) goodLayouts(p Point) []int {
 	const kept = 3
 	key := [2]int{p.method, p.tile}
@@ -254,7 +259,7 @@ func (s *Search) goodLayouts(p Point) []int {
 			}
 		}
 	}
-	slices.SortStableFunc(legal, s.byPromise)
+	slices.SortStableFunc(legal, s.byScore)
 	for _, q := range legal[:min(kept, len(legal))] {
 		s.layouts[key] = append(s.layouts[key], q.layout)
 	}
@@ -270,7 +275,7 @@ func (s *Search) neighbours(p Point) (near []Point) {
 		}
 		if q.tile != p.tile || q.method != p.method {
 			var ok bool
-			q, ok = s.settle(q)
+			q, ok = s.makeLegal(q)
 			if !ok {
 				return
 			}

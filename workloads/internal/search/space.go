@@ -1,5 +1,5 @@
 // Package search looks for the fastest tiling of a built-in workload. It decides what is worth simulating, and leaves
-// the simulating to its caller. docs/tuning.md describes the method.
+// the simulating to its caller. docs/tuning.md describes the method. Users call workloads.Tune, and not this package.
 package search
 
 import (
@@ -90,7 +90,7 @@ func (sp *Space) has(methods ...spec.Method) bool {
 	return slices.ContainsFunc(methods, func(m spec.Method) bool { return slices.Contains(sp.Methods, m) })
 }
 
-// mostStages is deepest for a ring, which is alone on its SM.
+// mostStages is the most stages worth trying. A copy by the TMA unit has an SM to itself, and so gains from the most.
 func (sp *Space) mostStages(kind spec.Kind) int {
 	switch {
 	case (kind == spec.Copy || kind == spec.Broadcast) && sp.has(spec.TMA, spec.Bulk):

@@ -1,4 +1,5 @@
-// Floor is the yardstick of the speed benchmark: the least that a checked 256 MiB copy costs in Go.
+// Floor fills, copies and compares 256 MiB in plain Go. The speed benchmark states hopsim's time as a multiple of its
+// time.
 package main
 
 import (

@@ -1,4 +1,4 @@
-// Package starter writes the first draft of a spec for a compiled kernel.
+// Package starter writes the first draft of a spec for a compiled kernel, for `hopsim init`. It is not for users.
 package starter
 
 import (
@@ -63,7 +63,7 @@ func Spec(path, entryName, specDir string) (string, error) {
 	return d.text(path), nil
 }
 
-// readStart reads just enough of a file to tell that it is too large.
+// readStart reads a file, but at most one byte more than ptx.MaxBytes, which is enough for the parser to refuse it.
 func readStart(path string) ([]byte, error) {
 	f, err := os.Open(path)
 	if err != nil {
@@ -73,7 +73,8 @@ func readStart(path string) ([]byte, error) {
 	return io.ReadAll(io.LimitReader(f, ptx.MaxBytes+1))
 }
 
-// pathFrom gives the bare name of a file in dir. Any other path is absolute, and so holds wherever the spec is saved.
+// pathFrom returns the path that a spec in dir should use: the bare name of a file in dir, and otherwise the absolute
+// path.
 func pathFrom(dir, path string) (string, error) {
 	dir, err := filepath.Abs(dir)
 	if err != nil {

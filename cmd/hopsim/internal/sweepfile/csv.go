@@ -1,5 +1,5 @@
-// Package sweepfile keeps a sweep's rows as CSV. One file serves as the report, as the record that an interrupted
-// sweep resumes from, and as a shard to merge: each row is one line, and says which sweep it belongs to.
+// Package sweepfile keeps a sweep's rows as CSV. One file serves as the report, as the record that an interrupted sweep
+// resumes from, and as a shard to merge: each row is one line, and says which sweep it belongs to. It is not for users.
 package sweepfile
 
 import (
@@ -30,7 +30,8 @@ func figureColumns(f *workloads.Figures) []column {
 	}
 }
 
-// heading ends with the sweep's ID, so that a line that was cut short can be told from a whole one.
+// heading returns the names of the columns. The last is the sweep's ID, whose fixed length tells a whole line from one
+// that was cut short.
 func heading(r *workloads.SweepResult) []string {
 	names := []string{"point"}
 	for _, a := range r.Vary {
@@ -47,7 +48,7 @@ func heading(r *workloads.SweepResult) []string {
 	return append(names, "sweep")
 }
 
-// shardFormat is not 1/4, which a spreadsheet takes for a date.
+// shardFormat avoids the form 1/4, which a spreadsheet would take for a date.
 const shardFormat = "%d of %d"
 
 func record(r *workloads.SweepResult, row workloads.SweepRow) []string {

@@ -77,7 +77,8 @@ func join(files []shardFile) (whole *workloads.SweepResult, problems []string) {
 	return whole, problems
 }
 
-// commonest is the first file of the sweep and split that most files have, so that the odd one out is the one named.
+// commonest returns the first file whose sweep and number of shards are those of the most files. The others are
+// compared with it, so that an error names the odd file out.
 func commonest(files []shardFile) shardFile {
 	type split struct {
 		id     string

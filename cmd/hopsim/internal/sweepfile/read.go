@@ -85,8 +85,8 @@ func load(path string) (*workloads.SweepResult, error) {
 	return r, nil
 }
 
-// read returns the rows as they come, and axes with no values. With no rows there is no ID either.
-// A bad last line is what a killed writer leaves, and is dropped.
+// read returns the rows in the file's order. The axes have their paths but no values, and the ID is empty if there are
+// no rows. An incomplete last line, which a killed sweep leaves behind, is dropped.
 func read(from io.Reader) (*workloads.SweepResult, error) {
 	lines := bufio.NewScanner(transform.NewReader(from, unicode.BOMOverride(unicode.UTF8.NewDecoder())))
 	lines.Buffer(nil, maxLineBytes)

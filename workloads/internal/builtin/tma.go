@@ -14,9 +14,9 @@ import (
 )
 
 const (
-	// engineUnitBytes is the alignment of every global address and size that the TMA unit takes.
-	engineUnitBytes = 16
-	maxBoxExtent    = 256
+	// tmaAlignBytes is the alignment of every global address and size that the TMA unit takes.
+	tmaAlignBytes = 16
+	maxBoxExtent  = 256
 )
 
 // tensorMap describes an array to the TMA unit, in the driver's order.
@@ -31,8 +31,8 @@ func tensorMap(a Array, address uint64, box coord, swizzle smem.Swizzle) *tma.Ma
 	return m
 }
 
-// boxFault lists the encode rules that a map breaks, or is empty.
-func boxFault(m *tma.Map) string {
+// brokenMapRules lists the rules of the encoder that a map breaks, or returns "".
+func brokenMapRules(m *tma.Map) string {
 	var faults []string
 	for _, f := range m.Check() {
 		if f.Severity == sim.Error {
@@ -45,8 +45,8 @@ func boxFault(m *tma.Map) string {
 	return fmt.Sprintf("%s\n  in the driver's form (innermost first, strides in bytes): %v", strings.Join(faults, "\n  "), m)
 }
 
-// tensorMapFault says why no tensor map, whatever its box, can serve for an array, or is empty.
-func tensorMapFault(a Array) string {
+// whyNoTensorMap says why no tensor map, whatever its box, can serve for an array, or is empty.
+func whyNoTensorMap(a Array) string {
 	inner := len(a.Shape) - 1
 	switch {
 	case a.Strides[inner] != 1:
@@ -55,19 +55,19 @@ func tensorMapFault(a Array) string {
 		return fmt.Sprintf("an extent of %d is past the reach of TMA's signed 32-bit coordinates", slices.Max(a.Shape))
 	}
 	box := coord{1, 1, 1, 1, 1}
-	box[inner] = int64(engineUnitBytes / a.DType.Size())
-	return boxFault(tensorMap(a, 0, box, smem.SwizzleNone))
+	box[inner] = int64(tmaAlignBytes / a.DType.Size())
+	return brokenMapRules(tensorMap(a, 0, box, smem.SwizzleNone))
 }
 
-// checkEngine applies the rules of tensor maps and bulk copies.
-func (p *Plan) checkEngine() error {
+// checkTMARules applies the rules of tensor maps and bulk copies.
+func (p *Plan) checkTMARules() error {
 	s := p.Spec
 	switch s.Method {
 	case spec.TMA:
 		return p.checkTensorMaps()
 	case spec.Bulk:
 		const rule = "a bulk copy moves aligned multiples of 16 bytes"
-		if key, fix := p.misalignment(engineUnitBytes); key != "" {
+		if key, fix := p.misalignment(tmaAlignBytes); key != "" {
 			return s.Errorf(key, "%s: %s", rule, fix)
 		}
 		if row := p.domain[p.inner]; row%p.vector != 0 {
@@ -79,11 +79,11 @@ func (p *Plan) checkEngine() error {
 
 func (p *Plan) checkTensorMaps() error {
 	s := p.Spec
-	if fault := tensorMapFault(p.In); fault != "" {
+	if fault := whyNoTensorMap(p.In); fault != "" {
 		return s.Errorf("tensor.strides", "no tensor map can describe shape %v with strides %v: %s\n  strides %v are aligned for TMA; methods ldst and direct take any",
 			p.In.Shape, p.In.Strides, fault, Pitched(p.In.DType, p.In.Shape, p.vector).Strides)
 	}
-	if fault := boxFault(tensorMap(p.In, 0, p.box, p.swizzle)); fault != "" {
+	if fault := brokenMapRules(tensorMap(p.In, 0, p.box, p.swizzle)); fault != "" {
 		what := fmt.Sprintf("tile %v", s.Tile)
 		if p.window != nil {
 			what += fmt.Sprintf(", whose box with its halo is %v,", p.box[:p.rank])
@@ -91,7 +91,7 @@ func (p *Plan) checkTensorMaps() error {
 		return s.Errorf("tile", "%s cannot be encoded in a tensor map: %s", what, fault)
 	}
 	if s.Kind == spec.Transpose {
-		if fault := boxFault(tensorMap(p.Out, 0, p.transposedTile(), smem.SwizzleNone)); fault != "" {
+		if fault := brokenMapRules(tensorMap(p.Out, 0, p.transposedTile(), smem.SwizzleNone)); fault != "" {
 			return s.Errorf("tile", "tile %v is stored as a box of [%d %d], which cannot be encoded in a tensor map: %s", s.Tile, p.tile[1], p.tile[0], fault)
 		}
 	}
