@@ -2,13 +2,16 @@ package workloads_test
 
 import (
 	"bytes"
+	"encoding/binary"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/hopsim/hopsim/sim/dtype"
 	"github.com/hopsim/hopsim/sm90"
 	"github.com/hopsim/hopsim/workloads"
 	"github.com/hopsim/hopsim/workloads/npy"
@@ -55,5 +58,23 @@ func TestFileSuppliesTheTensor(t *testing.T) {
 	} {
 		_, err := runFile(tensor)
 		assert.ErrorContains(t, err, ": "+key+": ")
+	}
+}
+
+// Under tma every element of a tf32 input is rounded, also where a thread loads it to repair a halo.
+func TestARepairedHaloIsRoundedLikeTheBox(t *testing.T) {
+	// Each element is 1 + 7/16 of a tf32 ulp, which rounds to 1. Unrounded, the 3 taps above the top edge would add
+	// 21/16 ulps to the sum, and the 5 taps outside a corner 35/16.
+	const almostOne = 0x3F800000 + 7<<13/16
+	var file bytes.Buffer
+	require.NoError(t, npy.WriteHeader(&file, dtype.F32, []int64{8, 8}))
+	require.NoError(t, binary.Write(&file, binary.LittleEndian, slices.Repeat([]uint32{almostOne}, 64)))
+	path := filepath.Join(t.TempDir(), "in.npy")
+	require.NoError(t, os.WriteFile(path, file.Bytes(), 0o644))
+	for _, boundary := range []string{"clamp", "wrap"} {
+		// The weights add up to 1, so that an error of one ulp shows in the output.
+		r := runClean(t, "kind: stencil, method: tma, weights: [[1, 1, 1], [1, -7, 1], [1, 1, 1]], boundary: "+boundary+
+			", tensor: {dtype: tf32, file: '"+path+"'}")
+		assert.Equal(t, slices.Repeat([]float64{1}, 64), values(r.Buffers[1]), boundary)
 	}
 }

@@ -124,11 +124,9 @@ func (c *comparison) readRun(t Tensor, dst []byte, at []int64) {
 	}
 }
 
-func (c *comparison) readIn(dst []byte, at []int64) { c.readRun(c.in, dst, at) }
-
 // load reads a run of in as the kernel's loads deliver it.
 func (c *comparison) load(dst []byte, at []int64) {
-	c.readIn(dst, at)
+	c.readRun(c.in, dst, at)
 	if !c.roundsTF32 {
 		return
 	}

@@ -157,31 +157,26 @@ func (s *stencil[A]) row(count int64) []A {
 	return s.line
 }
 
-// readPadded reads a run that may extend outside the input, applying the boundary rule, and overwrites at. The kernel
-// loads clamped and wrapped elements with threads and not with TMA, so those are never rounded to tf32.
+// readPadded reads a run that may extend outside the input, applying the boundary rule, and overwrites at.
 func (s *stencil[A]) readPadded(dst []byte, at []int64) {
 	clear(dst)
-	last, rowInside := len(at)-1, true
+	last := len(at) - 1
 	for i, x := range at[:last] {
 		var ok bool
 		at[i], ok = s.axes[i].Source(x, s.boundary)
 		if !ok {
 			return
 		}
-		rowInside = rowInside && at[i] == x
 	}
 	for x := at[last]; len(dst) > 0; {
 		source, ok := s.inner().Source(x, s.boundary)
 		at[last] = source
-		count, read := int64(1), s.readIn
+		count := int64(1)
 		if ok && source == x {
 			count = min(int64(len(dst))/s.size, s.inner().In-x)
-			if rowInside {
-				read = s.load
-			}
 		}
 		if ok {
-			read(dst[:count*s.size], at)
+			s.load(dst[:count*s.size], at)
 		}
 		dst, x = dst[count*s.size:], x+count
 	}
