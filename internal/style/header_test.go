@@ -15,7 +15,7 @@ import (
 )
 
 // uncheckedFolders do not follow the rule.
-var uncheckedFolders = []string{"sim", "sm90", "internal/ptx", "workloads/kernel", "workloads/ptx"}
+var uncheckedFolders = []string{"sim", "sm90", "workloads/kernel"}
 
 // A reader takes the header of an if or a switch for a test, and overlooks an assignment or a call in it.
 // So a header may declare variables with :=, and any other statement goes on a line of its own.

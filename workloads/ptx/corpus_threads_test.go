@@ -78,7 +78,8 @@ func TestCorpusVotes(t *testing.T) {
 			}
 		}
 		want[3], want[5] = uint32(least), oneIf(first/40 == last/40)+2*oneIf(anyZero)+4*oneIf(!anyOne)
-		if want[6] = in[i^1]; i%2 == 0 {
+		want[6] = in[i^1]
+		if i%2 == 0 {
 			want[6] = 3 * (want[6] + 1)
 		}
 		for _, v := range in {
@@ -138,7 +139,8 @@ func TestCorpusWaitsThatEnd(t *testing.T) {
 		t.Run(entry, func(t *testing.T) {
 			r := runClean(t, "patience", "entry="+entry)
 			assert.EqualValues(t, 128, elements[uint32](r, "out")[0])
-			if assert.Greater(t, r.Time.Cycles, leastCycles); leastCycles > 0 {
+			assert.Greater(t, r.Time.Cycles, leastCycles)
+			if leastCycles > 0 {
 				assert.Less(t, r.Time.Cycles, leastCycles*5/4)
 			}
 			assert.Less(t, r.Global.Load.Requests+r.Global.Atomic.Requests, int64(128*100), "a waiting lane soon gives way")

@@ -114,7 +114,8 @@ func (l cute) at(index int) (offset int) {
 func smallMatrix(random *rand.Rand, size int, t dtype.Type) []float64 {
 	m := make([]float64, size)
 	for i := range m {
-		if m[i] = float64(random.IntN(8)); t != dtype.U8 {
+		m[i] = float64(random.IntN(8))
+		if t != dtype.U8 {
 			m[i] -= 4
 		}
 	}
@@ -230,7 +231,8 @@ func TestWgmmaForms(t *testing.T) {
 			sign, immediates = signA*signB, fmt.Sprintf("%s, %d, %d", immediates, signA, signB)
 		}
 		if p.A.Size() == 2 {
-			if transposeA, transposeB = coin(), i/28%2; !inRegisters {
+			transposeA, transposeB = coin(), i/28%2
+			if !inRegisters {
 				immediates += fmt.Sprint(", ", transposeA)
 			}
 			immediates += fmt.Sprint(", ", transposeB)
@@ -280,7 +282,8 @@ func TestProductsAtTheEdgesOfTheirTypes(t *testing.T) {
 	} {
 		bn := newBench(32)
 		for i := range len(bn.registers) / 8 {
-			if binary.LittleEndian.PutUint32(bn.registers[8*i:], x.ab); i%benchRegisters < firstA {
+			binary.LittleEndian.PutUint32(bn.registers[8*i:], x.ab)
+			if i%benchRegisters < firstA {
 				binary.LittleEndian.PutUint32(bn.registers[8*i:], x.c)
 			}
 		}
@@ -327,7 +330,8 @@ func TestWgmmaFindings(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			bn := newBench(map[bool]int{true: 128, false: x.threads}[x.threads == 0])
-			if bn.options.Strict, bn.image = x.strict, bn.image[:8<<10]; x.stage != "" {
+			bn.options.Strict, bn.image = x.strict, bn.image[:8<<10]
+			if x.stage != "" {
 				bn.stage = x.stage
 			}
 			if x.fence != "" {

@@ -59,7 +59,8 @@ func nthSetBit(mask, base, offset uint64) uint64 {
 	step := max(-1, min(count, 1))
 	for at := s32(base); 0 <= at && at < 32; at += step {
 		if mask>>at&1 != 0 {
-			if count -= step; count == 0 {
+			count -= step
+			if count == 0 {
 				return uint64(at)
 			}
 		} else if step == 0 {
@@ -71,7 +72,8 @@ func nthSetBit(mask, base, offset uint64) uint64 {
 
 // extract is bfe.
 func (t integer) extract(a, position, length uint64) uint64 {
-	if length &= 0xFF; length == 0 {
+	length &= 0xFF
+	if length == 0 {
 		return 0
 	}
 	field := integer{uint(min(length, 64)), t.signed}

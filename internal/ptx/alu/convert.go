@@ -85,7 +85,8 @@ func decodeFromInteger(f *form, to float, dst, src string) Op {
 	to.mode = roundingOf(f.required(roundings))
 	from := integerOf(src)
 	op := laneOp(func(a, _, _ uint64) uint64 {
-		if a = from.extend(a); a&from.sign() != 0 {
+		a = from.extend(a)
+		if a&from.sign() != 0 {
 			return to.bits(to.fromInteger(-a, -1))
 		}
 		return to.bits(to.fromInteger(a, 1))

@@ -95,7 +95,8 @@ func decodeArithmetic(f *form) Op {
 		op, plain, plain64 = t.op(name, 3, t.fused), fmaF32, fmaF64
 		if oneOf(name, halfTypes) {
 			t.relu = !t.sat && f.has("relu")
-			if oob = t.flushed == 0 && f.has("oob"); oob {
+			oob = t.flushed == 0 && f.has("oob")
+			if oob {
 				op.Eval = zeroOutOfBounds(t.lane(3, t.fused)).over(name).eval(3)
 			}
 		}
@@ -151,7 +152,8 @@ func decodeFloatExtreme(f *form) Op {
 		return sign * min(a, b)
 	})
 	if t == floatOf("f32", false) && !keepNaN && !xorSign {
-		if op.Eval = minF32; largest {
+		op.Eval = minF32
+		if largest {
 			op.Eval = maxF32
 		}
 	}

@@ -4,7 +4,11 @@ import (
 	"cmp"
 	"fmt"
 
+	"github.com/hopsim/hopsim/internal/ptx/executor"
+	"github.com/hopsim/hopsim/internal/ptx/ir"
 	"github.com/hopsim/hopsim/internal/ptx/link"
+	"github.com/hopsim/hopsim/internal/ptx/lower"
+	"github.com/hopsim/hopsim/internal/ptx/passes"
 	"github.com/hopsim/hopsim/sm90"
 	"github.com/hopsim/hopsim/sm90/gmem"
 )
@@ -24,9 +28,9 @@ type Kernel struct {
 
 	instance *Instance
 	linked   *link.Kernel
-	program  *program
+	compiled *compiled
 	// withoutSetmaxnreg is compiled for the first launch that gives no register count, if that makes a difference.
-	withoutSetmaxnreg *program
+	withoutSetmaxnreg *compiled
 
 	params, workspace *gmem.Buffer
 	paramData         []byte
@@ -43,7 +47,9 @@ func (i *Instance) Kernel(e *Entry) (*Kernel, error) {
 		return k, nil
 	}
 	k := &Kernel{Entry: e, instance: i, linked: e.linked()}
-	p, err := k.compile(true)
+	// setmaxnreg divides up the registers that the launch bounds allow, so it needs some.
+	bounded := cmp.Or(e.RequiredBlock, e.MaxBlock) != (sm90.Dim3{}) || e.MaxRegisters != 0
+	c, err := k.compile(bounded)
 	if err != nil {
 		// A function that only other kernels point to must not keep this one from running.
 		alone := i.module.linked().KernelAlone(e.function)
@@ -51,22 +57,36 @@ func (i *Instance) Kernel(e *Entry) (*Kernel, error) {
 			return nil, err
 		}
 		k.linked = alone
-		p, err = k.compile(true)
+		c, err = k.compile(bounded)
 	}
 	if err != nil {
 		return nil, err
 	}
-	k.program, k.LocalBytes, k.ReadsClock, k.UsesGridSync = p, p.frameBytes, p.readsClock, p.usesWorkspace
+	k.compiled, k.LocalBytes = c, c.code.FrameBytes
+	k.ReadsClock = c.code.Has(ir.ReadClock) || c.code.UsesConstant(ir.GridID)
+	k.UsesGridSync = c.code.UsesConstant(ir.WorkspaceHigh) || c.code.UsesConstant(ir.WorkspaceLow)
 	i.kernels[e.function] = k
 	return k, nil
 }
 
-// compile leaves setmaxnreg without effect unless the count of registers at the start is known.
-func (k *Kernel) compile(registersKnown bool) (*program, error) {
+// compiled is a kernel's code, and the executor that has taken it over.
+type compiled struct {
+	code          *ir.Program
+	program       *executor.Program
+	setsRegisters bool
+}
+
+// compile takes the kernel from its syntax to an executor.
+func (k *Kernel) compile(registersKnown bool) (*compiled, error) {
 	if err := k.instance.module.checkDefined(k.linked.Variables); err != nil {
 		return nil, err
 	}
-	return compile(k, registersKnown)
+	code, err := lower.Kernel(k.linked, lower.Options{Source: k.instance.source, RegistersKnown: registersKnown})
+	if err != nil {
+		return nil, err
+	}
+	passes.Run(code)
+	return &compiled{code: code, program: executor.New(code, k.instance.preset), setsRegisters: code.Has(ir.SetRegisters)}, nil
 }
 
 // Bind gives a launch, which is valid until the next Bind. Only the first call allocates device memory: the parameters,
@@ -77,7 +97,7 @@ func (k *Kernel) Bind(c Config) (sm90.Launch, error) {
 	if err != nil {
 		return sm90.Launch{}, err
 	}
-	p, err := k.programFor(c)
+	kernel, err := k.compiledFor(c)
 	if err != nil {
 		return sm90.Launch{}, err
 	}
@@ -88,19 +108,25 @@ func (k *Kernel) Bind(c Config) (sm90.Launch, error) {
 		copy(k.paramData[k.linked.Params.Offsets[i]:], arg)
 	}
 	k.params.Write(0, k.paramData)
+	b := executor.Binding{
+		Grid: launch.Grid, Block: launch.Block, Cluster: launch.Cluster, ExplicitCluster: c.Cluster != sm90.Dim3{},
+		SharedBytes: launch.SharedBytes, DynamicSharedBytes: c.DynamicSharedBytes, ScratchAddress: shared.ScratchAddress,
+		ClockOffset: c.ClockOffset, GridID: cmp.Or(c.GridID, 1),
+		Params: k.params, ParamData: k.paramData, Variables: k.instance.buffers,
+	}
 	if k.workspace != nil {
+		b.WorkspaceAddress = k.workspace.Address
 		// A launch that was stopped may have left the barrier half full.
 		k.workspace.Write(0, make([]byte, workspaceBytes))
 	}
-	c.GridID = cmp.Or(c.GridID, 1)
-	p.bind(binding{kernel: k, config: c, launch: launch, scratchAddress: shared.ScratchAddress})
-	launch.Program, launch.InertProducts, launch.NamedBarriers = p, p.inert, p.namedBarriers
+	kernel.program.Bind(b)
+	launch.Program, launch.InertProducts, launch.NamedBarriers = kernel.program, kernel.code.InertMMA, kernel.code.NamedBarriers
 	return launch, nil
 }
 
-func (k *Kernel) programFor(c Config) (p *program, err error) {
-	if c.Registers != 0 || !k.program.setsRegisters {
-		return k.program, nil
+func (k *Kernel) compiledFor(c Config) (_ *compiled, err error) {
+	if c.Registers != 0 || !k.compiled.setsRegisters {
+		return k.compiled, nil
 	}
 	if k.withoutSetmaxnreg == nil {
 		k.withoutSetmaxnreg, err = k.compile(false)

@@ -235,7 +235,8 @@ func (p *parser) applyInteger(op token, a, b constant) constant {
 	case "*":
 		c.bits = x * y
 	case "/":
-		if c.bits = x / y; !c.unsigned {
+		c.bits = x / y
+		if !c.unsigned {
 			c.bits = uint64(int64(x) / int64(y))
 		}
 	case "%":
@@ -243,7 +244,8 @@ func (p *parser) applyInteger(op token, a, b constant) constant {
 	case "<<":
 		c.bits, c.unsigned = x<<uint32(y), a.unsigned
 	case ">>":
-		if c.bits, c.unsigned = x>>uint32(y), a.unsigned; !c.unsigned {
+		c.bits, c.unsigned = x>>uint32(y), a.unsigned
+		if !c.unsigned {
 			c.bits = uint64(int64(x) >> uint32(y))
 		}
 	case "&":

@@ -252,7 +252,8 @@ func oneLine(statement string) string {
 	for l.pos < len(statement) {
 		if c := statement[l.pos]; c <= ' ' || c == '/' {
 			from := l.pos
-			if l.skipBlank(); l.pos > from {
+			l.skipBlank()
+			if l.pos > from {
 				out = append(out, ' ')
 				continue
 			}

@@ -55,7 +55,8 @@ func (t *lineTable) inline(l location, caller *location) *location {
 	if caller != nil && caller.depth == maxFrames {
 		caller = caller.caller
 	}
-	if l.caller, l.depth = caller, 1; caller != nil {
+	l.caller, l.depth = caller, 1
+	if caller != nil {
 		l.depth += caller.depth
 	}
 	found := t.interned[l]
@@ -69,7 +70,8 @@ func (t *lineTable) inline(l location, caller *location) *location {
 // frames returns the slice that nameFiles fills in for the current location.
 func (t *lineTable) frames() []sim.Frame {
 	if t.shared == nil && t.current != nil {
-		if t.shared = t.chains[t.current]; t.shared == nil {
+		t.shared = t.chains[t.current]
+		if t.shared == nil {
 			t.shared = make([]sim.Frame, t.current.depth)
 			t.chains[t.current] = t.shared
 		}
@@ -83,7 +85,8 @@ func (p *parser) file() {
 	name := unescape(p.take(quoted, "a file name").text)
 	if p.tok.kind == quoted {
 		folder := name
-		if name = unescape(p.next().text); folder != "" && !strings.HasPrefix(name, "/") {
+		name = unescape(p.next().text)
+		if folder != "" && !strings.HasPrefix(name, "/") {
 			name = folder + "/" + name
 		}
 	}
@@ -129,7 +132,8 @@ func (p *parser) loc(at token) {
 			p.offset()
 		case "inlined_at":
 			call := p.position(at)
-			if caller = t.latest[call]; caller == nil {
+			caller = t.latest[call]
+			if caller == nil {
 				caller = t.inline(location{file: call.file, line: call.line}, nil)
 			}
 		default:

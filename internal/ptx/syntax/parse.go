@@ -165,7 +165,8 @@ func (p *parser) sharedDirective(t token) {
 
 // descend counts one level of nesting, which the caller takes off p.depth when it is done.
 func (p *parser) descend() {
-	if p.depth++; p.depth > maxNesting {
+	p.depth++
+	if p.depth > maxNesting {
 		p.fail(p.tok, "nested deeper than the limit of %d levels", maxNesting)
 	}
 }

@@ -73,7 +73,8 @@ func (p *parser) shape() shape {
 func (p *parser) skipAttribute() {
 	p.expect("(")
 	for p.tok.kind == directive || p.is(",") {
-		if p.next(); p.accept("(") {
+		p.next()
+		if p.accept("(") {
 			p.skipPast(")")
 		}
 	}
@@ -212,7 +213,8 @@ func (p *parser) initialList(v *Variable, s shape, extents []int64, offset int64
 func (p *parser) initialValue(v *Variable, s shape, offset int64) {
 	t := p.tok
 	grow := offset + int64(s.bytes) - int64(len(v.Init))
-	if p.initBytes += grow; p.initBytes > maxInitBytes {
+	p.initBytes += grow
+	if p.initBytes > maxInitBytes {
 		p.fail(t, "the initialisers are larger than the limit of %d MiB", maxInitBytes>>20)
 	}
 	v.Init = append(v.Init, make([]byte, grow)...)

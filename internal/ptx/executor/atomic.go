@@ -1,0 +1,71 @@
+package executor
+
+import (
+	"bytes"
+
+	"github.com/hopsim/hopsim/internal/ptx/ir"
+	"github.com/hopsim/hopsim/sim"
+	"github.com/hopsim/hopsim/sim/dtype"
+	"github.com/hopsim/hopsim/sm90"
+)
+
+func runAtomic(w *warp, s *step, active lanes) {
+	form := s.Form.(*ir.Access)
+	// The second operand is the new value of a cas.
+	var operands [2][sm90.WarpSize * 16]byte
+	width, parts := form.WidthBytes, form.WidthBytes/form.Element.Bytes
+	for i := 0; 1+i*parts < len(s.Src); i++ {
+		w.regs.Pack(operands[i][:], s.Src[1+i*parts:][:parts], form.Element, active)
+	}
+	a, old := newAccess(w, s, form, active), w.p.scratch.data[:]
+	a.Clears, a.Unread = form.Reduce == dtype.And, s.Unread
+	var ready sim.Cycles
+	for remaining := active; remaining != 0; remaining &^= a.Lanes {
+		space := narrow(a, form.Space, remaining)
+		if space == ir.Local {
+			w.fault(s, remaining.First(), sim.Trap, "an atomic cannot work on local memory")
+			return
+		}
+		ready = max(ready, w.m.Atomic(a, func(l int, memory []byte) {
+			before, operand := old[l*width:][:width], operands[0][l*width:][:width]
+			copy(before, memory)
+			if form.Reduce != 0 {
+				reduce(form, space, memory, operand)
+			} else if bytes.Equal(memory, operand) {
+				copy(memory, operands[1][l*width:])
+			}
+			if bytes.Equal(before, memory) {
+				w.spin.poll(w.groups.PC)
+			} else {
+				w.spin.act(1 << l)
+			}
+		}))
+	}
+	w.regs.Unpack(s.Dst, form.Element, active, old)
+	w.wrote(s, active, ready)
+}
+
+// reduce updates each element of memory. An f32 addition in global memory flushes subnormals (PTX ISA, "atom").
+func reduce(form *ir.Access, space ir.Space, memory, operand []byte) {
+	t := form.Type
+	flush := func(x uint64) uint64 {
+		if t == dtype.F32 && form.Reduce == dtype.Add && space == ir.Global && x&0x7f800000 == 0 {
+			return x & 0x80000000
+		}
+		return x
+	}
+	for i := 0; i < len(memory); i += t.Size() {
+		t.Store(memory[i:], flush(t.Apply(form.Reduce, flush(t.Load(memory[i:])), flush(t.Load(operand[i:])))))
+	}
+}
+
+func runStoreAsync(w *warp, s *step, active lanes) {
+	form, data := s.Form.(*ir.Access), w.p.scratch.data[:]
+	w.regs.Pack(data, s.Src[2:], form.Element, active)
+	a := newAccess(w, s, form, active)
+	for remaining := active; remaining != 0; remaining &^= a.Lanes {
+		// One operation of the machine signals one mbarrier.
+		a.Space, a.Lanes = sm90.Shared, w.regs.Alike(remaining, s.Src[1:2])
+		w.m.StoreAsync(a, data, w.arg32(s, 1, a.Lanes.First()), form.Reduce, form.Type)
+	}
+}

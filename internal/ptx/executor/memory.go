@@ -1,0 +1,139 @@
+package executor
+
+import (
+	"github.com/hopsim/hopsim/internal/ptx/alu"
+	"github.com/hopsim/hopsim/internal/ptx/ir"
+	"github.com/hopsim/hopsim/internal/ptx/regfile"
+	"github.com/hopsim/hopsim/sim"
+	"github.com/hopsim/hopsim/sm90"
+)
+
+// addressesOf gives the addresses in a value, plus an offset. It may use the scratch vector.
+func addressesOf(v *regfile.Value, offset uint64, scratch *alu.Vector) sm90.Addresses {
+	if !v.Spread() {
+		return sm90.Addresses{Base: v.Base + offset, Stride: int64(v.Stride)}
+	}
+	for l, address := range v.Vector {
+		scratch[l] = address + offset
+	}
+	return sm90.Addresses{PerLane: scratch}
+}
+
+// newAccess describes a step's access to the machine, in scratch storage. The caller sets its space.
+func newAccess(w *warp, s *step, form *ir.Access, active lanes) *sm90.Access {
+	a := &w.p.scratch.access
+	a.Op, a.WidthBytes, a.BypassL1 = s.orderedOp(form.Order, active), form.WidthBytes, form.BypassL1
+	a.Addresses = addressesOf(w.regs.Get(s.Src[0]), form.Offset, &w.p.scratch.addresses[0])
+	return a
+}
+
+// narrow gives an access the first of the remaining lanes and all others whose addresses lie in the same space,
+// and returns that space. The lanes of a generic access can go to different spaces.
+func narrow(a *sm90.Access, space ir.Space, remaining lanes) ir.Space {
+	a.Lanes = remaining
+	if space == ir.Generic {
+		space = ir.SpaceAt(a.At(remaining.First()))
+		for l := range remaining.All() {
+			if ir.SpaceAt(a.At(l)) != space {
+				a.Lanes &^= 1 << l
+			}
+		}
+	}
+	a.Space = sm90.Global
+	if space == ir.Shared {
+		a.Space = sm90.Shared
+	}
+	return space
+}
+
+func runLoad(w *warp, s *step, active lanes) {
+	form := s.Form.(*ir.Access)
+	a, data := newAccess(w, s, form, active), w.p.scratch.data[:]
+	var ready sim.Cycles
+	for remaining := active; remaining != 0; remaining &^= a.Lanes {
+		space := narrow(a, form.Space, remaining)
+		if space != ir.Global && space != ir.Shared {
+			ready = max(ready, accessPrivate(w, s, a, space, data))
+			continue
+		}
+		if s.ControlDepends {
+			w.m.Steer(a)
+		}
+		ready = max(ready, w.m.Load(a, data)+w.board.Delay())
+		if form.Semantics != sm90.Weak || form.BypassL1 {
+			w.spin.poll(w.groups.PC)
+		}
+	}
+	w.regs.Unpack(s.Dst, form.Element, active, data)
+	w.wrote(s, active, ready)
+	if a.PerLane == nil && a.Stride == 0 && active == w.groups.Live {
+		// All lanes have read one address.
+		for _, r := range s.Dst {
+			w.regs.Compact(r)
+		}
+	}
+}
+
+func runStore(w *warp, s *step, active lanes) {
+	form := s.Form.(*ir.Access)
+	a, data := newAccess(w, s, form, active), w.p.scratch.data[:]
+	w.regs.Pack(data, s.Src[1:], form.Element, active)
+	for remaining := active; remaining != 0; remaining &^= a.Lanes {
+		space := narrow(a, form.Space, remaining)
+		if space != ir.Global && space != ir.Shared {
+			accessPrivate(w, s, a, space, data)
+			continue
+		}
+		w.m.Store(a, data)
+		if form.Space == ir.Generic {
+			w.spin.act(a.Lanes)
+		}
+	}
+	if !w.groups.Diverged() {
+		for _, r := range s.LastUses {
+			w.regs.Discard(r)
+		}
+	}
+}
+
+func runLoadMatrix(w *warp, s *step, active lanes) {
+	if !w.groups.Converge(active) {
+		return
+	}
+	form := s.Form.(*ir.Access)
+	a := newAccess(w, s, form, active)
+	a.Space = sm90.Shared
+	var words [4][sm90.WarpSize]uint32
+	ready := w.m.LoadMatrix(a, form.Transpose, words[:len(s.Dst)]) + w.board.Delay()
+	for i, r := range s.Dst {
+		to := w.regs.Overwrite(r, active)
+		for l, word := range words[i] {
+			to[l] = uint64(word)
+		}
+	}
+	w.wrote(s, active, ready)
+}
+
+func runStoreMatrix(w *warp, s *step, active lanes) {
+	if !w.groups.Converge(active) {
+		return
+	}
+	form := s.Form.(*ir.Access)
+	a := newAccess(w, s, form, active)
+	a.Space = sm90.Shared
+	var words [4][sm90.WarpSize]uint32
+	for i, r := range s.Src[1:] {
+		for l, x := range w.regs.Get(r).Lanes(&w.p.scratch.vectors[0]) {
+			words[i][l] = uint32(x)
+		}
+	}
+	w.m.StoreMatrix(a, form.Transpose, words[:len(s.Src)-1])
+}
+
+func runPrefetch(w *warp, s *step, active lanes) {
+	w.m.Prefetch(s.op(active), addressesOf(w.regs.Get(s.Src[0]), 0, &w.p.scratch.addresses[0]))
+}
+
+func runPrefetchTensorMap(w *warp, s *step, active lanes) {
+	w.m.PrefetchTensorMap(s.op(active), w.arg(s, 0, active.First()))
+}

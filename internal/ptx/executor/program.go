@@ -1,0 +1,111 @@
+// Package executor runs an ir.Program on the machine, as an sm90.Program. It joins three parts that know nothing of each
+// other or of the machine: package regfile has a warp's values, package scoreboard says when they are ready, and package
+// simt says which lanes run. Users are not meant to call it.
+package executor
+
+import (
+	"regexp"
+
+	"github.com/hopsim/hopsim/internal/ptx/alu"
+	"github.com/hopsim/hopsim/internal/ptx/ir"
+	"github.com/hopsim/hopsim/internal/ptx/regfile"
+	"github.com/hopsim/hopsim/internal/ptx/scoreboard"
+	"github.com/hopsim/hopsim/internal/ptx/simt"
+	"github.com/hopsim/hopsim/sim"
+	"github.com/hopsim/hopsim/sm90"
+)
+
+type lanes = sm90.Lanes
+
+// Program is a kernel that is ready to run. It serves one launch at a time.
+type Program struct {
+	ir *ir.Program
+	// steps has an element for each pc.
+	steps     []step
+	flow      *simt.Flow
+	sms       int
+	clockKHz  uint64
+	aluCycles sim.Cycles
+	// conversions is conversionPattern, once a printf has needed it.
+	conversions *regexp.Regexp
+
+	// Bind sets these, and the constants in the pool.
+	binding    Binding
+	laneValues map[ir.Special]*laneTable
+
+	// The state of a launch.
+	started bool
+	pool    regfile.Pool
+	// Warps that have ended leave these behind, the latest last.
+	idleWarps     []*warp
+	idleRegisters []registers
+	spinBudget    spinBudget
+	scratch       scratch
+}
+
+// scratch is storage that any instruction may use while it executes, so that it allocates nothing.
+type scratch struct {
+	vectors   [5]alu.Vector
+	results   [2]alu.Vector
+	addresses [2]alu.Vector
+	sources   [5]*alu.Vector
+	access    sm90.Access
+	bulk      sm90.Bulk
+	wgmma     sm90.Wgmma
+	fragments fragments
+	parties   [sm90.WarpSize]simt.Group
+	data      [sm90.WarpSize * 16]byte
+}
+
+// New prepares a program on which passes.Run has run, and takes it over. Call Bind before each launch.
+func New(code *ir.Program, preset *sm90.Preset) *Program {
+	p := &Program{
+		ir: code, steps: make([]step, len(code.Code)), flow: simt.NewFlow(code), laneValues: map[ir.Special]*laneTable{},
+		sms: preset.SMs(), clockKHz: uint64(preset.ClockMHz * 1000), aluCycles: sim.Cycles(preset.ALUCycles),
+	}
+	zero := code.Literal(0)
+	for pc := range code.Code {
+		p.steps[pc] = p.prepare(&code.Code[pc], zero)
+	}
+	p.pool.Constants = make([]regfile.Value, len(code.Constants))
+	return p
+}
+
+// Start implements sm90.Program.
+func (p *Program) Start(m *sm90.Warp) sm90.Stepper {
+	if !p.started {
+		p.started, p.spinBudget = true, newSpinBudget()
+		ids := make([]sm90.SiteID, len(p.ir.Sites))
+		for i, s := range p.ir.Sites {
+			ids[i] = m.Site(s)
+		}
+		for pc := range p.steps {
+			p.steps[pc].site = ids[p.steps[pc].Site]
+		}
+	}
+	var w *warp
+	if n := len(p.idleWarps); n > 0 {
+		w, p.idleWarps = p.idleWarps[n-1], p.idleWarps[:n-1]
+	} else {
+		w = &warp{p: p}
+	}
+	w.begin(m)
+	return w
+}
+
+// Close implements sm90.Program.
+func (p *Program) Close() {
+	p.started, p.idleWarps, p.idleRegisters = false, nil, nil
+	p.pool.Drain()
+}
+
+// takeRegisters gives a warp registers that are zero and ready.
+func (p *Program) takeRegisters(to *registers) {
+	n := len(p.idleRegisters)
+	if n == 0 {
+		count := len(p.ir.Registers)
+		*to = registers{regs: p.pool.NewFile(count), board: scoreboard.New(count)}
+		return
+	}
+	*to, p.idleRegisters = p.idleRegisters[n-1], p.idleRegisters[:n-1]
+}

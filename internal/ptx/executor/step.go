@@ -1,0 +1,194 @@
+package executor
+
+import (
+	"github.com/hopsim/hopsim/internal/ptx/ir"
+	"github.com/hopsim/hopsim/internal/ptx/regfile"
+	"github.com/hopsim/hopsim/internal/ptx/scoreboard"
+	"github.com/hopsim/hopsim/sim"
+	"github.com/hopsim/hopsim/sm90"
+)
+
+// step is an instruction with all that can be worked out about it before it runs.
+type step struct {
+	*ir.Instr
+	// affine is tried before run, if it is Exact.
+	affine regfile.Affine
+	// guard is a copy of the instruction's, so that index arithmetic touches nothing but its step.
+	guard ir.Guard
+	class ir.Class
+	reach sm90.Reach
+	// visible is that of ir.Traits.
+	visible bool
+	// site is the instruction's site in the current launch.
+	site sm90.SiteID
+	// slots and latency are the cost of an instruction that has an *ir.Arith.
+	slots, latency sim.Cycles
+	needs          scoreboard.Needs
+	run            handler
+	// laneValues is set if it reads a special register that differs between lanes.
+	laneValues *laneTable
+}
+
+// handler executes a step for the running lanes that pass its guard, of which there is at least one.
+// The warp's pc is already that of the next instruction.
+type handler func(w *warp, s *step, active lanes)
+
+func (p *Program) prepare(in *ir.Instr, zero ir.Reg) step {
+	t := in.Traits()
+	s := step{Instr: in, guard: in.Guard, class: t.Class, reach: t.Reach, visible: t.Visible, needs: scoreboard.NeedsOf(in)}
+	if in.ReadsAccumulator {
+		s.run = runReadingAccumulator
+	} else {
+		s.run, s.affine = handlerOf(in.Op), regfile.AffineOf(in, zero)
+	}
+	switch form := in.Form.(type) {
+	case *ir.Arith:
+		s.slots, s.latency = sim.Cycles(form.Slots), sim.Cycles(form.Depth)*p.aluCycles
+	case ir.Special:
+		if form.PerLane() {
+			s.laneValues = p.laneTableOf(form)
+		}
+	}
+	return s
+}
+
+// op is the step as an operation of the machine.
+func (s *step) op(active lanes) sm90.Op { return sm90.Op{Site: s.site, Lanes: active} }
+
+// orderedOp is op with semantics and a scope.
+func (s *step) orderedOp(order ir.Order, active lanes) sm90.Op {
+	return sm90.Op{Site: s.site, Lanes: active, Semantics: order.Semantics, Scope: order.Scope}
+}
+
+func handlerOf(op ir.Opcode) handler {
+	if op.IsArith() {
+		return runArithmetic
+	}
+	switch op {
+	case ir.Move:
+		return runMove
+	case ir.Offset:
+		return runOffset
+	case ir.Not:
+		return runNot
+	case ir.LocalAddress:
+		return runLocalAddress
+	case ir.Repack:
+		return runRepack
+	case ir.ReadSpecial:
+		return runReadSpecial
+	case ir.ReadClock:
+		return runReadClock
+	case ir.ActiveMask:
+		return runActiveMask
+	case ir.IsSpace:
+		return runIsSpace
+	case ir.MapShared:
+		return runMapShared
+	case ir.RankOf:
+		return runRankOf
+	case ir.Load, ir.LoadArgument:
+		return runLoad
+	case ir.Store:
+		return runStore
+	case ir.LoadMatrix:
+		return runLoadMatrix
+	case ir.StoreMatrix:
+		return runStoreMatrix
+	case ir.Atomic:
+		return runAtomic
+	case ir.StoreAsync:
+		return runStoreAsync
+	case ir.CopyAsync:
+		return runCopyAsync
+	case ir.Prefetch:
+		return runPrefetch
+	case ir.PrefetchTensorMap:
+		return runPrefetchTensorMap
+	case ir.BulkCopy:
+		return runBulkCopy
+	case ir.CommitGroup:
+		return runCommitGroup
+	case ir.WaitGroup:
+		return runWaitGroup
+	case ir.ReplaceInTensorMap:
+		return runReplaceInTensorMap
+	case ir.CopyTensorMap:
+		return runCopyTensorMap
+	case ir.AcquireTensorMap:
+		return runAcquireTensorMap
+	case ir.InitMBarrier:
+		return runInitMBarrier
+	case ir.InvalidateMBarrier:
+		return runInvalidateMBarrier
+	case ir.ExpectTx:
+		return runExpectTx
+	case ir.CompleteTx:
+		return runCompleteTx
+	case ir.Arrive:
+		return runArrive
+	case ir.ArriveAfterCopies:
+		return runArriveAfterCopies
+	case ir.TestWait:
+		return runTestWait
+	case ir.PendingCount:
+		return runPendingCount
+	case ir.BarrierSync, ir.BarrierArrive:
+		return runNamedBarrier
+	case ir.BarrierResult:
+		return runBarrierResult
+	case ir.ClusterArrive:
+		return runClusterArrive
+	case ir.ClusterWait:
+		return runClusterWait
+	case ir.Fence:
+		return runFence
+	case ir.SyncWarp:
+		return runSyncWarp
+	case ir.Shuffle, ir.Vote, ir.Match, ir.Redux, ir.Elect, ir.MoveMatrix:
+		return runExchange
+	case ir.MMA:
+		return runMMA
+	case ir.WgmmaIssue:
+		return runWgmmaIssue
+	case ir.WgmmaAccumulate:
+		return runWgmmaAccumulate
+	case ir.WgmmaFence:
+		return runWgmmaFence
+	case ir.WgmmaCommit:
+		return runWgmmaCommit
+	case ir.WgmmaWait:
+		return runWgmmaWait
+	case ir.SetRegisters:
+		return runSetRegisters
+	case ir.Branch:
+		return runBranch
+	case ir.IndexedBranch:
+		return runIndexedBranch
+	case ir.BranchIfUnequal:
+		return runBranchIfUnequal
+	case ir.Jump:
+		return runJump
+	case ir.Latch:
+		return runLatch
+	case ir.Call:
+		return runCall
+	case ir.Return:
+		return runReturn
+	case ir.Resume:
+		return runResume
+	case ir.Exit:
+		return runExit
+	case ir.Trap:
+		return runTrap
+	case ir.Sleep:
+		return runSleep
+	case ir.Printf:
+		return runPrintf
+	case ir.AssertFail:
+		return runAssertFail
+	case ir.Nop:
+		return runNop
+	}
+	return nil
+}

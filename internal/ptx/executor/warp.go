@@ -1,0 +1,199 @@
+package executor
+
+import (
+	"fmt"
+
+	"github.com/hopsim/hopsim/internal/ptx/ir"
+	"github.com/hopsim/hopsim/internal/ptx/regfile"
+	"github.com/hopsim/hopsim/internal/ptx/scoreboard"
+	"github.com/hopsim/hopsim/internal/ptx/simt"
+	"github.com/hopsim/hopsim/sim"
+	"github.com/hopsim/hopsim/sm90"
+)
+
+// warp runs the program for one warp of the machine.
+type warp struct {
+	p      *Program
+	m      *sm90.Warp
+	groups simt.Groups
+	// stepped is set once the warp has run, and so has its registers.
+	stepped bool
+	registers
+	spin  spinState
+	local *localMemory
+}
+
+// registers is the values of a warp's registers, and when they are ready.
+type registers struct {
+	regs  regfile.File
+	board scoreboard.Board
+}
+
+func (w *warp) begin(m *sm90.Warp) {
+	w.m, w.stepped = m, false
+	w.groups.Start(m.Live())
+	w.spin.reset()
+	if w.local != nil {
+		w.local.reset()
+	}
+}
+
+// end passes the warp's storage on.
+func (w *warp) end() {
+	w.regs.Reset()
+	w.board.Reset()
+	w.p.idleWarps, w.p.idleRegisters = append(w.p.idleWarps, w), append(w.p.idleRegisters, w.registers)
+}
+
+// Step implements sm90.Stepper.
+func (w *warp) Step() {
+	g := &w.groups
+	if !w.stepped {
+		// Taken this late, the registers are those of a warp that has just ended, and are still in the host's cache.
+		w.p.takeRegisters(&w.registers)
+		w.stepped, w.regs.Live = true, g.Live
+	}
+	if g.Diverged() {
+		g.Reconsider()
+	}
+	for steps := w.p.steps; g.MayContinue() || w.choose(); {
+		s, active := &steps[g.PC], g.Lanes
+		if s.guard.Present {
+			if truth := w.regs.Get(s.guard.Reg).Truth(); s.guard.Negated {
+				active &^= truth
+			} else {
+				active &= truth
+			}
+		}
+		if s.affine.Exact && active != 0 && w.regs.TryAffine(&s.affine, active) {
+			w.board.Write(s.affine.To, w.charge(s, s.slots, s.latency), active != g.Live)
+			g.PC++
+			continue
+		}
+		if s.class != ir.Arithmetic && !w.await(s, active) {
+			return
+		}
+		g.PC++
+		if active == 0 {
+			w.m.Compute(s.site, 1)
+			continue
+		}
+		if s.visible {
+			w.spin.act(active)
+		}
+		s.run(w, s, active)
+	}
+	if g.Live == 0 {
+		w.end()
+	}
+}
+
+// choose picks the lanes that run next, and reports whether there are any.
+func (w *warp) choose() bool {
+	awake := w.m.Ready()
+	if w.groups.Choose(w.p.flow, awake) {
+		return true
+	}
+	if w.groups.Live != 0 {
+		// The lanes that are awake wait for others of the warp. If none is asleep, those will never come.
+		w.m.Park(awake)
+		if awake == w.groups.Live {
+			reportDivergence(w)
+		}
+	}
+	return false
+}
+
+// reportDivergence stops a launch in which every lane of a warp waits at some warp-wide instruction.
+func reportDivergence(w *warp) {
+	groups := w.groups.Others()
+	first := &w.p.steps[groups[0].PC]
+	f := sim.Finding{
+		Code:    sim.Deadlock,
+		Message: fmt.Sprintf("lanes %v of %v wait at %s for lanes that never execute it", groups[0].Lanes, w.m, first.Mnemonic),
+		Fix:     "every lane in the instruction's mask must reach it, or exit",
+	}
+	for _, other := range groups[1:] {
+		s := &w.p.steps[other.PC]
+		f.Related = append(f.Related, sim.Related{Site: w.p.ir.Sites[s.Site], Message: fmt.Sprintf("lanes %v wait at %s", other.Lanes, s.Mnemonic)})
+	}
+	w.m.Fault(first.site, f)
+}
+
+// await stalls until an instruction can issue, and reports whether it may run in this call of Step.
+func (w *warp) await(s *step, active lanes) bool {
+	w.m.Stall(s.site, w.board.Issue(&s.needs, w.m.Now()))
+	return s.class == ir.Control || active == 0 || s.Op == ir.Exit || !w.m.MustYield(s.reach)
+}
+
+// charge takes the issue slots of arithmetic, and gives the time of its result. With no slots it is free, and the
+// result is ready when the operands are.
+func (w *warp) charge(s *step, slots, latency sim.Cycles) sim.Cycles {
+	ready := w.board.OperandsReady(&s.needs)
+	if slots != 0 {
+		ready = w.board.Compute(ready, w.m.Now(), slots, latency)
+		w.m.Compute(s.site, int(slots))
+	}
+	return ready
+}
+
+// chargeOne is charge for one slot, with the latency of so many dependent simple instructions.
+func (w *warp) chargeOne(s *step, depth sim.Cycles) sim.Cycles {
+	return w.charge(s, 1, depth*w.p.aluCycles)
+}
+
+// wrote tells the scoreboard that some lanes have written a step's destinations, and when the values are ready.
+func (w *warp) wrote(s *step, active lanes, ready sim.Cycles) {
+	for _, r := range s.Dst {
+		w.board.Write(r, ready, active != w.groups.Live)
+	}
+}
+
+// setUniform writes one number to a step's only destination.
+func (w *warp) setUniform(s *step, active lanes, x uint64, ready sim.Cycles) {
+	w.regs.SetAffine(s.Dst[0], active, x, 0)
+	w.wrote(s, active, ready)
+}
+
+// setEach writes a step's only destination one lane at a time.
+func (w *warp) setEach(s *step, active lanes, ready sim.Cycles, compute func(lane int) uint64) {
+	w.regs.SetEach(s.Dst[0], active, compute)
+	w.wrote(s, active, ready)
+}
+
+// arg is source i of a step in one lane.
+func (w *warp) arg(s *step, i, lane int) uint64 { return w.regs.Get(s.Src[i]).At(lane) }
+
+// arg32 is the low 32 bits of arg.
+func (w *warp) arg32(s *step, i, lane int) uint32 { return uint32(w.arg(s, i, lane)) }
+
+// eachAlike splits lanes into sets that have the same sources, and calls f with each set and its first lane.
+func (w *warp) eachAlike(s *step, active lanes, f func(set lanes, lane int)) {
+	for active != 0 {
+		set := w.regs.Alike(active, s.Src)
+		active &^= set
+		f(set, set.First())
+	}
+}
+
+// continueAt follows an operation that may have put lanes to sleep. They go on at pc, now or when they wake.
+// Awaited is as for simt.Groups.Suspend.
+func (w *warp) continueAt(pc int32, set lanes, awaited bool) {
+	if w.m.Ready()&set == 0 {
+		w.groups.Suspend(set, pc, awaited)
+	} else if pc != w.groups.PC {
+		w.groups.Jump(set, pc)
+	}
+}
+
+// fault stops the launch with a finding about one thread.
+func (w *warp) fault(s *step, lane int, code sim.Code, format string, args ...any) {
+	w.m.Fault(s.site, sim.Finding{Code: code, Message: w.m.Thread(lane) + ": " + fmt.Sprintf(format, args...)})
+}
+
+func bit(b bool) uint64 {
+	if b {
+		return 1
+	}
+	return 0
+}

@@ -1,0 +1,75 @@
+package lower
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/hopsim/hopsim/internal/ptx/syntax"
+	"github.com/hopsim/hopsim/sim"
+)
+
+// sites finds the user's own line behind each instruction.
+type sites struct {
+	ptxFile, entryFile string
+	read               func(file string) []byte
+	lines              map[string][]string
+	list               []sim.Site
+	known              map[string]int32
+	// lastOwn is the latest position in the entry's file that missingCaller has seen.
+	lastOwn []sim.Frame
+}
+
+func newSites(ptxFile, entryFile string, read func(file string) []byte) sites {
+	return sites{ptxFile: ptxFile, entryFile: entryFile, read: read, lines: map[string][]string{}, known: map[string]int32{}}
+}
+
+// index gives the site of an instruction: the innermost frame in the entry's file or, without line tables, its PTX.
+func (s *sites) index(in *syntax.Instruction, callSite []sim.Frame) int32 {
+	chain := slices.Concat(in.Frames, callSite)
+	key := fmt.Sprint(chain)
+	if len(chain) == 0 {
+		key = fmt.Sprint(in.Line)
+	}
+	if i, ok := s.known[key]; ok {
+		return i
+	}
+	site := sim.Site{File: s.ptxFile, Line: in.Line, Text: in.Text}
+	if len(chain) > 0 {
+		own := chain[len(chain)-1]
+		if i := slices.IndexFunc(chain, func(f sim.Frame) bool { return f.File == s.entryFile }); i >= 0 {
+			own = chain[i]
+		}
+		site = sim.Site{File: own.File, Line: own.Line, Text: s.text(own)}
+		if len(chain) > 1 {
+			site.Chain = chain
+		}
+	}
+	s.known[key], s.list = int32(len(s.list)), append(s.list, site)
+	return s.known[key]
+}
+
+// missingCaller is given the entry's instructions in order. Some compilers, clang 19 among them, do not say where
+// code from a header was inlined; the last line of the entry's file before it then stands for the call.
+func (s *sites) missingCaller(in *syntax.Instruction) []sim.Frame {
+	if len(in.Frames) == 0 {
+		return nil
+	}
+	if i := slices.IndexFunc(in.Frames, func(f sim.Frame) bool { return f.File == s.entryFile }); i >= 0 {
+		s.lastOwn = in.Frames[i:]
+		return nil
+	}
+	return s.lastOwn
+}
+
+func (s *sites) text(f sim.Frame) string {
+	lines, ok := s.lines[f.File]
+	if !ok && s.read != nil {
+		lines = strings.Split(string(s.read(f.File)), "\n")
+		s.lines[f.File] = lines
+	}
+	if f.Line < 1 || f.Line > len(lines) {
+		return ""
+	}
+	return strings.TrimSpace(lines[f.Line-1])
+}

@@ -1,0 +1,66 @@
+package passes
+
+import (
+	"slices"
+
+	"github.com/hopsim/hopsim/internal/ptx/ir"
+)
+
+func writesAccumulators(in *ir.Instr) bool { return in.Op == ir.MMA || in.Op == ir.WgmmaAccumulate }
+
+// MarkAccumulatorReads finds the instructions that may read a wgmma's result, which must have been waited for.
+// It follows results through copies: compilers put those between the wgmmas of a chain, and ptxas removes them.
+func MarkAccumulatorReads(p *ir.Program) {
+	results := newRegisterSet(p)
+	for grew := true; grew; {
+		grew = false
+		for pc := range p.Code {
+			in := &p.Code[pc]
+			copies := in.Op == ir.Move || in.Op == ir.Repack
+			if in.Op == ir.WgmmaAccumulate || copies && slices.ContainsFunc(in.Src, results.has) {
+				grew = results.add(in.Dst...) || grew
+			}
+		}
+	}
+	for pc := range p.Code {
+		in := &p.Code[pc]
+		in.ReadsAccumulator = slices.ContainsFunc(in.Inputs(), results.has)
+	}
+}
+
+// MarkInertMMA sets Program.InertMMA if no branch, address or barrier can depend on a result of the tensor cores,
+// through registers or shared memory. It goes by whole registers and by all of shared memory, so it errs towards no.
+// Loads that could bring such a result back from global memory are marked ControlDepends, for the machine to judge.
+func MarkInertMMA(p *ir.Program) {
+	// Control depends on the registers in decisive and, if sharedIsDecisive, on what shared memory holds.
+	decisive, sharedIsDecisive := newRegisterSet(p), false
+	sources := PropagateConstants(p)
+	for grew := true; grew; {
+		grew = false
+		for pc := len(p.Code) - 1; pc >= 0; pc-- {
+			in := &p.Code[pc]
+			t, depends := in.Traits(), slices.ContainsFunc(in.Dst, decisive.has)
+			if depends && writesAccumulators(in) {
+				return
+			}
+			if in.Guard.Present && (depends || t.Class != ir.Arithmetic || t.WarpWide) {
+				grew = decisive.add(in.Guard.Reg) || grew
+			}
+			var needed []ir.Reg
+			switch {
+			case in.Op == ir.WgmmaIssue:
+				needed = sources[pc][:2] // the descriptors
+			case t.Stores != 0 && !sharedIsDecisive:
+				needed = sources[pc][:1] // the address
+			case depends || t.Class != ir.Arithmetic:
+				needed = sources[pc]
+			}
+			grew = decisive.add(needed...) || grew
+			in.ControlDepends = depends && t.Follows&ir.GlobalMemory != 0
+			if depends && t.Loads == ir.SharedMemory && !sharedIsDecisive {
+				sharedIsDecisive, grew = true, true
+			}
+		}
+	}
+	p.InertMMA = true
+}

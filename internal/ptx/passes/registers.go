@@ -1,0 +1,58 @@
+package passes
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/hopsim/hopsim/internal/ptx/ir"
+)
+
+// ShareRegisters gives one register to values whose ranges do not overlap, and records the LastUses of stores.
+// It saves the host's memory, and does not model ptxas: compilers use thousands of registers, and a full chip holds
+// thousands of warps.
+func ShareRegisters(p *ir.Program, live Liveness) {
+	renamed, count := linearScan(live.Ranges)
+	rename := func(r ir.Reg) ir.Reg {
+		if r.IsConstant() {
+			return r
+		}
+		return renamed[r]
+	}
+	for pc := range p.Code {
+		in := &p.Code[pc]
+		if in.Traits().Stores != 0 {
+			usedLater := func(r ir.Reg) bool { return r.IsConstant() || live.Ranges[r].Last > int32(pc) }
+			in.LastUses = ir.Mapped(slices.DeleteFunc(slices.Clone(in.Src), usedLater), rename)
+		}
+		in.Dst = ir.Mapped(in.Dst, rename)
+		in.MapSources(rename)
+	}
+	p.Registers = slices.Repeat([]ir.Register{{Bits: 64}}, count)
+}
+
+// linearScan numbers the ranges so that those that overlap have different numbers, and says how many numbers it used.
+func linearScan(ranges []Range) (numbers []ir.Reg, count int) {
+	var byStart []ir.Reg
+	for r := range ranges {
+		if ranges[r].Last >= 0 {
+			byStart = append(byStart, ir.Reg(r))
+		}
+	}
+	byEnd := slices.Clone(byStart)
+	slices.SortStableFunc(byStart, func(a, b ir.Reg) int { return cmp.Compare(ranges[a].First, ranges[b].First) })
+	slices.SortStableFunc(byEnd, func(a, b ir.Reg) int { return cmp.Compare(ranges[a].Last, ranges[b].Last) })
+	numbers = make([]ir.Reg, len(ranges))
+	var free []ir.Reg
+	for _, r := range byStart {
+		for ; ranges[byEnd[0]].Last < ranges[r].First; byEnd = byEnd[1:] {
+			free = append(free, numbers[byEnd[0]])
+		}
+		if n := len(free); n > 0 {
+			numbers[r], free = free[n-1], free[:n-1]
+		} else {
+			numbers[r] = ir.Reg(count)
+			count++
+		}
+	}
+	return numbers, count
+}

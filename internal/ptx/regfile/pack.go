@@ -1,0 +1,68 @@
+package regfile
+
+import (
+	"encoding/binary"
+
+	"github.com/hopsim/hopsim/internal/ptx/alu"
+	"github.com/hopsim/hopsim/internal/ptx/ir"
+	"github.com/hopsim/hopsim/smem"
+)
+
+// Unpack fills registers from data in the form that the machine takes: lane after lane, and in each the registers in turn.
+func (f *File) Unpack(regs []ir.Reg, e ir.Element, active Lanes, data []byte) {
+	width := len(regs) * e.Bytes
+	for i, r := range regs {
+		to, from := f.Overwrite(r, active), data[i*e.Bytes:]
+		if active == smem.AllLanes && e == (ir.Element{Bytes: 4}) {
+			unpackWords(to, from, width)
+			continue
+		}
+		for l := range active.All() {
+			to[l] = e.Read(from[l*width:])
+		}
+	}
+}
+
+// Pack is the reverse of Unpack.
+func (f *File) Pack(data []byte, regs []ir.Reg, e ir.Element, active Lanes) {
+	width := len(regs) * e.Bytes
+	for i, r := range regs {
+		from, to := f.Get(r).Lanes(&f.pool.sources[0]), data[i*e.Bytes:]
+		if active == smem.AllLanes && e.Bytes == 4 {
+			packWords(to, from, width)
+			continue
+		}
+		for l := range active.All() {
+			e.Write(to[l*width:], from[l])
+		}
+	}
+}
+
+// unpackWords reads a 32-bit word for each lane, pitch bytes apart.
+func unpackWords(to *alu.Vector, from []byte, pitch int) {
+	if pitch == 4 {
+		dense := (*[4 * warpSize]byte)(from)
+		for l := 0; l <= len(to)-2; l += 2 {
+			pair := binary.LittleEndian.Uint64(dense[4*l : 4*l+8])
+			to[l], to[l+1] = uint64(uint32(pair)), pair>>32
+		}
+		return
+	}
+	for l := range to {
+		to[l] = uint64(binary.LittleEndian.Uint32(from[l*pitch : l*pitch+4]))
+	}
+}
+
+// packWords is the reverse of unpackWords.
+func packWords(to []byte, from *alu.Vector, pitch int) {
+	if pitch == 4 {
+		dense := (*[4 * warpSize]byte)(to)
+		for l := 0; l <= len(from)-2; l += 2 {
+			binary.LittleEndian.PutUint64(dense[4*l:4*l+8], uint64(uint32(from[l]))|from[l+1]<<32)
+		}
+		return
+	}
+	for l, x := range from {
+		binary.LittleEndian.PutUint32(to[l*pitch:l*pitch+4], uint32(x))
+	}
+}

@@ -1,0 +1,68 @@
+package scoreboard
+
+import (
+	"slices"
+
+	"github.com/hopsim/hopsim/internal/ptx/ir"
+	"github.com/hopsim/hopsim/sim"
+)
+
+// wgmmas numbers a warp's wgmmas from 1.
+//
+// Nothing stalls for a wgmma's accumulators: wgmma.wait_group takes that time. What matters is whether a reader comes
+// before the wait. So in place of a time, Board.ready holds minus the number of the wgmma that wrote the register.
+type wgmmas struct {
+	issued, waited sim.Cycles
+	// commits holds the number issued at each commit that has yet to be waited for.
+	commits []sim.Cycles
+}
+
+// Accumulate records a wgmma that writes some registers.
+func (b *Board) Accumulate(accumulators []ir.Reg) {
+	b.wgmmas.issued++
+	for _, r := range accumulators {
+		b.ready[r] = -b.wgmmas.issued
+	}
+}
+
+// CommitWgmmas closes a group.
+func (b *Board) CommitWgmmas() {
+	g := &b.wgmmas
+	// No wait can tell the older groups from the oldest that is kept.
+	g.commits = append(slices.Delete(g.commits, 0, max(len(g.commits)-ir.MaxPendingWgmmaGroups, 0)), g.issued)
+}
+
+// WaitWgmmas records a wait for all but the latest keep groups.
+func (b *Board) WaitWgmmas(keep int) {
+	g := &b.wgmmas
+	if due := len(g.commits) - keep; due > 0 {
+		g.waited = g.commits[due-1]
+		g.commits = slices.Delete(g.commits, 0, due)
+	}
+}
+
+// InFlight reports whether any of the operands holds the result of a wgmma that has not been waited for.
+func (b *Board) InFlight(operands []ir.Reg) bool {
+	return sim.Cycles(b.Writer(operands)) > b.wgmmas.waited
+}
+
+// Wgmma identifies one of a warp's wgmmas, or is 0 for none.
+type Wgmma int64
+
+// Writer gives the latest wgmma whose result is among the operands.
+func (b *Board) Writer(operands []ir.Reg) (latest Wgmma) {
+	for _, r := range operands {
+		latest = max(latest, Wgmma(-b.Ready(r)))
+	}
+	return latest
+}
+
+// Inherit makes registers count as the results of a wgmma, after a copy from them. It does nothing if there is none.
+func (b *Board) Inherit(regs []ir.Reg, from Wgmma) {
+	if from == 0 {
+		return
+	}
+	for _, r := range regs {
+		b.ready[r] = -sim.Cycles(from)
+	}
+}
