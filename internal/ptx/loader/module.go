@@ -29,8 +29,7 @@ func Parse(name string, src []byte) (*Module, error) {
 		return nil, err
 	}
 	for _, target := range tree.Targets {
-		_, digits, _ := strings.Cut(strings.TrimRight(target, "af"), "_")
-		if n, err := strconv.Atoi(digits); err == nil && n > 90 {
+		if architectureOf(target) > 90 {
 			return nil, fmt.Errorf("%s: the target %s is Blackwell or later, and hopsim models Hopper: compile for sm_90 or sm_90a", name, target)
 		}
 	}
@@ -44,6 +43,21 @@ func Parse(name string, src []byte) (*Module, error) {
 		}
 	}
 	return m, nil
+}
+
+// architectureOf gives 90 for sm_90a, and 0 for a target that is an option, such as debug.
+func architectureOf(target string) int {
+	_, digits, _ := strings.Cut(strings.TrimRight(target, "af"), "_")
+	n, _ := strconv.Atoi(digits)
+	return n
+}
+
+// Architecture is that of the module's target: 90 for sm_90a.
+func (m *Module) Architecture() (n int) {
+	for _, target := range m.tree.Targets {
+		n = max(n, architectureOf(target))
+	}
+	return n
 }
 
 // Entries returns the kernels that the module defines, in order.
