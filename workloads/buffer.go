@@ -6,6 +6,7 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/hopsim/hopsim/internal/driver"
 	"github.com/hopsim/hopsim/sim/dtype"
 	"github.com/hopsim/hopsim/sm90/gmem"
 	"github.com/hopsim/hopsim/workloads/internal/builtin"
@@ -22,20 +23,20 @@ type Buffer struct {
 	Shape []int64
 
 	array  builtin.Array
-	memory *gmem.Buffer
+	memory *driver.Allocation
 }
 
 func arrayOf(t *spec.Tensor) builtin.Array {
 	return builtin.Array{DType: t.DType, Shape: t.Shape, Strides: t.Strides}
 }
 
-// newBuffer allocates an array. Its pages are filled when they are first touched.
-func newBuffer(m *gmem.Memory, name string, a builtin.Array, roomForTMA bool, fill gmem.Fill) (Buffer, error) {
+// newBuffer allocates an array, anywhere if the address is 0. Its pages are filled when they are first touched.
+func newBuffer(d *driver.Device, name string, address uint64, a builtin.Array, roomForTMA bool, fill gmem.Fill) (Buffer, error) {
 	bytes := a.Span() * int64(a.DType.Size())
 	if roomForTMA {
 		bytes = (bytes + 15) &^ 15 // A TMA store writes the last row up to a multiple of 16 bytes.
 	}
-	memory, err := m.Alloc(name, bytes, fill)
+	memory, err := d.AllocAt(name, address, bytes, fill)
 	return Buffer{Name: name, DType: a.DType, Shape: slices.Clone(a.Shape), array: a, memory: memory}, err
 }
 

@@ -3,24 +3,28 @@ package workloads
 import (
 	"cmp"
 	"context"
+	"errors"
 	"hash/fnv"
 	"maps"
 	"regexp"
 	"slices"
 
+	"github.com/hopsim/hopsim/internal/driver"
+	"github.com/hopsim/hopsim/internal/launchrule"
+	"github.com/hopsim/hopsim/internal/ptx/loader"
 	"github.com/hopsim/hopsim/sm90"
 	"github.com/hopsim/hopsim/sm90/gmem"
 	"github.com/hopsim/hopsim/workloads/internal/builtin"
 	"github.com/hopsim/hopsim/workloads/internal/host"
-	"github.com/hopsim/hopsim/workloads/ptx"
 	"github.com/hopsim/hopsim/workloads/spec"
 )
 
 // ptxPlan is a resolved spec of kind ptx, and its kernel.
 type ptxPlan struct {
-	spec  *spec.Spec
-	gpu   *sm90.Preset
-	entry *ptx.Entry
+	spec   *spec.Spec
+	gpu    *sm90.Preset
+	module *loader.Module
+	entry  *loader.Entry
 }
 
 func resolvePTX(s *spec.Spec) (p ptxPlan, err error) {
@@ -33,7 +37,7 @@ func resolvePTX(s *spec.Spec) (p ptxPlan, err error) {
 	if err != nil {
 		return p, err
 	}
-	p.entry, err = host.OpenEntry(s)
+	p.module, p.entry, err = host.OpenEntry(s)
 	if err != nil {
 		return p, err
 	}
@@ -103,25 +107,22 @@ func runPTX(ctx context.Context, s *spec.Spec, o sm90.Options) (*Result, error) 
 		return nil, err
 	}
 	s = p.spec
-	device, err := sm90.NewDevice(p.gpu)
+	device, err := driver.New(p.gpu)
 	if err != nil {
 		return nil, s.Errorf("gpu", "%w", err)
 	}
-	buffers := make([]Buffer, len(s.Buffers))
-	for i := range buffers {
-		buffers[i], err = allocate(device.Memory(), s, &s.Buffers[i])
-		if err != nil {
-			return nil, err
-		}
+	buffers, err := allocateAll(device, s)
+	if err != nil {
+		return nil, err
 	}
-	launch, err := p.load(device)
+	launch, err := p.load(device, buffers)
 	if err != nil {
 		return nil, err
 	}
 	var restore func()
 	if s.Warmup > 0 {
 		// A kernel that works in place gives the same output with or without warm-ups.
-		restore = device.Memory().Snapshot()
+		restore = device.Chip.Memory().Snapshot()
 	}
 	timed, err := runLaunches(ctx, device, launch, s.Warmup, restore, o)
 	if err != nil {
@@ -134,8 +135,28 @@ func runPTX(ctx context.Context, s *spec.Spec, o sm90.Options) (*Result, error) 
 	return r, nil
 }
 
+// allocateAll places the buffers that have an address before the others, which must keep out of their way.
+func allocateAll(d *driver.Device, s *spec.Spec) (buffers []Buffer, err error) {
+	buffers = make([]Buffer, len(s.Buffers))
+	for _, placed := range []bool{true, false} {
+		for i := range s.Buffers {
+			b := &s.Buffers[i]
+			if placed != (b.Address != 0) {
+				continue
+			}
+			// The caches would confuse the lines of two distant ranges of addresses, so the others join the first.
+			d.Chip.Memory().Base = cmp.Or(d.Chip.Memory().Base, uint64(b.Address))
+			buffers[i], err = allocate(d, s, b)
+			if err != nil {
+				return nil, err
+			}
+		}
+	}
+	return buffers, nil
+}
+
 // allocate gives a buffer its exact size, so that one element too far is out of bounds.
-func allocate(m *gmem.Memory, s *spec.Spec, b *spec.Buffer) (Buffer, error) {
+func allocate(d *driver.Device, s *spec.Spec, b *spec.Buffer) (Buffer, error) {
 	// Seeding by name keeps a buffer's data when others are added.
 	seed := fnv.New64a()
 	seed.Write([]byte(b.Name))
@@ -143,33 +164,46 @@ func allocate(m *gmem.Memory, s *spec.Spec, b *spec.Buffer) (Buffer, error) {
 	if err != nil {
 		return Buffer{}, err
 	}
-	mapped := slices.ContainsFunc(s.TensorMaps, func(m spec.TensorMap) bool { return m.Buffer == b.Name })
-	buffer, err := newBuffer(m, b.Name, arrayOf(&b.Tensor), mapped, fill)
+	// A buffer that has an address stands for a program's allocation, whose size is given.
+	mapped := b.Address == 0 && b.Variable == "" && slices.ContainsFunc(s.TensorMaps, func(m spec.TensorMap) bool { return m.Buffer == b.Name })
+	buffer, err := newBuffer(d, b.Name, uint64(b.Address), arrayOf(&b.Tensor), mapped, fill)
 	if err != nil {
 		return Buffer{}, s.Errorf("buffers."+b.Name, "%w", err)
 	}
 	return buffer, nil
 }
 
-// load binds the arguments to the buffers that the device holds, and loads the kernel.
-func (p ptxPlan) load(d *sm90.Device) (sm90.Launch, error) {
+// load binds the arguments to the buffers, and loads the kernel.
+func (p ptxPlan) load(d *driver.Device, buffers []Buffer) (sm90.Launch, error) {
 	s := p.spec
-	binder := host.NewBinder(s, d)
+	binder := host.NewBinder(s, d.Chip)
 	args, err := binder.Args(p.entry)
 	if err != nil {
 		return sm90.Launch{}, err
 	}
-	before := len(d.Memory().Buffers())
-	launch, err := p.entry.Load(d, p.gpu, ptx.Config{
+	module := d.Load(driver.Code{Parsed: p.module, Source: host.Sources(s.PTX)})
+	for i, b := range s.Buffers {
+		if b.Variable == "" {
+			continue
+		}
+		if err := module.Adopt(b.Variable, buffers[i].memory); err != nil {
+			return sm90.Launch{}, s.Errorf("buffers."+b.Name+".variable", "%w", err)
+		}
+	}
+	launch, err := module.Kernel(p.entry).Bind(loader.Config{
 		Grid: dim3(s.Grid), Block: dim3(s.Block), Cluster: dim3(s.Cluster),
-		DynamicSharedBytes: *s.Shared, Registers: s.Registers, Args: args, Source: host.Sources(s.PTX),
+		DynamicSharedBytes: *s.Shared, Registers: s.Registers, Args: args,
 	})
 	if err != nil {
 		return launch, atLaunchKey(s, err)
 	}
+	return launch, setVariables(s, binder, module)
+}
+
+func setVariables(s *spec.Spec, binder *host.Binder, module *driver.Module) (err error) {
 	variables := map[string][]*gmem.Buffer{}
-	for _, b := range d.Memory().Buffers()[before:] {
-		variables[b.Name] = append(variables[b.Name], b)
+	for _, a := range module.Allocations() {
+		variables[a.Name] = append(variables[a.Name], a.Buffer)
 	}
 	for _, v := range s.Variables {
 		switch found := variables[v.Name]; len(found) {
@@ -181,16 +215,17 @@ func (p ptxPlan) load(d *sm90.Device) (sm90.Launch, error) {
 			err = s.Errorf("variables."+v.Name, "the kernel has %d variables of this name; rename one in the source", len(found))
 		}
 		if err != nil {
-			return launch, err
+			return err
 		}
 	}
-	return launch, nil
+	return nil
 }
 
 // atLaunchKey points an error that is about the shape of the launch at its key.
 func atLaunchKey(s *spec.Spec, err error) error {
-	if m := regexp.MustCompile(`^(?:a )?(grid|block|cluster)(?: |\.[xyz] )`).FindStringSubmatch(err.Error()); m != nil {
-		return s.Errorf(m[1], "%w", err)
+	broken, ok := errors.AsType[*launchrule.Error](err)
+	if ok && slices.Contains([]string{launchrule.Grid, launchrule.Block, launchrule.Cluster}, broken.Key) {
+		return s.Errorf(broken.Key, "%w", err)
 	}
 	return err
 }

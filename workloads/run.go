@@ -1,10 +1,11 @@
 // Package workloads runs a spec on the simulated chip, and checks the output and the counters against what the spec
-// alone predicts. docs/workloads.md describes the built-in kinds.
+// alone predicts. docs/workloads.md describes the built-in kinds. Users' programs call it to do what `hopsim run` does.
 package workloads
 
 import (
 	"context"
 
+	"github.com/hopsim/hopsim/internal/driver"
 	"github.com/hopsim/hopsim/sm90"
 	"github.com/hopsim/hopsim/workloads/internal/builtin"
 	"github.com/hopsim/hopsim/workloads/spec"
@@ -45,7 +46,7 @@ func runPlan(ctx context.Context, plan *builtin.Plan, gpu *sm90.Preset, newLaunc
 	if err := plan.CheckWork(o.Sample); err != nil {
 		return nil, err
 	}
-	device, err := sm90.NewDevice(gpu)
+	device, err := driver.New(gpu)
 	if err != nil {
 		return nil, s.Errorf("gpu", "%w", err)
 	}
@@ -53,22 +54,22 @@ func runPlan(ctx context.Context, plan *builtin.Plan, gpu *sm90.Preset, newLaunc
 	if err != nil {
 		return nil, err
 	}
-	in, err := newBuffer(device.Memory(), "in", plan.In, true, fill)
+	in, err := newBuffer(device, "in", 0, plan.In, true, fill)
 	if err != nil {
 		return nil, s.Errorf("tensor", "%w", err)
 	}
-	out, err := newBuffer(device.Memory(), "out", plan.Out, true, nil)
+	out, err := newBuffer(device, "out", 0, plan.Out, true, nil)
 	if err != nil {
 		return nil, s.Errorf("tensor", "%w", err)
 	}
-	launch, err := newLaunch(device, in.memory.Address, out.memory.Address)
+	launch, err := newLaunch(device.Chip, in.memory.Address, out.memory.Address)
 	if err != nil {
 		return nil, err
 	}
 	// Clearing out keeps a warm-up's output from passing for that of the timed launch.
 	clearOut := out.clear
 	if o.Sample && s.Warmup > 0 {
-		clearOut = device.Memory().Snapshot() // which touches no page
+		clearOut = device.Chip.Memory().Snapshot() // which touches no page
 	}
 	timed, err := runLaunches(ctx, device, launch, s.Warmup, clearOut, o)
 	if err != nil {
@@ -88,7 +89,7 @@ func runPlan(ctx context.Context, plan *builtin.Plan, gpu *sm90.Preset, newLaunc
 
 // runLaunches runs the warm-ups, calling between after each, and then the timed launch.
 // A warm-up that hangs or faults stands for the timed launch.
-func runLaunches(ctx context.Context, d *sm90.Device, l sm90.Launch, warmups int, between func(), o sm90.Options) (*sm90.Result, error) {
+func runLaunches(ctx context.Context, d *driver.Device, l sm90.Launch, warmups int, between func(), o sm90.Options) (*sm90.Result, error) {
 	progress := o.Progress
 	for i := 0; ; i++ {
 		if progress != nil {
@@ -104,6 +105,12 @@ func runLaunches(ctx context.Context, d *sm90.Device, l sm90.Launch, warmups int
 			i = warmups - 1
 		}
 	}
+}
+
+// NewResult makes a Result, for package reports, of a launch that was run on an sm90.Device directly. The spec describes
+// the launch as far as it can, and is not run. The result has no checks and no buffers.
+func NewResult(s *spec.Spec, gpu *sm90.Preset, r *sm90.Result) *Result {
+	return newResult(s, gpu, r, nil)
 }
 
 func newResult(s *spec.Spec, gpu *sm90.Preset, r *sm90.Result, buffers []Buffer) *Result {

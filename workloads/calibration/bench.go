@@ -9,10 +9,11 @@ import (
 	"math"
 	"strings"
 
+	"github.com/hopsim/hopsim/internal/driver"
+	"github.com/hopsim/hopsim/internal/ptx/loader"
 	"github.com/hopsim/hopsim/sm90"
 	"github.com/hopsim/hopsim/sm90/gmem"
 	"github.com/hopsim/hopsim/tma"
-	"github.com/hopsim/hopsim/workloads/ptx"
 )
 
 //go:embed kernels/*.ptx
@@ -30,8 +31,8 @@ type experiment func(b *bench) float64
 type bench struct {
 	ctx     context.Context
 	gpu     *sm90.Preset
-	device  *sm90.Device
-	modules map[string]*ptx.Module
+	device  *driver.Device
+	modules map[string]*loader.Module
 }
 
 // failure carries an error out of an experiment, to conduct.
@@ -55,7 +56,7 @@ func conduct(ctx context.Context, gpu *sm90.Preset, run experiment) (x float64, 
 			panic(v)
 		}
 	}()
-	b := bench{ctx: ctx, gpu: gpu, modules: map[string]*ptx.Module{}}
+	b := bench{ctx: ctx, gpu: gpu, modules: map[string]*loader.Module{}}
 	x = run(b.another())
 	if math.IsNaN(x) || math.IsInf(x, 0) {
 		return 0, errors.New("the workload gives no finite figure on this GPU")
@@ -65,11 +66,11 @@ func conduct(ctx context.Context, gpu *sm90.Preset, run experiment) (x float64, 
 
 // another returns a bench with a new device of the same kind, whose buffers come at the same addresses.
 func (b *bench) another() *bench {
-	return &bench{b.ctx, b.gpu, must(sm90.NewDevice(b.gpu)), b.modules}
+	return &bench{b.ctx, b.gpu, must(driver.New(b.gpu)), b.modules}
 }
 
 func (b *bench) alloc(bytes int) *gmem.Buffer {
-	return must(b.device.Memory().Alloc("buffer", int64(bytes), nil))
+	return must(b.device.Alloc("buffer", int64(bytes), nil)).Buffer
 }
 
 // table puts integers in a new buffer of int32.
@@ -114,13 +115,15 @@ func (s shape) inClusters(size int) shape {
 func (b *bench) load(name string, s shape, args ...any) sm90.Launch {
 	file, entryName, _ := strings.Cut(name, ".")
 	if b.modules[file] == nil {
-		b.modules[file] = must(ptx.Parse(file+".ptx", must(kernelFiles.ReadFile("kernels/"+file+".ptx"))))
+		b.modules[file] = must(loader.Parse(file+".ptx", must(kernelFiles.ReadFile("kernels/"+file+".ptx"))))
 	}
-	config := ptx.Config{Grid: s.grid, Block: s.block, Cluster: s.cluster, DynamicSharedBytes: s.sharedBytes}
+	config := loader.Config{Grid: s.grid, Block: s.block, Cluster: s.cluster, DynamicSharedBytes: s.sharedBytes}
 	for _, arg := range args {
 		config.Args = append(config.Args, argumentBytes(arg))
 	}
-	return must(must(b.modules[file].Entry(entryName)).Load(b.device, b.gpu, config))
+	// An experiment may hold several launches of one kernel at once, so each has a module of its own.
+	module := b.device.Load(driver.Code{Parsed: b.modules[file]})
+	return must(module.Kernel(must(b.modules[file].Entry(entryName))).Bind(config))
 }
 
 func argumentBytes(arg any) []byte {

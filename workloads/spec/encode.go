@@ -95,7 +95,7 @@ func encodeScalar(v reflect.Value, k key) *node {
 	if k.values != nil {
 		return textNode(nameOf(v))
 	}
-	n := &node{kind: yaml.ScalarNode, text: fmt.Sprint(v.Interface()), bits: k.bits}
+	n := &node{kind: yaml.ScalarNode, text: fmt.Sprint(v.Interface()), form: k.form}
 	switch v.Interface().(type) {
 	case nil:
 		n.text = "null"
@@ -140,8 +140,8 @@ func (n *node) yaml() *yaml.Node {
 	if n.quoted {
 		y.Tag = "!!str"
 	}
-	if number, err := parseNumber(n.text); n.bits && err == nil {
-		y.Value = fmt.Sprintf("%#b", number)
+	if number, err := parseNumber(n.text); n.form != "" && err == nil {
+		y.Value = fmt.Sprintf(n.form, number)
 	}
 	for i, item := range n.items {
 		if n.kind == yaml.MappingNode {

@@ -23,16 +23,16 @@ import (
 //	range     the least and greatest number, of each entry in a list
 //	len       the least and greatest number of entries
 //	values    its names, where they are fewer than its type's
-//	form      "bits" for a number that is written in binary
+//	form      "%#b" or "%#x" for a number that is written in binary or hexadecimal
 //
 // A field's Go type gives the rest. A slice of structs that have a field tagged form:"name" is a
 // mapping from those names, in order. An `any` is a scalar: nil, bool, int64, uint64, float64 or string.
 type key struct {
 	name, doc, required string
-	fallback            string
+	fallback, form      string
 	index               []int
 	typ                 reflect.Type
-	omitEmpty, bits     bool
+	omitEmpty           bool
 	kinds               []Kind
 	numbers, entries    *interval
 	values              []string
@@ -66,7 +66,7 @@ func keysOf(t reflect.Type) []key {
 		}
 		k := key{
 			name: name, doc: f.Tag.Get("doc"), required: f.Tag.Get("required"), index: f.Index, typ: f.Type,
-			omitEmpty: options == "omitempty", bits: f.Tag.Get("form") == "bits",
+			omitEmpty: options == "omitempty", form: f.Tag.Get("form"),
 			fallback: f.Tag.Get("default"),
 			kinds:    kindsOf(f.Tag.Get("kinds")),
 			numbers:  intervalOf(f.Tag.Get("range")), entries: intervalOf(f.Tag.Get("len")),

@@ -16,8 +16,8 @@ type node struct {
 	text string
 	// quoted marks a scalar that is text, whatever it looks like.
 	quoted bool
-	// bits marks a number that YAML should show in binary.
-	bits bool
+	// form, if set, is the format in which YAML should show a number.
+	form string
 	// items are a list's entries or a mapping's values, and keys the mapping's keys.
 	keys, items []*node
 }

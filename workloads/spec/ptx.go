@@ -10,6 +10,8 @@ import (
 type Buffer struct {
 	Name string `form:"name"`
 	Tensor
+	Address  int64  `json:"address,omitempty" range:"256 9007199254740992" form:"%#x" doc:"Where the buffer lies, a multiple of 256, so that pointers inside data stay right."`
+	Variable string `json:"variable,omitempty" doc:"The PTX name of the __device__ or __constant__ variable that the buffer is."`
 }
 
 // TensorMap is a CUtensorMap over a buffer. Its lists are outermost first and in elements, unlike the driver's.

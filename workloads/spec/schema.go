@@ -86,7 +86,7 @@ func scalarSchema(t reflect.Type, k key) *jsonschema.Schema {
 		for _, name := range k.values {
 			s.Enum = append(s.Enum, name)
 		}
-	case k.bits:
+	case k.form == "%#b":
 		// YAML 1.2 has no binary numbers, so an editor sees 0b1011 as text.
 		s.Types, s.Pattern = []string{"integer", "string"}, "^0b[01_]+$"
 	case t.Kind() == reflect.Interface:

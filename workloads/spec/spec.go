@@ -35,7 +35,7 @@ type Spec struct {
 
 	// Broadcast.
 	Cluster   Dims  `json:"cluster,omitempty" kinds:"broadcast ptx" len:"1 3" range:"1 16" doc:"CTAs in each cluster, as x, y, z."`
-	Mask      *int  `json:"mask,omitempty" kinds:"broadcast" range:"0 65535" form:"bits" doc:"The CTAs that receive each tile; bit 0 is rank 0."`
+	Mask      *int  `json:"mask,omitempty" kinds:"broadcast" range:"0 65535" form:"%#b" doc:"The CTAs that receive each tile; bit 0 is rank 0."`
 	Multicast *bool `json:"multicast,omitempty" kinds:"broadcast" doc:"Whether one load serves every receiver. If not, each loads for itself."`
 
 	// Stencil. Window, Stride, Dilation and Padding have one entry for each of Axes.

@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hopsim/hopsim/internal/ptx/loader"
 	"github.com/hopsim/hopsim/sim/dtype"
 	"github.com/hopsim/hopsim/sm90"
 	"github.com/hopsim/hopsim/sm90/gmem"
-	"github.com/hopsim/hopsim/workloads/ptx"
 	"github.com/hopsim/hopsim/workloads/spec"
 )
 
@@ -41,7 +41,7 @@ func (b *Binder) errorf(path, format string, args ...any) error {
 }
 
 // CheckArgCount requires one argument for each parameter.
-func CheckArgCount(s *spec.Spec, e *ptx.Entry) error {
+func CheckArgCount(s *spec.Spec, e *loader.Entry) error {
 	have, want := len(s.Args), len(e.Params)
 	if have == want {
 		return nil
@@ -54,14 +54,14 @@ func CheckArgCount(s *spec.Spec, e *ptx.Entry) error {
 		return s.Errorf(fmt.Sprint("args.", want), "%s has %d parameters, but args has %d; remove the extra ones%s", e.Signature(), want, have, &list)
 	}
 	hint := ""
-	if !slices.ContainsFunc(e.Params[have:], func(p ptx.Param) bool { return !p.Pointer }) && want-have <= 2 {
+	if !slices.ContainsFunc(e.Params[have:], func(p loader.Param) bool { return !p.Pointer }) && want-have <= 2 {
 		hint = " (Triton adds scratch pointers at the end; null will do for one that is not used)"
 	}
 	return s.Errorf("args", "%s has %d parameters, but args has %d; nothing is given from parameter %[3]d on%s%s", e.Signature(), want, have, hint, &list)
 }
 
 // Args returns the bytes of each parameter.
-func (b *Binder) Args(e *ptx.Entry) ([][]byte, error) {
+func (b *Binder) Args(e *loader.Entry) ([][]byte, error) {
 	args, uses := make([][]byte, len(e.Params)), e.ParamUses()
 	for i, p := range e.Params {
 		path, a := fmt.Sprint("args.", i), b.spec.Args[i]
@@ -90,7 +90,7 @@ func sizeHint(a spec.Arg) string {
 }
 
 // parameter encodes an argument, taking a type that it lacks from the parameter.
-func (b *Binder) parameter(a spec.Arg, p ptx.Param, use ptx.ParamUse, path string) (value, error) {
+func (b *Binder) parameter(a spec.Arg, p loader.Param, use loader.ParamUse, path string) (value, error) {
 	name, _ := a.Value.(string)
 	_, isNumber := number(a.Value)
 	isNumber = isNumber && !b.isName(name)
@@ -122,7 +122,7 @@ func (b *Binder) parameter(a spec.Arg, p ptx.Param, use ptx.ParamUse, path strin
 }
 
 // typeFor chooses how a bare number is passed. Compilers declare an int as .u32, so either sign is taken.
-func typeFor(v any, p ptx.Param, use ptx.ParamUse) (dtype.Type, error) {
+func typeFor(v any, p loader.Param, use loader.ParamUse) (dtype.Type, error) {
 	n, _ := number(v)
 	_, isFloat := n.(float64)
 	bits, untyped := 8*p.Bytes, p.Type[0] == 'b' && p.Type != "bf16"

@@ -3,61 +3,50 @@
 package host
 
 import (
-	"fmt"
-	"io"
 	"io/fs"
-	"os"
 	"path"
 	"path/filepath"
 	"strings"
 
 	"github.com/hopsim/hopsim/examples"
-	"github.com/hopsim/hopsim/workloads/ptx"
+	"github.com/hopsim/hopsim/internal/driver"
+	"github.com/hopsim/hopsim/internal/ptx/loader"
 	"github.com/hopsim/hopsim/workloads/spec"
 )
 
 // examplePrefix starts the path of a file that is built into hopsim.
 const examplePrefix = "example:"
 
-// OpenEntry makes the spec's ptx path absolute, and finds its kernel.
-func OpenEntry(s *spec.Spec) (entry *ptx.Entry, err error) {
+// OpenEntry makes the spec's ptx path absolute, parses it and finds its kernel.
+func OpenEntry(s *spec.Spec) (module *loader.Module, entry *loader.Entry, err error) {
 	if !strings.HasPrefix(s.PTX, examplePrefix) {
 		s.PTX, err = filepath.Abs(s.Path(s.PTX))
 		if err != nil {
-			return nil, s.Errorf("ptx", "%w", err)
+			return nil, nil, s.Errorf("ptx", "%w", err)
 		}
 	}
 	src, err := read(s.PTX)
 	if err != nil {
-		return nil, s.Errorf("ptx", "%w", err)
+		return nil, nil, s.Errorf("ptx", "%w", err)
 	}
 	// Sites without line tables carry this name, which must not depend on where the file lies.
-	module, err := ptx.Parse(filepath.Base(s.PTX), src)
+	module, err = loader.Parse(filepath.Base(s.PTX), src)
 	if err != nil {
-		return nil, s.Errorf("ptx", "%w", err)
+		return nil, nil, s.Errorf("ptx", "%w", err)
 	}
 	entry, err = module.Entry(s.Entry)
 	if err != nil {
-		return nil, s.Errorf("entry", "%w", err)
+		return nil, nil, s.Errorf("entry", "%w", err)
 	}
-	return entry, nil
+	return module, entry, nil
 }
 
-// read returns a regular file or a built-in one, up to one byte past the size that ptx.Parse takes.
+// read returns a regular file or a built-in one, up to one byte past the size that loader.Parse takes.
 func read(name string) ([]byte, error) {
 	if inner, builtIn := strings.CutPrefix(name, examplePrefix); builtIn {
 		return fs.ReadFile(examples.Kernels(), path.Clean(filepath.ToSlash(inner)))
 	}
-	// Opening a pipe that a .file happens to name would block.
-	if info, err := os.Stat(name); err == nil && !info.Mode().IsRegular() {
-		return nil, fmt.Errorf("%s is not a file", name)
-	}
-	f, err := os.Open(name)
-	if err != nil {
-		return nil, err
-	}
-	defer f.Close()
-	return io.ReadAll(io.LimitReader(f, ptx.MaxBytes+1))
+	return driver.ReadFile(name)
 }
 
 // Sources returns a function that finds the text of a .file, or nil. The path may be another machine's, so if it
