@@ -1,0 +1,159 @@
+package cuda
+
+import (
+	"cmp"
+	"math"
+)
+
+// Work is done when it is queued, which is an order that any set of streams and events allows.
+
+type stream struct {
+	flags    uint32
+	priority int32
+}
+
+type event struct {
+	timed, recorded bool
+	ns              float64
+}
+
+const (
+	// The handles up to this one name the default streams.
+	lastDefaultStream = 2
+	// A lower number is a higher priority.
+	leastPriority, greatestPriority = 0, -5
+
+	eventDisableTiming = 2
+)
+
+func (p *Process) streamCalls() table {
+	waitForStream := func(handle uint64) error { return cmp.Or(p.checkStream(handle), p.synchronize()) }
+	return table{
+		"cudaStreamCreate":                                                        func(out uint64) error { return p.createStream(out, 0, 0) },
+		"cudaStreamCreateWithFlags cuStreamCreate":                                func(out uint64, flags uint32) error { return p.createStream(out, flags, 0) },
+		"cudaStreamCreateWithPriority cuStreamCreateWithPriority":                 p.createStream,
+		"cudaStreamDestroy cuStreamDestroy_v2":                                    func(handle uint64) error { return destroy(p.streams, handle) },
+		"cudaStreamSynchronize cudaStreamQuery cuStreamSynchronize cuStreamQuery": waitForStream,
+		"cudaStreamGetFlags cuStreamGetFlags": func(handle, out uint64) error {
+			return cmp.Or(p.checkStream(handle), p.put32(out, int(p.stream(handle).flags)))
+		},
+		"cudaStreamGetPriority cuStreamGetPriority": func(handle, out uint64) error {
+			return cmp.Or(p.checkStream(handle), p.put32(out, int(p.stream(handle).priority)))
+		},
+		"cudaStreamGetId cuStreamGetId": func(handle, out uint64) error { return cmp.Or(p.checkStream(handle), p.put64(out, handle)) },
+		"cuStreamGetCtx cuStreamGetCtx_v2": func(handle, out uint64) error {
+			return cmp.Or(p.checkStream(handle), p.put64(out, onlyContext))
+		},
+		// The device is 0, and so is the status of a stream that is not being captured.
+		"cudaStreamGetDevice cuStreamGetDevice cudaStreamIsCapturing cuStreamIsCapturing": func(handle, out uint64) error {
+			return cmp.Or(p.checkStream(handle), p.put32(out, 0))
+		},
+		"cudaDeviceGetStreamPriorityRange cuCtxGetStreamPriorityRange": func(least, greatest uint64) {
+			p.putOptional(least, leastPriority, 4)
+			p.putOptional(greatest, greatestPriority&math.MaxUint32, 4)
+		},
+		"cudaStreamSetAttribute cuStreamSetAttribute": func(handle uint64, id launchAttributeID) error {
+			if id == accessPolicyWindow {
+				p.noteAccessPolicy()
+			}
+			return p.checkStream(handle)
+		},
+		"cudaStreamWaitEvent cuStreamWaitEvent": func(stream, event uint64) error {
+			return cmp.Or(p.checkStream(stream), p.checkEvent(event))
+		},
+		"cudaStreamAddCallback cuStreamAddCallback": func(stream, function, data uint64) error {
+			return p.callBack(stream, function, [3]uint64{stream, uint64(p.fault), data})
+		},
+		"cudaLaunchHostFunc cudaLaunchHostFunc_v2 cuLaunchHostFunc cuLaunchHostFunc_v2": func(stream, function, data uint64) error {
+			if p.fault != success {
+				return nil
+			}
+			return p.callBack(stream, function, [3]uint64{data})
+		},
+
+		"cudaEventCreate":                        func(out uint64) error { return p.createEvent(out, 0) },
+		"cudaEventCreateWithFlags cuEventCreate": p.createEvent,
+		"cudaEventDestroy cuEventDestroy_v2":     func(handle uint64) error { return destroy(p.events, handle) },
+		"cudaEventRecord cudaEventRecordWithFlags cuEventRecord cuEventRecordWithFlags": p.recordEvent,
+		"cudaEventSynchronize cudaEventQuery cuEventSynchronize cuEventQuery": func(handle uint64) error {
+			return cmp.Or(p.checkEvent(handle), p.synchronize())
+		},
+		"cudaEventElapsedTime cudaEventElapsedTime_v2 cuEventElapsedTime cuEventElapsedTime_v2": p.elapsedTime,
+	}
+}
+
+func destroy[T any](objects map[uint64]*T, handle uint64) error {
+	if objects[handle] == nil {
+		return invalidHandle
+	}
+	delete(objects, handle)
+	return nil
+}
+
+func (p *Process) createStream(out uint64, flags uint32, priority int32) error {
+	handle := p.newHandle()
+	p.streams[handle] = &stream{flags, min(max(priority, greatestPriority), leastPriority)}
+	return p.put64(out, handle)
+}
+
+func (p *Process) stream(handle uint64) *stream { return cmp.Or(p.streams[handle], &stream{}) }
+
+func (p *Process) checkStream(handle uint64) error {
+	if handle > lastDefaultStream && p.streams[handle] == nil {
+		return reject(invalidHandle, "%#x is not a stream; it may have been destroyed", handle)
+	}
+	return nil
+}
+
+func (p *Process) noteAccessPolicy() {
+	p.observer.Note("an access policy window is not modelled, so the times are those without it")
+}
+
+func (p *Process) callBack(stream, function uint64, args [3]uint64) error {
+	if err := p.checkStream(stream); err != nil {
+		return err
+	}
+	if function == 0 {
+		return invalidValue
+	}
+	p.flushOutput()
+	p.reply.Callback, p.reply.CallbackArgs = function, args
+	return nil
+}
+
+func (p *Process) createEvent(out uint64, flags uint32) error {
+	handle := p.newHandle()
+	p.events[handle] = &event{timed: flags&eventDisableTiming == 0}
+	return p.put64(out, handle)
+}
+
+func (p *Process) checkEvent(handle uint64) error {
+	if p.events[handle] == nil {
+		return reject(invalidHandle, "%#x is not an event; it may have been destroyed", handle)
+	}
+	return nil
+}
+
+func (p *Process) recordEvent(handle, stream uint64) error {
+	if err := cmp.Or(p.checkEvent(handle), p.checkStream(stream)); err != nil {
+		return err
+	}
+	if e := p.events[handle]; e.timed {
+		e.recorded, e.ns = true, p.device.Event()
+	}
+	return nil
+}
+
+func (p *Process) elapsedTime(out, start, end uint64) error {
+	if err := cmp.Or(p.checkEvent(start), p.checkEvent(end)); err != nil {
+		return err
+	}
+	if p.fault != success {
+		return p.synchronize()
+	}
+	from, to := p.events[start], p.events[end]
+	if !from.recorded || !to.recorded {
+		return reject(invalidHandle, "both events must have been recorded, and made without cudaEventDisableTiming")
+	}
+	return p.put(out, uint64(math.Float32bits(float32((to.ns-from.ns)/1e6))), 4)
+}

@@ -1,0 +1,137 @@
+package cuda
+
+import (
+	"slices"
+
+	"github.com/hopsim/hopsim/internal/driver"
+)
+
+const (
+	// chunkBytes is how much of a copy moves at a time. It fits the host's cache.
+	chunkBytes = 256 << 10
+	// maxSpanBytes is more than any program has.
+	maxSpanBytes = 1 << 48
+)
+
+// rows is one side of a copy or a fill.
+type rows struct {
+	address, pitchBytes, sliceBytes uint64
+	// in is the allocation that holds them, once resolve has found one.
+	in *allocation
+}
+
+// resolve finds where some rows lie. They must lie in an allocation if onDevice is set, and then wholly.
+func (p *Process) resolve(r *rows, e extent, side string, onDevice bool) error {
+	pieces := []uint64{e.Bytes, product(e.Rows-1, r.pitchBytes), product(e.Slices-1, r.sliceBytes)}
+	if slices.Max(pieces) > maxSpanBytes || product(product(e.Bytes, e.Rows), e.Slices) > maxSpanBytes {
+		return reject(invalidValue, "the %s is larger than any memory", side)
+	}
+	span := pieces[0] + pieces[1] + pieces[2]
+	r.in = p.find(r.address)
+	switch {
+	case r.in != nil && r.in.kind == registered:
+		// Memory past the registered part is still the host's.
+	case r.in != nil && !r.in.Holds(r.address, int(span)):
+		return reject(invalidValue, "the %s, %d bytes at byte %d of %s, runs past its %d bytes", side, span, r.address-r.in.Address, r.in.Name, r.in.Bytes)
+	case r.in == nil && (onDevice || r.address >= deviceBase && r.address < firstHandle):
+		return reject(invalidValue, "the %s, %#x, is not in any allocation of the device; it may be a host pointer, or have been freed", side, r.address)
+	}
+	return nil
+}
+
+// start is the address of a row, counted through all slices.
+func (r rows) start(e extent, row uint64) uint64 {
+	return r.address + row%e.Rows*r.pitchBytes + row/e.Rows*r.sliceBytes
+}
+
+// hostAddress gives where the byte at an address of these rows lies in the program, or false if it lies in the device.
+func (r rows) hostAddress(address uint64) (uint64, bool) {
+	if r.in == nil {
+		return address, true
+	}
+	return r.in.HostAddress + address - r.in.Address, r.in.HostAddress != 0
+}
+
+func (p *Process) read(from rows, dst []byte, address uint64) error {
+	if at, inProgram := from.hostAddress(address); inProgram {
+		return p.readHost(dst, at)
+	}
+	from.in.Read(dst, int64(address-from.in.Address))
+	return nil
+}
+
+func (p *Process) write(to rows, address uint64, src []byte) error {
+	if at, inProgram := to.hostAddress(address); inProgram {
+		return p.writeHost(at, src)
+	}
+	to.in.Write(int64(address-to.in.Address), src)
+	return nil
+}
+
+func (e extent) empty() bool { return e.Bytes == 0 || e.Rows == 0 || e.Slices == 0 }
+
+func (e extent) totalBytes() int64 { return int64(e.Bytes * e.Rows * e.Slices) }
+
+// copy moves rows between any two kinds of memory. After a fault the device does no more work.
+func (p *Process) copy(to, from rows, e extent, d direction) error {
+	switch {
+	case d > inferred:
+		return invalidDirection
+	case e.empty() || p.fault != success:
+		return nil
+	}
+	if err := p.resolve(&to, e, "destination", d == hostToDevice || d == deviceToDevice); err != nil {
+		return err
+	}
+	if err := p.resolve(&from, e, "source", d == deviceToHost || d == deviceToDevice); err != nil {
+		return err
+	}
+	chunk := make([]byte, min(e.Bytes, chunkBytes))
+	for row := range e.Rows * e.Slices {
+		for done := uint64(0); done < e.Bytes; done += chunkBytes {
+			piece := chunk[:min(e.Bytes-done, chunkBytes)]
+			if err := p.read(from, piece, from.start(e, row)+done); err != nil {
+				return err
+			}
+			if err := p.write(to, to.start(e, row)+done, piece); err != nil {
+				return err
+			}
+		}
+	}
+	sidesOnDevice := int64(bit(!to.in.onHost()) + bit(!from.in.onHost()))
+	p.device.Spend(driver.Transfer{HBMBytes: sidesOnDevice * e.totalBytes(), LinkBytes: sidesOnDevice % 2 * e.totalBytes()})
+	return nil
+}
+
+// set fills rows with a pattern of 1, 2 or 4 bytes.
+func (p *Process) set(to rows, e extent, pattern []byte) error {
+	size := uint64(len(pattern))
+	switch {
+	case e.empty() || p.fault != success:
+		return nil
+	case to.address%size != 0 || to.pitchBytes%size != 0:
+		return reject(invalidValue, "the destination must be aligned to the value's %d bytes", size)
+	}
+	if err := p.resolve(&to, e, "destination", true); err != nil {
+		return err
+	}
+	for row := range e.Rows * e.Slices {
+		start := to.start(e, row)
+		if to.in.HostAddress == 0 {
+			to.in.Set(int64(start-to.in.Address), int64(e.Bytes), pattern)
+			continue
+		}
+		chunk := slices.Repeat(pattern, int(min(e.Bytes, chunkBytes)/size))
+		for done := uint64(0); done < e.Bytes; done += chunkBytes {
+			if err := p.write(to, start+done, chunk[:min(e.Bytes-done, chunkBytes)]); err != nil {
+				return err
+			}
+		}
+	}
+	if to.in.onHost() {
+		p.device.Spend(driver.Transfer{LinkBytes: e.totalBytes()})
+	} else {
+		p.device.Spend(driver.Transfer{HBMBytes: e.totalBytes()})
+	}
+	return nil
+}
