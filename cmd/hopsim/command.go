@@ -19,6 +19,8 @@ type command struct {
 	operands         string
 	minArgs, maxArgs int
 	summary, details string
+	// flagsFirst is set if all that follows the first operand is an operand too.
+	flagsFirst bool
 	// define adds the command's flags, and returns what runs once they are parsed.
 	define func(flags *pflag.FlagSet) action
 }
@@ -26,7 +28,7 @@ type command struct {
 type action func(ctx context.Context, a *app, args []string) error
 
 func commands() []command {
-	return []command{runCommand(), banksCommand(), tensormapCommand(), layoutCommand(), sweepCommand(), mergeCommand(), tuneCommand(), initCommand(), examplesCommand(), gpusCommand(), accuracyCommand(), schemaCommand(), versionCommand()}
+	return []command{runCommand(), execCommand(), banksCommand(), tensormapCommand(), layoutCommand(), sweepCommand(), mergeCommand(), tuneCommand(), initCommand(), examplesCommand(), gpusCommand(), accuracyCommand(), schemaCommand(), versionCommand()}
 }
 
 // dispatch runs the command that args name.
@@ -66,6 +68,7 @@ func (c command) execute(ctx context.Context, a *app, args []string) error {
 	flags := pflag.NewFlagSet(c.name, pflag.ContinueOnError)
 	flags.SetOutput(io.Discard)
 	flags.SortFlags = false
+	flags.SetInterspersed(!c.flagsFirst)
 	act := c.define(flags)
 	help := flags.BoolP("help", "h", false, "show this help")
 	switch err := flags.Parse(args); {
@@ -83,6 +86,9 @@ func (c command) execute(ctx context.Context, a *app, args []string) error {
 }
 
 func (c command) usage() string {
+	if c.flagsFirst {
+		return "hopsim " + c.name + " [flags] " + c.operands
+	}
 	return strings.TrimSpace("hopsim "+c.name+" "+c.operands) + " [flags]"
 }
 
@@ -94,7 +100,11 @@ func flagTable(flags *pflag.FlagSet) string {
 		if f.Value.Type() == "bool" {
 			operand = ""
 		}
-		fmt.Fprintf(&b, "  %-24s%s\n", "--"+f.Name+" "+operand, usage)
+		name := "--" + f.Name
+		if f.Shorthand != "" && operand != "" {
+			name = "-" + f.Shorthand
+		}
+		fmt.Fprintf(&b, "  %-24s%s\n", name+" "+operand, usage)
 	})
 	return b.String()
 }
@@ -145,6 +155,7 @@ func overview() string {
 	b.WriteString(`
 Start with:
   hopsim run copy                   a TMA copy, with a report
+  hopsim exec kernel.cu             your own CUDA program, on a simulated GPU
   hopsim examples copy > my.yaml    its spec, to edit and run
   hopsim COMMAND --help             more about a command
 

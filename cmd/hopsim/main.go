@@ -24,6 +24,9 @@ const (
 // errFault ends a command whose report has already said what is wrong with the kernel.
 var errFault = errors.New("the kernel is at fault")
 
+// errRefused ends a command that has already said what hopsim could not do.
+var errRefused = errors.New("hopsim could not do the job")
+
 // app is what a command may touch.
 type app struct {
 	stdin          io.Reader
@@ -69,6 +72,8 @@ func (a *app) supervise(ctx context.Context, work func() error) int {
 		return exitOK
 	case errors.Is(err, errFault):
 		return exitFault
+	case errors.Is(err, errRefused):
+		return exitError
 	case ctx.Err() != nil:
 		fmt.Fprintln(a.stderr, "hopsim: interrupted")
 		return exitInterrupted

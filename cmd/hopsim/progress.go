@@ -19,7 +19,8 @@ type progress struct {
 }
 
 func newProgress(stderr io.Writer) *progress {
-	p := &progress{next: time.Now().Add(500 * time.Millisecond)}
+	p := &progress{}
+	p.clear()
 	if f, ok := stderr.(*os.File); ok && term.IsTerminal(int(f.Fd())) {
 		p.terminal = f
 	}
@@ -31,7 +32,6 @@ func (p *progress) update(done, total int64) {
 	if p.terminal == nil || time.Now().Before(p.next) {
 		return
 	}
-	p.next = time.Now().Add(100 * time.Millisecond)
 	if total <= 0 {
 		total = -1 // a spinner
 	}
@@ -45,11 +45,13 @@ func (p *progress) update(done, total int64) {
 			progressbar.OptionClearOnFinish())
 	}
 	_ = p.bar.Set64(done)
+	p.next = time.Now().Add(100 * time.Millisecond)
 }
 
-// clear takes the bar off the screen.
+// clear takes the bar off the screen, until more work has lasted long enough.
 func (p *progress) clear() {
 	if p.bar != nil {
 		_ = p.bar.Clear()
 	}
+	p.bar, p.next = nil, time.Now().Add(500*time.Millisecond)
 }

@@ -47,11 +47,7 @@ Examples:
 			flags.StringArrayVar(&f.sets, "set", nil, "override a key with `PATH=VALUE`; repeatable; null removes the key")
 			flags.StringVar(&f.dump, "dump", "", "write every buffer after the run to `DIR`, as NAME.npy")
 			f.pictures.define(flags)
-			flags.BoolVar(&f.options.NoHazards, "no-hazards", false, "skip the checks for races, proxy fences, phases and cluster lifetimes")
-			flags.BoolVar(&f.options.Sample, "sample", false, "simulate only a part of a large launch, and extrapolate the time and counters")
-			flags.BoolVar(&f.options.Strict, "strict", false, "also report the proxy fences that PTX asks for and common code omits")
-			flags.Int64Var(&f.options.MaxInstructions, "max-instructions", 0, "stop a launch after `N` warp instructions, in place of the usual limits")
-			flags.Uint64Var(&f.options.Schedule, "schedule", 0, "delay warps and copies at random from `SEED`, so that a race can show; 0 does not")
+			defineRunOptions(flags, &f.options)
 			return func(ctx context.Context, a *app, args []string) error {
 				if f.options.Sample && f.dump != "" {
 					return errors.New("--sample leaves most of the output unwritten, so --dump would mislead; drop one of them")
@@ -72,16 +68,31 @@ Examples:
 	}
 }
 
-func (f *runFlags) run(ctx context.Context, a *app, s *spec.Spec) error {
+// defineRunOptions adds the flags for checking and sampling.
+func defineRunOptions(flags *pflag.FlagSet, o *sm90.Options) {
+	flags.BoolVar(&o.NoHazards, "no-hazards", false, "skip the checks for races, proxy fences, phases and cluster lifetimes")
+	flags.BoolVar(&o.Sample, "sample", false, "simulate only a part of a large launch, and extrapolate the time and counters")
+	flags.BoolVar(&o.Strict, "strict", false, "also report the proxy fences that PTX asks for and common code omits")
+	flags.Int64Var(&o.MaxInstructions, "max-instructions", 0, "stop a launch after `N` warp instructions, in place of the usual limits")
+	flags.Uint64Var(&o.Schedule, "schedule", 0, "delay warps and copies at random from `SEED`, so that a race can show; 0 does not")
+}
+
+// simulate runs a spec under a progress bar.
+func (a *app) simulate(ctx context.Context, s *spec.Spec, o sm90.Options) (*workloads.Result, error) {
 	bar := newProgress(a.stderr)
-	f.options.Progress = bar.update
-	result, err := workloads.Run(ctx, s, f.options)
-	if err == nil && result.StoppedIn != nil && len(f.options.RecordCTAs) == 0 {
-		// The CTA that hung was not among those recorded. Runs are deterministic, so run again and record that one.
-		f.options.RecordCTAs = []int64{*result.StoppedIn}
-		result, err = workloads.Run(ctx, s, f.options)
+	defer bar.clear()
+	o.Progress = bar.update
+	result, err := workloads.Run(ctx, s, o)
+	if err == nil && result.StoppedIn != nil && len(o.RecordCTAs) == 0 {
+		// The pictures are to show the CTA that hung. A run repeats exactly, so the next one can record it.
+		o.RecordCTAs = []int64{*result.StoppedIn}
+		return workloads.Run(ctx, s, o)
 	}
-	bar.clear()
+	return result, err
+}
+
+func (f *runFlags) run(ctx context.Context, a *app, s *spec.Spec) error {
+	result, err := a.simulate(ctx, s, f.options)
 	if err != nil {
 		return err
 	}
@@ -137,7 +148,11 @@ func (a *app) openSpec(name string) (parse func(sets ...string) (*spec.Spec, err
 		name, data = "<example "+e.Name+">", e.YAML
 	case strings.EqualFold(filepath.Ext(name), ".ptx"):
 		return nil, fmt.Errorf("%s is a kernel, and needs a spec for its launch and arguments; write one with: hopsim init %[1]s --out my.yaml", name)
-	case slices.Contains([]string{".cu", ".cuh", ".cpp", ".py", ".mojo"}, strings.ToLower(filepath.Ext(name))):
+	case strings.EqualFold(filepath.Ext(name), ".cu"):
+		return nil, fmt.Errorf("%s is source code; run its program with: hopsim exec %[1]s", name)
+	case strings.EqualFold(filepath.Ext(name), ".py"):
+		return nil, fmt.Errorf("%s is source code; run it with: hopsim exec python %[1]s", name)
+	case slices.Contains([]string{".cuh", ".cpp", ".mojo"}, strings.ToLower(filepath.Ext(name))):
 		return nil, fmt.Errorf("%s is source code; compile it to PTX, as by nvcc -arch=sm_90a -ptx -lineinfo, and give that to hopsim init", name)
 	default:
 		data, err = spec.Read(name)
