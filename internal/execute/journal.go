@@ -154,7 +154,7 @@ func (j *journal) printNew(o *driver.Outcome, number int64) {
 		known := len(j.printed[name].List())
 		j.printed[name].Add(f)
 		if len(j.printed[name].List()) > known {
-			fresh = append(fresh, f)
+			fresh = append(fresh, withShortPaths(f))
 		}
 	}
 	if len(fresh) == 0 {
@@ -218,6 +218,10 @@ func (j *journal) close(e ending) *Record {
 		r.Hazards = sm90.HazardsStrict
 	}
 	for _, k := range j.kernels {
+		if s := k.totals.MostConflicted; s != nil {
+			k.totals.MostConflicted = new(*s)
+			k.totals.MostConflicted.Site = shortSite(s.Site)
+		}
 		k.totals.Findings = k.findings.List()
 		r.Kernels = append(r.Kernels, k.totals)
 	}
