@@ -32,7 +32,7 @@ func (s skip) Error() string { return string(s) }
 // needs says what a program needs that a test does not have.
 func needs(program string) skip {
 	switch filepath.Base(program) {
-	case "nvcc", "clang++", "cuobjdump", "build.sh":
+	case "micromamba", "nvcc", "clang++", "cuobjdump", "build.sh":
 		return "needs a CUDA compiler"
 	case "run.sh", "ncu":
 		return "needs a GPU"
@@ -78,6 +78,8 @@ func (s *shell) run(command string) (output []string, status int, skipped skip) 
 func (s *shell) programs(next interp.ExecHandlerFunc) interp.ExecHandlerFunc {
 	return func(ctx context.Context, args []string) error {
 		switch {
+		case len(args) > 1 && args[0] == "hopsim" && args[1] == "exec" && !s.canExec(args[2:]):
+			return skip("needs a CUDA compiler, or a program of the reader's")
 		case args[0] == "hopsim":
 			return next(ctx, append([]string{s.binary}, args[1:]...))
 		case len(args) >= 3 && slices.Equal(args[:3], []string{"go", "run", "./cmd/hopsim"}):
@@ -91,6 +93,14 @@ func (s *shell) programs(next interp.ExecHandlerFunc) interp.ExecHandlerFunc {
 		}
 		return fmt.Errorf("no rule runs or skips %s", args[0])
 	}
+}
+
+// canExec reports whether nvcc is at hand, and the arguments of hopsim exec name a source file that the page has written.
+func (s *shell) canExec(args []string) bool {
+	return os.Getenv("HOPSIM_TEST_TOOLCHAINS") != "" && slices.ContainsFunc(args, func(arg string) bool {
+		_, err := os.Stat(s.path(arg))
+		return err == nil && strings.HasSuffix(arg, ".cu")
+	})
 }
 
 func (s *shell) cat(h interp.HandlerContext, names []string) error {
