@@ -47,6 +47,17 @@ const testPTX = `
   ret;
 }
 
+// Sleeps until a microsecond has passed, as a wait with a back-off does.
+.visible .entry pause() {
+  .reg .u64 %t<2>; .reg .pred %more;
+  mov.u64 %t0, %globaltimer;
+again:
+  nanosleep.u32 100;
+  mov.u64 %t1, %globaltimer; sub.u64 %t1, %t1, %t0; setp.lt.u64 %more, %t1, 1000;
+  @%more bra again;
+  ret;
+}
+
 // Sleeps for some milliseconds, then stores %globaltimer.
 .visible .entry nap(.param .u64 out, .param .u32 ms) {
   .reg .u64 %p<2>; .reg .u32 %r; .reg .pred %more;
@@ -288,13 +299,23 @@ func TestAReusedLaunchWritesItsOutputAgain(t *testing.T) {
 	assert.True(t, last.Reused)
 }
 
+func TestAClockThatOnlyPacesAWaitDoesNotPreventReuse(t *testing.T) {
+	r := newRig(t)
+	r.launch("pause")
+	r.launch("pause")
+	o := r.launch("pause")
+	assert.True(t, o.Reused)
+	assert.InDelta(t, 1.2e-6, o.Result.Time.Seconds, 0.2e-6)
+}
+
 func TestTheClockNeverRunsOut(t *testing.T) {
 	r := newRig(t)
 	out := r.alloc(8)
 	const launches, ms = 12, 500
 	for i := 1; i <= launches; i++ {
+		out.Write(0, make([]byte, 8))
 		o := r.launch("nap", out.Address, uint32(ms))
-		require.False(t, o.Reused, "it reads the clock")
+		require.False(t, o.Reused, "it stores the time")
 		require.InEpsilon(t, ms/1e3, o.Result.Time.Seconds, 0.001, "a line in L2 must not seem to arrive later after a restart")
 		ns := uint64(get(out, 4))<<32 | uint64(get(out, 0))
 		require.InEpsilon(t, i*ms*1e6, ns, 0.001)

@@ -68,7 +68,7 @@ func (d *Device) Launch(ctx context.Context, l Launch, o sm90.Options) (*Outcome
 		}
 		out.Wild, out.Touched = missed.wild, out.footprint.allocations()
 		// What a stray access finds depends on allocations that no footprint holds.
-		if out.Result.Time.Finished && !compiled.ReadsClock && missed.known == nil {
+		if out.Result.Time.Finished && !compiled.RecordsTime && missed.known == nil {
 			d.results.offer(key, out.Result, out.footprint)
 		}
 	}

@@ -30,6 +30,8 @@ type Program struct {
 	// InertMMA is set, by a pass, if the kernel uses the tensor cores and no branch, address or barrier depends on
 	// their results, except through a load that is marked ControlDepends.
 	InertMMA bool
+	// RecordsClock is set, by a pass, if a value that comes from a clock may reach memory or the output.
+	RecordsClock bool
 
 	interned map[Constant]Reg
 }

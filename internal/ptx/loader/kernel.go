@@ -21,8 +21,8 @@ type Kernel struct {
 	Entry *Entry
 	// LocalBytes is a thread's frame in local memory. Under recursion each level of calls takes that much.
 	LocalBytes int
-	// ReadsClock is set if it reads %clock, %clock64, %globaltimer, a half of one of those, or %gridid.
-	ReadsClock bool
+	// RecordsTime is set if what it writes may tell when it ran: by a clock, or by %gridid.
+	RecordsTime bool
 	// UsesGridSync is set if it reads the address of the workspace for grid.sync().
 	UsesGridSync bool
 
@@ -63,7 +63,7 @@ func (i *Instance) Kernel(e *Entry) (*Kernel, error) {
 		return nil, err
 	}
 	k.compiled, k.LocalBytes = c, c.code.FrameBytes
-	k.ReadsClock = c.code.Has(ir.ReadClock) || c.code.UsesConstant(ir.GridID)
+	k.RecordsTime = c.code.RecordsClock || c.code.UsesConstant(ir.GridID)
 	k.UsesGridSync = c.code.UsesConstant(ir.WorkspaceHigh) || c.code.UsesConstant(ir.WorkspaceLow)
 	i.kernels[e.function] = k
 	return k, nil

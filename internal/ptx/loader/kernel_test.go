@@ -122,8 +122,8 @@ func TestClocksIncludeTheOffset(t *testing.T) {
 	got := r.run("k", Config{ClockOffset: offset}, 2)
 	assert.InDelta(t, offset, got[0], 1e4)
 	assert.InDelta(t, offset*1000/r.preset.ClockMHz, got[1], 1e4)
-	assert.True(t, r.kernel("k").ReadsClock)
-	assert.False(t, r.kernel("plain").ReadsClock)
+	assert.True(t, r.kernel("k").RecordsTime)
+	assert.False(t, r.kernel("plain").RecordsTime)
 }
 
 func TestWhatTheDriverIsTold(t *testing.T) {

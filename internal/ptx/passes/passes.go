@@ -13,6 +13,7 @@ func Run(p *ir.Program) {
 	// These record facts about it, and so come after all that change it.
 	MarkUnread(p)
 	MarkDeferred(p)
+	MarkRecordedClock(p)
 	if p.Has(ir.MMA) || p.Has(ir.WgmmaAccumulate) {
 		MarkAccumulatorReads(p)
 		MarkInertMMA(p)
