@@ -12,7 +12,7 @@ import (
 func runAtomic(w *warp, s *step, active lanes) {
 	form := s.Form.(*ir.Access)
 	// The second operand is the new value of a cas.
-	var operands [2][sm90.WarpSize * 16]byte
+	operands := &w.p.scratch.atomicOperands
 	width, parts := form.WidthBytes, form.WidthBytes/form.Element.Bytes
 	for i := 0; 1+i*parts < len(s.Src); i++ {
 		w.regs.Pack(operands[i][:], s.Src[1+i*parts:][:parts], form.Element, active)

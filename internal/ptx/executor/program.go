@@ -45,16 +45,17 @@ type Program struct {
 
 // scratch is storage that any instruction may use while it executes, so that it allocates nothing.
 type scratch struct {
-	vectors   [5]alu.Vector
-	results   [2]alu.Vector
-	addresses [2]alu.Vector
-	sources   [5]*alu.Vector
-	access    sm90.Access
-	bulk      sm90.Bulk
-	wgmma     sm90.Wgmma
-	fragments fragments
-	parties   [sm90.WarpSize]simt.Group
-	data      [sm90.WarpSize * 16]byte
+	vectors        [5]alu.Vector
+	results        [2]alu.Vector
+	addresses      [2]alu.Vector
+	sources        [5]*alu.Vector
+	access         sm90.Access
+	bulk           sm90.Bulk
+	wgmma          sm90.Wgmma
+	fragments      fragments
+	parties        [sm90.WarpSize]simt.Group
+	data           [sm90.WarpSize * 16]byte
+	atomicOperands [2][sm90.WarpSize * 16]byte
 }
 
 // New prepares a program on which passes.Run has run, and takes it over. Call Bind before each launch.

@@ -66,8 +66,15 @@ func (w *warp) Step() {
 			}
 		}
 		if s.affine.Exact && active != 0 && w.regs.TryAffine(&s.affine, active) {
-			w.board.Write(s.affine.To, w.charge(s, s.slots, s.latency), active != g.Live)
+			// This is charge and wrote, spelled out because most instructions come this way.
 			g.PC++
+			ready := w.board.OperandsReady(&s.needs)
+			if s.slots == 0 {
+				w.board.Write(s.affine.To, ready, active != g.Live)
+				continue
+			}
+			w.board.Write(s.affine.To, w.board.Compute(ready, w.m.Now(), s.slots, s.latency), active != g.Live)
+			w.m.Compute(s.site, int(s.slots))
 			continue
 		}
 		if s.class != ir.Arithmetic && !w.await(s, active) {
@@ -90,16 +97,17 @@ func (w *warp) Step() {
 
 // choose picks the lanes that run next, and reports whether there are any.
 func (w *warp) choose() bool {
+	if w.groups.Live == 0 {
+		return false
+	}
 	awake := w.m.Ready()
 	if w.groups.Choose(w.p.flow, awake) {
 		return true
 	}
-	if w.groups.Live != 0 {
-		// The lanes that are awake wait for others of the warp. If none is asleep, those will never come.
-		w.m.Park(awake)
-		if awake == w.groups.Live {
-			reportDivergence(w)
-		}
+	// The lanes that are awake wait for others of the warp. If none is asleep, those will never come.
+	w.m.Park(awake)
+	if awake == w.groups.Live {
+		reportDivergence(w)
 	}
 	return false
 }

@@ -11,7 +11,7 @@ import (
 )
 
 func lowerArithmetic(s *statement) {
-	op, form, err := ir.NewArith(s.in.Opcode, s.in.Modifiers, len(s.in.Operands))
+	op, form, err := decodeArithmetic(s)
 	s.mods = nil
 	switch {
 	case errors.Is(err, alu.ErrUnknown):
@@ -43,6 +43,29 @@ func lowerArithmetic(s *statement) {
 		in.Op = ir.Compute
 	}
 	s.emit(in)
+}
+
+// arithmeticKey is all that the meaning of an arithmetic instruction depends on.
+type arithmeticKey struct {
+	mnemonic string
+	operands int
+}
+
+type decodedArithmetic struct {
+	op   ir.Opcode
+	form *ir.Arith
+	err  error
+}
+
+// decodeArithmetic is ir.NewArith, once for each key: a kernel has many instructions, but few different ones.
+func decodeArithmetic(s *statement) (ir.Opcode, *ir.Arith, error) {
+	key := arithmeticKey{s.mnemonic, len(s.in.Operands)}
+	d, ok := s.kernel.arithmetic[key]
+	if !ok {
+		d.op, d.form, d.err = ir.NewArith(s.in.Opcode, s.in.Modifiers, key.operands)
+		s.kernel.arithmetic[key] = d
+	}
+	return d.op, d.form, d.err
 }
 
 // unimplemented says why an opcode is refused.

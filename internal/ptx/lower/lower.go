@@ -31,7 +31,8 @@ func Kernel(linked *link.Kernel, o Options) (*ir.Program, error) {
 	p, entry := &ir.Program{}, linked.Entry
 	k := &kernel{
 		linked: linked, options: o, program: p, carry: p.NewRegister(1),
-		sites: newSites(linked.Module.Name, entry.Source.File, o.Source), refused: map[*syntax.Instruction]error{},
+		sites:      newSites(linked.Module.Name, entry.Source.File, o.Source),
+		arithmetic: map[arithmeticKey]decodedArithmetic{}, refused: map[*syntax.Instruction]error{},
 	}
 	k.inline(k.newFrame(entry, nil))
 	exit := ir.Instr{Op: ir.Exit}
@@ -59,10 +60,11 @@ type kernel struct {
 	options Options
 	program *ir.Program
 	// carry is the flag of add.cc and its kin.
-	carry   ir.Reg
-	frames  int
-	sites   sites
-	refused map[*syntax.Instruction]error
+	carry      ir.Reg
+	frames     int
+	sites      sites
+	arithmetic map[arithmeticKey]decodedArithmetic
+	refused    map[*syntax.Instruction]error
 }
 
 // here is the pc of the next instruction to be emitted.

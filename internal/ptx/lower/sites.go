@@ -1,8 +1,8 @@
 package lower
 
 import (
-	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/hopsim/hopsim/internal/ptx/syntax"
@@ -27,11 +27,14 @@ func newSites(ptxFile, entryFile string, read func(file string) []byte) sites {
 // index gives the site of an instruction: the innermost frame in the entry's file or, without line tables, its PTX.
 func (s *sites) index(in *syntax.Instruction, callSite []sim.Frame) int32 {
 	chain := slices.Concat(in.Frames, callSite)
-	key := fmt.Sprint(chain)
+	var key []byte
 	if len(chain) == 0 {
-		key = fmt.Sprint(in.Line)
+		key = strconv.AppendInt(key, int64(in.Line), 10)
 	}
-	if i, ok := s.known[key]; ok {
+	for _, f := range chain {
+		key = append(strconv.AppendInt(append(append(key, f.File...), ':'), int64(f.Line), 10), '\n')
+	}
+	if i, ok := s.known[string(key)]; ok {
 		return i
 	}
 	site := sim.Site{File: s.ptxFile, Line: in.Line, Text: in.Text}
@@ -45,8 +48,8 @@ func (s *sites) index(in *syntax.Instruction, callSite []sim.Frame) int32 {
 			site.Chain = chain
 		}
 	}
-	s.known[key], s.list = int32(len(s.list)), append(s.list, site)
-	return s.known[key]
+	s.known[string(key)], s.list = int32(len(s.list)), append(s.list, site)
+	return int32(len(s.list) - 1)
 }
 
 // missingCaller is given the entry's instructions in order. Some compilers, clang 19 among them, do not say where

@@ -43,8 +43,8 @@ func AffineOf(in *ir.Instr, zero ir.Reg) Affine {
 
 // TryAffine executes an Exact instruction if its sources and its result are all affine, and reports whether it did.
 func (f *File) TryAffine(a *Affine, active Lanes) bool {
-	x, y, z := f.Get(a.x), f.Get(a.y), f.Get(a.z)
-	if x.Spread() || y.Spread() || z.Spread() {
+	x, y := f.Get(a.x), f.Get(a.y)
+	if x.Spread() || y.Spread() {
 		return false
 	}
 	base, stride, ok := x.Base, x.Stride, true
@@ -54,12 +54,15 @@ func (f *File) TryAffine(a *Affine, active Lanes) bool {
 	case ir.Sub:
 		base, stride = base-y.Base, stride-y.Stride
 	case ir.MulLow:
-		base, stride, ok = base*y.Base+z.Base, stride*y.Base+y.Stride*base+z.Stride, stride == 0 || y.Stride == 0
+		z := f.Get(a.z)
+		ok = !z.Spread() && (stride == 0 || y.Stride == 0)
+		base, stride = base*y.Base+z.Base, stride*y.Base+y.Stride*base+z.Stride
 	case ir.MulWide:
+		z := f.Get(a.z)
 		xBase, xStride, xOK := a.widen(x)
 		yBase, yStride, yOK := a.widen(y)
 		base, stride = xBase*yBase+z.Base, xStride*yBase+yStride*xBase+z.Stride
-		ok = xOK && yOK && (xStride == 0 || yStride == 0)
+		ok = !z.Spread() && xOK && yOK && (xStride == 0 || yStride == 0)
 	case ir.ShiftLeft:
 		base, stride, ok = base<<uint32(y.Base), stride<<uint32(y.Base), y.Stride == 0
 	case ir.Extend:
@@ -72,7 +75,8 @@ func (f *File) TryAffine(a *Affine, active Lanes) bool {
 	case ir.Or:
 		base, ok = base|y.Base, stride|y.Stride == 0
 	case ir.Select:
-		ok = z.Stride == 0
+		z := f.Get(a.z)
+		ok = z.Uniform()
 		if z.Base&1 == 0 {
 			base, stride = y.Base, y.Stride
 		}

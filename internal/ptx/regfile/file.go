@@ -45,10 +45,9 @@ type File struct {
 // Reset makes every register zero, for another warp.
 func (f *File) Reset() {
 	for i := range f.values {
-		v := &f.values[i]
-		v.Base, v.Stride = 0, 0
-		f.release(v)
+		f.release(&f.values[i])
 	}
+	clear(f.values)
 }
 
 // Get gives an operand, which the caller must not change.

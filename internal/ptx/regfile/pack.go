@@ -10,6 +10,10 @@ import (
 
 // Unpack fills registers from data in the form that the machine takes: lane after lane, and in each the registers in turn.
 func (f *File) Unpack(regs []ir.Reg, e ir.Element, active Lanes, data []byte) {
+	if active == smem.AllLanes && len(regs) == 4 && e == (ir.Element{Bytes: 4}) {
+		unpackQuads(f.Overwrite(regs[0], active), f.Overwrite(regs[1], active), f.Overwrite(regs[2], active), f.Overwrite(regs[3], active), data)
+		return
+	}
 	width := len(regs) * e.Bytes
 	for i, r := range regs {
 		to, from := f.Overwrite(r, active), data[i*e.Bytes:]
@@ -50,6 +54,15 @@ func unpackWords(to *alu.Vector, from []byte, pitch int) {
 	}
 	for l := range to {
 		to[l] = uint64(binary.LittleEndian.Uint32(from[l*pitch : l*pitch+4]))
+	}
+}
+
+// unpackQuads reads four 32-bit words for each lane, as the widest loads bring them.
+func unpackQuads(a, b, c, d *alu.Vector, from []byte) {
+	dense := (*[16 * warpSize]byte)(from)
+	for l := range warpSize {
+		low, high := binary.LittleEndian.Uint64(dense[16*l:16*l+8]), binary.LittleEndian.Uint64(dense[16*l+8:16*l+16])
+		a[l], b[l], c[l], d[l] = uint64(uint32(low)), low>>32, uint64(uint32(high)), high>>32
 	}
 }
 

@@ -139,6 +139,10 @@ func Union(groups []Group) (all Lanes) {
 // Choose makes the group that should go next the running one, and reports whether any can run.
 // Awake is the lanes that the machine would let run.
 func (g *Groups) Choose(flow *Flow, awake Lanes) bool {
+	if !g.Diverged() && g.Lanes&awake != 0 {
+		g.horizon = math.MaxInt32
+		return true
+	}
 	if g.Lanes != 0 {
 		g.others = append(g.others, Group{PC: g.PC, Lanes: g.Lanes})
 	}
