@@ -16,8 +16,7 @@ type warp struct {
 	p      *Program
 	m      *sm90.Warp
 	groups simt.Groups
-	// stepped is set once the warp has run, and so has its registers.
-	stepped bool
+	// registers has no live lanes until the warp first runs.
 	registers
 	spin  spinState
 	local *localMemory
@@ -30,7 +29,7 @@ type registers struct {
 }
 
 func (w *warp) begin(m *sm90.Warp) {
-	w.m, w.stepped = m, false
+	w.m, w.regs.Live = m, 0
 	w.groups.Start(m.Live())
 	w.spin.reset()
 	if w.local != nil {
@@ -48,10 +47,10 @@ func (w *warp) end() {
 // Step implements sm90.Stepper.
 func (w *warp) Step() {
 	g := &w.groups
-	if !w.stepped {
+	if w.regs.Live == 0 {
 		// Taken this late, the registers are those of a warp that has just ended, and are still in the host's cache.
 		w.p.takeRegisters(&w.registers)
-		w.stepped, w.regs.Live = true, g.Live
+		w.regs.Live = g.Live
 	}
 	if g.Diverged() {
 		g.Reconsider()

@@ -47,8 +47,9 @@ type Board struct {
 	// globalStores and sharedStores are when the stores so far, to each memory, have their operands.
 	globalStores, sharedStores sim.Cycles
 	// delay is how long the operands of the latest instruction still take, if it is deferred.
-	delay  sim.Cycles
-	wgmmas wgmmas
+	delay sim.Cycles
+	// wgmmas is nil until it is needed. A full chip has thousands of boards, and their size shows in the host's cache.
+	wgmmas *wgmmas
 }
 
 // New gives a board on which all registers are ready.
@@ -57,7 +58,7 @@ func New(registers int) Board { return Board{ready: make([]sim.Cycles, registers
 // Reset makes the board as new, for another warp.
 func (b *Board) Reset() {
 	clear(b.ready)
-	*b = Board{ready: b.ready, wgmmas: wgmmas{commits: b.wgmmas.commits[:0]}}
+	*b = Board{ready: b.ready}
 }
 
 // Ready is when one operand is ready.

@@ -17,24 +17,32 @@ type wgmmas struct {
 	commits []sim.Cycles
 }
 
+func (b *Board) tensorCores() *wgmmas {
+	if b.wgmmas == nil {
+		b.wgmmas = new(wgmmas)
+	}
+	return b.wgmmas
+}
+
 // Accumulate records a wgmma that writes some registers.
 func (b *Board) Accumulate(accumulators []ir.Reg) {
-	b.wgmmas.issued++
+	g := b.tensorCores()
+	g.issued++
 	for _, r := range accumulators {
-		b.ready[r] = -b.wgmmas.issued
+		b.ready[r] = -g.issued
 	}
 }
 
 // CommitWgmmas closes a group.
 func (b *Board) CommitWgmmas() {
-	g := &b.wgmmas
+	g := b.tensorCores()
 	// No wait can tell the older groups from the oldest that is kept.
 	g.commits = append(slices.Delete(g.commits, 0, max(len(g.commits)-ir.MaxPendingWgmmaGroups, 0)), g.issued)
 }
 
 // WaitWgmmas records a wait for all but the latest keep groups.
 func (b *Board) WaitWgmmas(keep int) {
-	g := &b.wgmmas
+	g := b.tensorCores()
 	if due := len(g.commits) - keep; due > 0 {
 		g.waited = g.commits[due-1]
 		g.commits = slices.Delete(g.commits, 0, due)
@@ -43,7 +51,7 @@ func (b *Board) WaitWgmmas(keep int) {
 
 // InFlight reports whether any of the operands holds the result of a wgmma that has not been waited for.
 func (b *Board) InFlight(operands []ir.Reg) bool {
-	return sim.Cycles(b.Writer(operands)) > b.wgmmas.waited
+	return sim.Cycles(b.Writer(operands)) > b.tensorCores().waited
 }
 
 // Wgmma identifies one of a warp's wgmmas, or is 0 for none.
