@@ -270,7 +270,7 @@ const (
 	smallWgmma = "wgmma.mma_async.sync.aligned.m64n8k16.f32.f16.f16 {%r0,%r1,%r2,%r3}, " + tileAtBase + ", " + tileAtBase + ", 1, 1, 1, 0, 0;"
 )
 
-func TestProductsAtTheEdgesOfTheirTypes(t *testing.T) {
+func TestMMAsAtTheEdgesOfTheirTypes(t *testing.T) {
 	for name, x := range map[string]struct{ ab, c, want uint32 }{
 		"m16n8k16.row.col.s32.s8.s8.s32":           {0x01010101, math.MaxInt32 - 1, 1<<31 + 14},
 		"m16n8k16.row.col.satfinite.s32.s8.s8.s32": {0x01010101, math.MaxInt32 - 1, math.MaxInt32},
@@ -378,7 +378,7 @@ func TestWgmmaRates(t *testing.T) {
 	}
 }
 
-func TestSamplingComputesProductsThatSteer(t *testing.T) {
+func TestSamplingComputesMMAsThatControlDependsOn(t *testing.T) {
 	for use, skipped := range map[string]bool{
 		"mov.b32 %s, 0; again: setp.ne.u32 %p, %s, 0; @%p bra again; mov.b32 %s, %r0; mov.b32 %r1, %s;":            true,
 		"mov.b32 %s, 0; again: setp.ne.u32 %p, %s, 0; mov.b32 %s, %r0; @%p bra again;":                             false,
@@ -395,7 +395,7 @@ func TestSamplingComputesProductsThatSteer(t *testing.T) {
 	}
 }
 
-func TestSamplingRefusesToSteerByAStoredProduct(t *testing.T) {
+func TestSamplingRefusesADependenceOnAStoredMMAResult(t *testing.T) {
 	for from, refused := range map[string]bool{"source": false, "registers": true} {
 		bn := newBench(128)
 		bn.options = sm90.Options{Sample: true, NoHazards: true}
@@ -409,7 +409,7 @@ func TestSamplingRefusesToSteerByAStoredProduct(t *testing.T) {
 	}
 }
 
-func TestRefusedProducts(t *testing.T) {
+func TestRefusedMMAs(t *testing.T) {
 	for text, want := range map[string]string{
 		strings.Replace(smallWgmma, "mma_async", "mma_async.sp", 1):  "sparse forms",
 		strings.Replace(smallWgmma, "n8", "n12", 1):                  "no shape m64n12k16",

@@ -1,4 +1,5 @@
 // Package alu gives the meaning of the PTX instructions that compute registers from registers, lane by lane.
+// Users are not meant to call it.
 package alu
 
 // Vector is one register in every lane. The bits above an operand's type may hold anything, and are ignored;

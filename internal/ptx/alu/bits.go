@@ -70,7 +70,7 @@ func nthSetBit(mask, base, offset uint64) uint64 {
 	return notFound
 }
 
-// extract is bfe.
+// extract gives a bit field, as bfe does.
 func (t integer) extract(a, position, length uint64) uint64 {
 	length &= 0xFF
 	if length == 0 {
@@ -80,7 +80,7 @@ func (t integer) extract(a, position, length uint64) uint64 {
 	return field.extend(t.shiftRight(a, position&0xFF))
 }
 
-// insert is bfi.
+// insert replaces a bit field, as bfi does.
 func insert(o *Operands, n int) {
 	for i := range n {
 		position, length := o.Src[2][i]&0xFF, o.Src[3][i]&0xFF
@@ -110,7 +110,7 @@ func decodeWidth(f *form) Op {
 
 func decodePermute(f *form) Op {
 	t := f.nextType("b32")
-	// Each mode is four selectors of the plain form, the first in the low bits.
+	// Each mode of prmt stands for four selectors of its form without a mode, the first in the low bits.
 	var selectors uint64
 	switch f.optional("f4e b4e rc8 ecl ecr rc16") {
 	case "":

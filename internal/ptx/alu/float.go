@@ -33,7 +33,7 @@ func (f *form) flushable(name string) float {
 	return floatOf(name, oneOf(name, "f32 f16 f16x2") && f.has("ftz"))
 }
 
-// lane reads so many sources, applies fn and writes its result.
+// lane gives a function that reads the given number of sources as this type, applies fn, and rounds its result.
 func (t *float) lane(sources int, fn func(a, b, c float64) float64) laneFunc {
 	return func(a, b, c uint64) uint64 {
 		var y, z float64

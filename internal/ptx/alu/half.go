@@ -20,7 +20,7 @@ func bits16(x float64) uint64 {
 	sign, abs := b>>63<<15, b&^(1<<63)
 	switch {
 	case abs < (1023-14)<<52:
-		// The last place of 2^28 is that of a subnormal f16.
+		// A float64 near 2^28 has the same unit in the last place as a subnormal f16, 2^-24.
 		return sign | math.Float64bits(math.Float64frombits(abs)+0x1p28)&0x7FF
 	case x != x:
 		return 0x7FFF

@@ -157,7 +157,7 @@ func decodeIntegerExtreme(f *form) Op {
 	}
 	name := f.nextType(choices)
 	t := integerOf(name)
-	// The larger of two values is the smaller with their bits inverted.
+	// Inverting all bits reverses the order, so max is computed as min of the inverted values.
 	mask, flip := t.mask(), t.sign()^t.mask()*bit(f.opcode == "max")
 	if !relu && !isPacked(name) {
 		return uniformOp(func(o *Operands, n int) {

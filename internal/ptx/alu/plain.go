@@ -32,7 +32,8 @@ func fmaF32(o *Operands, n int) {
 	for i := range d {
 		product, addend := float64(float64(f32(a[i]))*float64(f32(b[i]))), float64(f32(c[i]))
 		sum := product + addend
-		// Rounding twice can go wrong only on a tie, and a tie ends in at least 28 zeros.
+		// Rounding to float64 and then to f32 can go wrong only if the first lands midway between two f32s.
+		// Such a float64 ends in at least 28 zero bits.
 		if math.Float64bits(sum)&(1<<28-1) == 0 {
 			sum = oddSum(product, addend)
 		}
@@ -74,7 +75,7 @@ func ex2F32(o *Operands, n int, least float32) {
 }
 
 // exp2 is 2^x to 14 digits, within the range of f32: a power of two times the series of e^r, for |r| up to ln(2)/2.
-// The conversions forbid fused multiply-adds.
+// The conversions to float64 keep Go from fusing a multiply and an add, so that every host gives the same bits.
 func exp2(x float64) float64 {
 	const reach, wholes = 200, 0x3p51 // Adding wholes rounds to an integer, which is left in the low bits.
 	if x > reach {
@@ -96,7 +97,7 @@ func bf16ToF32(o *Operands, n int) { each1(o, n, func(a uint64) uint64 { return 
 
 func f64(bits uint64) float64 { return math.Float64frombits(bits) }
 
-// bits64 gives the result x of an instruction with these sources.
+// bits64 gives the bits of an f64 instruction's result x. If x is a NaN, the sources decide which.
 func bits64(x float64, a, b, c uint64) uint64 {
 	if x != x {
 		return nan64(a, b, c)

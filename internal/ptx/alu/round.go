@@ -60,7 +60,7 @@ func (t *float) fused(a, b, c float64) float64 {
 		r = oddSum(float64(a*b), c)
 	}
 	if r == 0 && t.mode == dtype.Down && float64(a*b) == -c && (c != 0 || a == 0 || b == 0) {
-		// An exact zero is positive here only as the sum of two positive zeros.
+		// When rounding down, an exact zero is positive only as the sum of two positive zeros.
 		return -(-float64(a*b) - c)
 	}
 	return r
@@ -95,7 +95,8 @@ func (t *float) root(a float64) float64 {
 
 func (t *float) isDirectedF64() bool { return t.element == dtype.F64 && t.mode != dtype.NearestEven }
 
-// direct turns the nearest float64 into the one that the mode asks for, given the sign of what it lacks.
+// direct turns the nearest float64 into the one that the rounding mode asks for, given the sign of the exact result
+// minus that float64.
 func (t *float) direct(nearest float64, lack int) float64 {
 	switch {
 	case lack > 0 && (t.mode == dtype.Up || t.mode == dtype.TowardZero && nearest < 0):
@@ -108,7 +109,7 @@ func (t *float) direct(nearest float64, lack int) float64 {
 
 // residual gives the sign of a*b+c-r, exactly.
 func residual(a, b, c, r float64) int {
-	const exact = 4400 // bits, from the largest product to the least
+	const exact = 4400 // enough bits to span from the largest product of two float64s to the least
 	x := new(big.Float).SetPrec(exact).Mul(big.NewFloat(a), big.NewFloat(b))
 	return x.Add(x, big.NewFloat(c)).Cmp(big.NewFloat(r))
 }

@@ -1,6 +1,8 @@
 package executor
 
 import (
+	"errors"
+
 	"github.com/hopsim/hopsim/internal/ptx/ir"
 	"github.com/hopsim/hopsim/sim"
 )
@@ -42,6 +44,11 @@ func runExit(w *warp, s *step, active lanes) {
 
 func runTrap(w *warp, s *step, active lanes) {
 	w.fault(s, active.First(), sim.Trap, "%s", s.Form.(ir.Message))
+	runExit(w, s, active)
+}
+
+func runRefuse(w *warp, s *step, active lanes) {
+	w.m.Refuse(s.site, errors.New(string(s.Form.(ir.Message))))
 	runExit(w, s, active)
 }
 

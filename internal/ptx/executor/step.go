@@ -181,6 +181,8 @@ func handlerOf(op ir.Opcode) handler {
 		return runExit
 	case ir.Trap:
 		return runTrap
+	case ir.Refuse:
+		return runRefuse
 	case ir.Sleep:
 		return runSleep
 	case ir.Printf:

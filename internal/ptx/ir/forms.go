@@ -150,5 +150,5 @@ type Recursion struct {
 // Passage is a parameter of a recursive call: its offsets in the two frames, and its size.
 type Passage struct{ Caller, Callee, Bytes int64 }
 
-// Message is the form of a Trap: what the finding says.
+// Message is the form of a Trap or a Refuse: what the finding or the error says.
 type Message string

@@ -112,7 +112,8 @@ const (
 	Return          // lanes that are in a recursive call go to its Resume, among the targets; *Recursion, of which only Function is set
 	Resume          // restored registers... = what the Call before it saved; *Recursion
 	Exit
-	Trap // Message
+	Trap   // Message
+	Refuse // stops the run with an error, at something that is not modelled; Message
 
 	// The rest.
 

@@ -161,6 +161,8 @@ func (op Opcode) describe() (name string, t Traits) {
 		return "exit", Traits{Class: Ordered, Ends: true}
 	case Trap:
 		return "trap", Traits{Class: Ordered, Ends: true}
+	case Refuse:
+		return "refuse", Traits{Class: Ordered, Ends: true}
 	case Sleep:
 		return "sleep", Traits{Class: Ordered}
 	case Printf:

@@ -28,6 +28,7 @@ type Kernel struct {
 
 	instance *Instance
 	linked   *link.Kernel
+	options  lower.Options
 	compiled *compiled
 	// withoutSetmaxnreg is compiled for the first launch that gives no register count, if that makes a difference.
 	withoutSetmaxnreg *compiled
@@ -46,7 +47,7 @@ func (i *Instance) Kernel(e *Entry) (*Kernel, error) {
 	if k := i.kernels[e.function]; k != nil {
 		return k, nil
 	}
-	k := &Kernel{Entry: e, instance: i, linked: e.linked()}
+	k := &Kernel{Entry: e, instance: i, linked: e.linked(), options: lower.Options{Source: i.source}}
 	// setmaxnreg divides up the registers that the launch bounds allow, so it needs some.
 	bounded := cmp.Or(e.RequiredBlock, e.MaxBlock) != (sm90.Dim3{}) || e.MaxRegisters != 0
 	c, err := k.compile(bounded)
@@ -56,6 +57,8 @@ func (i *Instance) Kernel(e *Entry) (*Kernel, error) {
 		if len(alone.Callees) == len(k.linked.Callees) {
 			return nil, err
 		}
+		// Both lists begin with the kernel's own callees.
+		k.options.LeftOut, k.options.LeftOutBecause = k.linked.Callees[len(alone.Callees):], err
 		k.linked = alone
 		c, err = k.compile(bounded)
 	}
@@ -81,7 +84,9 @@ func (k *Kernel) compile(registersKnown bool) (*compiled, error) {
 	if err := k.instance.module.checkDefined(k.linked.Variables); err != nil {
 		return nil, err
 	}
-	code, err := lower.Kernel(k.linked, lower.Options{Source: k.instance.source, RegistersKnown: registersKnown})
+	options := k.options
+	options.RegistersKnown = registersKnown
+	code, err := lower.Kernel(k.linked, options)
 	if err != nil {
 		return nil, err
 	}

@@ -109,11 +109,14 @@ func TestAFunctionAddressPassesBetweenKernels(t *testing.T) {
 	r.run("store", Config{}, 0)
 	assert.Equal(t, []uint64{15}, r.run("use", Config{}, 1))
 
-	// A callee that cannot run stops only the kernels that name it.
+	// A callee that cannot run stops only the launches that call it.
 	r = newRig(t, ".func (.reg .b64 y) triple(.reg .b64 x) { frobnicate.u64 y, x; }\n"+kernels)
-	r.kernel("use")
-	_, err := r.Kernel(r.module.Entries()[0])
-	assert.NoError(t, err, "taking an address compiles nothing")
+	r.run("store", Config{}, 0)
+	launch, err := r.kernel("use").Bind(Config{Args: [][]byte{u64(r.out.Address)}})
+	require.NoError(t, err)
+	_, err = r.device.Run(t.Context(), launch, sm90.Options{})
+	assert.ErrorContains(t, err, "a pointer to triple")
+	assert.ErrorContains(t, err, "frobnicate.u64: it is not implemented")
 }
 
 func TestClocksIncludeTheOffset(t *testing.T) {

@@ -77,7 +77,7 @@ func (e *Entry) ParamUses() []ParamUse {
 	for _, in := range e.function.Body {
 		f.noteFloats(in)
 	}
-	// The second pass follows values round loops, and knows which addend is the pointer.
+	// The second pass follows values round loops. By then the pointers are known, so a sum takes its origin from the pointer.
 	for range 2 {
 		for _, in := range e.function.Body {
 			f.propagate(in)

@@ -1,6 +1,9 @@
 package lower
 
 import (
+	"fmt"
+	"slices"
+
 	"github.com/hopsim/hopsim/internal/ptx/ir"
 	"github.com/hopsim/hopsim/internal/ptx/link"
 	"github.com/hopsim/hopsim/internal/ptx/syntax"
@@ -25,20 +28,33 @@ func lowerCall(s *statement) {
 	if call.Callee.Kind == syntax.Func {
 		callFunction(s, call.Callee.Function, call)
 	} else {
-		pointer := s.source(call.Callee, "u64")
-		for _, f := range k.linked.Callees {
-			if f.Defined && call.Fits(f) {
-				test := s.emitAlways(ir.Instr{Op: ir.BranchIfUnequal, Src: regs(pointer, s.literal(k.linked.Module.FunctionAddress(f)))})
-				callFunction(s, f, call)
-				toEnd = append(toEnd, s.emitAlways(ir.Instr{Op: ir.Jump}))
-				k.program.Code[test].Targets = []int32{k.here()}
-			}
-		}
-		s.emitAlways(ir.Instr{Op: ir.Trap, Form: ir.Message("a call goes through a pointer that is no function of its type")})
+		toEnd = append(toEnd, callIndirectly(s, call)...)
 	}
 	for _, pc := range toEnd {
 		k.program.Code[pc].Targets = []int32{k.here()}
 	}
+}
+
+// callIndirectly tests the pointer against each function that fits, and returns the jumps that follow their bodies.
+func callIndirectly(s *statement, call link.Call) (toEnd []int32) {
+	k, pointer := s.kernel, s.source(call.Callee, "u64")
+	for i, f := range slices.Concat(k.linked.Callees, k.options.LeftOut) {
+		if !f.Defined || !call.Fits(f) {
+			continue
+		}
+		test := s.emitAlways(ir.Instr{Op: ir.BranchIfUnequal, Src: regs(pointer, s.literal(k.linked.Module.FunctionAddress(f)))})
+		if i < len(k.linked.Callees) {
+			callFunction(s, f, call)
+			toEnd = append(toEnd, s.emitAlways(ir.Instr{Op: ir.Jump}))
+		} else {
+			message := fmt.Sprintf("a call goes through a pointer to %s, but with the functions that other kernels point to, %v",
+				link.FunctionName(f.Name), k.options.LeftOutBecause)
+			s.emitAlways(ir.Instr{Op: ir.Refuse, Form: ir.Message(message)})
+		}
+		k.program.Code[test].Targets = []int32{k.here()}
+	}
+	s.emitAlways(ir.Instr{Op: ir.Trap, Form: ir.Message("a call goes through a pointer that is no function of its type")})
+	return toEnd
 }
 
 func callFunction(s *statement, f *syntax.Function, call link.Call) {

@@ -24,6 +24,10 @@ type Options struct {
 	Source func(file string) []byte
 	// RegistersKnown says that the kernel starts with a known number of registers. Without that, setmaxnreg has no effect.
 	RegistersKnown bool
+	// LeftOut lists functions that an indirect call could reach, but that the kernel was linked without, for the reason
+	// LeftOutBecause. A call of one stops the run with that error.
+	LeftOut        []*syntax.Function
+	LeftOutBecause error
 }
 
 // Kernel lowers an entry and all that it calls. Its error lists every instruction that is not implemented.

@@ -1,4 +1,5 @@
 // Package syntax parses PTX text. It resolves every name, and knows nothing of what instructions mean.
+// Users are not meant to call it.
 package syntax
 
 import "github.com/hopsim/hopsim/sim"

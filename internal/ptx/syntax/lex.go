@@ -131,7 +131,7 @@ func restOfLine(s string) string {
 	return line
 }
 
-// startsFraction tells the number .5 from the modifier .5d.
+// startsFraction reports whether a dot begins a number, as in .5, and not a modifier, as in .5d.
 func (l *lexer) startsFraction() bool {
 	if l.pos > 0 && isFollow(l.src[l.pos-1]) || !isDigit(l.at(l.pos+1)) {
 		return false

@@ -47,7 +47,7 @@ func (t *lineTable) startFunction() {
 	t.latest, t.current, t.shared = map[position]*location{}, nil, nil
 }
 
-// inline returns l as called from caller. Line 0 is no place, and is left out.
+// inline returns l as called from caller. Compilers use line 0 for code that has no source line, so such a frame is left out.
 func (t *lineTable) inline(l location, caller *location) *location {
 	if l.line == 0 {
 		return caller

@@ -16,7 +16,7 @@ type scope struct {
 	pending []labelUse
 }
 
-// symbol is a variable, a function or, with neither, a register.
+// symbol is a variable or a function. If it has neither, it is a register.
 type symbol struct {
 	variable *Variable
 	function *Function
@@ -34,7 +34,7 @@ type registerRange struct {
 type labelUse struct {
 	name    token
 	operand *Operand
-	// plain is set where the name of a list of targets will not do.
+	// plain is set where the name must be a label, and may not be that of a list of targets.
 	plain bool
 }
 
@@ -50,7 +50,7 @@ func (p *parser) openScope() {
 	p.scope = &scope{parent: p.scope}
 }
 
-// closeScope resolves the uses of the scope's labels and hands the others outwards.
+// closeScope resolves the uses of the scope's own labels, and passes the other uses to the enclosing scope.
 func (p *parser) closeScope() {
 	s := p.scope
 	p.scope = s.parent

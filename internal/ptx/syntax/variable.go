@@ -7,7 +7,7 @@ import (
 	"strconv"
 )
 
-// shape is what a declaration says before its names.
+// shape is the part of a declaration that comes before its names, such as the type and the alignment.
 type shape struct {
 	typeName             string
 	bytes, vector, align int
@@ -40,7 +40,7 @@ func (p *parser) shape() shape {
 			if bits.OnesCount(uint(align)) != 1 {
 				p.fail(t, "the alignment %d is not a power of two", align)
 			}
-			if !s.pointer { // After .ptr it is the alignment of what is pointed to.
+			if !s.pointer { // After .ptr, .align describes the memory that is pointed to, and not the parameter.
 				s.align = align
 			}
 		case "v2", "v4", "v8":
