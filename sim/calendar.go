@@ -35,7 +35,8 @@ func (c *Calendar) Use(now, at Cycles, work Work) Cycles {
 	rest, b := int64((work+bookingWork/2)/bookingWork), int64(start/(bucketCycles*Cycle))
 	for ; b < c.first+buckets; b++ {
 		booked := &c.booked[uint8(b)]
-		if rest += int64(*booked); rest <= bucketBooking {
+		rest += int64(*booked)
+		if rest <= bucketBooking {
 			*booked = uint8(rest)
 			return Cycles(max(start+work, Work(b*bucketBooking+rest)*bookingWork) / Cycle)
 		}

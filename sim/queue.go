@@ -71,7 +71,8 @@ func (q *Queue[T]) Pop() (Cycles, T) {
 	slot := &q.slots[index]
 	i := slot.head
 	n := q.nodes[i]
-	if slot.head = n.next; n.next == 0 {
+	slot.head = n.next
+	if n.next == 0 {
 		q.occupied[index/64] &^= 1 << (index % 64)
 	}
 	q.nodes[i], q.free = node[T]{next: q.free}, i

@@ -6,6 +6,7 @@ import (
 	"math/bits"
 
 	"github.com/hopsim/hopsim/sim"
+	"github.com/hopsim/hopsim/sm90/internal/record"
 	"github.com/hopsim/hopsim/smem"
 )
 
@@ -15,16 +16,14 @@ func (w *Warp) Load(a *Access, dst []byte) Token {
 	if !ok {
 		return at
 	}
-	w.noteRead(a)
+	w.m.watchdog.noteRead(w, a)
 	var ready Token
 	if a.Space == Shared {
-		ready = w.accessShared(a, smem.Load, at, transfer{data: dst})
+		ready = w.m.shared.access(w, a, smem.Load, at, dst, nil)
 	} else {
-		if ready = w.loadGlobal(a, at, dst); a.Semantics != Weak && a.Scope > ClusterScope {
-			w.m.noteSignal(a.Site, "a volatile, relaxed or acquiring load")
-		}
+		ready = w.m.global.load(w, a, at, dst)
 	}
-	if w.checkFlags(a, true, false); a.Semantics == Acquire {
+	if a.Semantics == Acquire {
 		w.Stall(a.Site, ready)
 	}
 	return ready
@@ -36,12 +35,12 @@ func (w *Warp) Store(a *Access, src []byte) {
 	if !ok {
 		return
 	}
-	if w.noteProgress(a); a.Space == Shared {
-		w.accessShared(a, smem.Store, at, transfer{data: src, store: true})
+	w.m.watchdog.noteProgress(a.Space)
+	if a.Space == Shared {
+		w.m.shared.access(w, a, smem.Store, at, src, nil)
 	} else {
-		w.storeGlobal(a, at, src)
+		w.m.global.store(w, a, at, src)
 	}
-	w.checkFlags(a, false, true)
 }
 
 // Atomic is atom and red. It calls update for each lane in turn, with that lane's bytes in memory.
@@ -51,25 +50,47 @@ func (w *Warp) Atomic(a *Access, update func(lane int, memory []byte)) Token {
 		return at
 	}
 	// An atomic that changes nothing, such as a failed attempt at a lock, is only a poll.
-	w.noteRead(a)
+	w.m.watchdog.noteRead(w, a)
 	watched := func(lane int, memory []byte) {
-		var old [16]byte
+		var old [maxWidthBytes]byte
 		n := copy(old[:], memory)
-		if update(lane, memory); !bytes.Equal(old[:n], memory) {
-			w.noteProgress(a)
+		update(lane, memory)
+		if !bytes.Equal(old[:n], memory) {
+			w.m.watchdog.noteProgress(a.Space)
 		}
 	}
-	defer w.checkFlags(a, true, true)
 	if a.Space == Shared {
-		return w.accessShared(a, smem.Atomic, at, transfer{update: watched})
+		return w.m.shared.access(w, a, smem.Atomic, at, nil, watched)
 	}
-	if !a.Unread {
-		w.m.noteSignal(a.Site, "the value that a global atomic returns")
-	}
-	return w.atomicGlobal(a, at, watched)
+	return w.m.global.atomic(w, a, at, watched)
 }
 
-// transfer says what an access does with each lane's bytes in memory.
+// Fence executes a fence.
+func (w *Warp) Fence(op Op, f Fence) {
+	r := record.Fence{Op: w.recordOf(op), At: w.issue(op.Site), Kind: record.FenceKind(f)}
+	w.emit(&r)
+	w.clock.Fence(&r)
+}
+
+// maxWidthBytes is the most that one lane accesses at once.
+const maxWidthBytes = 16
+
+// beginAccess issues an access, and reports whether there is anything to do.
+func (w *Warp) beginAccess(a *Access) (sim.Cycles, bool) {
+	if a.Semantics != Weak {
+		w.noteSync()
+	}
+	if a.Semantics == Release || a.Semantics == AcquireRelease {
+		w.clock.Release(a.Site.internal(), record.Scope(a.Scope))
+	}
+	at := w.issue(a.Site)
+	if a.WidthBytes < 1 || a.WidthBytes > maxWidthBytes || a.WidthBytes&(a.WidthBytes-1) != 0 {
+		w.Refuse(a.Site, fmt.Errorf("an access of %d bytes; the widths are 1, 2, 4, 8 and 16", a.WidthBytes))
+	}
+	return at, a.Lanes != 0 && !w.m.log.Stopped
+}
+
+// transfer says what an access does with each lane's bytes in memory: it updates them, stores data there, or loads data.
 type transfer struct {
 	data   []byte
 	store  bool
@@ -88,74 +109,24 @@ func (t *transfer) apply(lane, widthBytes int, memory []byte) {
 	}
 }
 
-// beginAccess issues an access, and reports whether there is anything to do.
-func (w *Warp) beginAccess(a *Access) (sim.Cycles, bool) {
-	if a.Semantics == Release || a.Semantics == AcquireRelease {
-		w.drainWrites(a.Op)
-	}
-	at := w.issue(a.Site)
-	if a.WidthBytes < 1 || a.WidthBytes > 16 || bits.OnesCount(uint(a.WidthBytes)) != 1 {
-		w.m.refuse(a.Site, fmt.Errorf("an access of %d bytes; the widths are 1, 2, 4, 8 and 16", a.WidthBytes))
-	}
-	return at, a.Lanes != 0 && !w.m.stopped
-}
-
-// strided reports whether the lanes' addresses are base + lane*stride. It may miss that for scattered lanes.
-func (a *Addresses) strided(lanes Lanes) (base uint64, stride int64, ok bool) {
-	if a.PerLane == nil {
-		return a.Base, a.Stride, true
-	}
-	first := lanes.First()
-	if lanes.Has(first + 1) {
-		stride = int64(a.PerLane[first+1] - a.PerLane[first])
-	}
-	base = a.PerLane[first] - uint64(int64(first)*stride)
-	for l := range lanes.All() {
-		if a.PerLane[l] != base+uint64(int64(l)*stride) {
-			return 0, 0, false
+// applyWords moves four bytes for every lane, from an offset in memory and stride bytes apart.
+func (t *transfer) applyWords(memory []byte, at, stride int) {
+	data := (*[4 * WarpSize]byte)(t.data)
+	if t.store {
+		for l := 0; l < WarpSize; l, at = l+1, at+stride {
+			*(*[4]byte)(memory[at : at+4]) = [4]byte(data[4*l : 4*l+4])
 		}
+		return
 	}
-	return base, stride, true
+	for l := 0; l < WarpSize; l, at = l+1, at+stride {
+		*(*[4]byte)(data[4*l : 4*l+4]) = [4]byte(memory[at : at+4])
+	}
 }
 
-// unbroken reports whether the lanes are consecutive.
-func unbroken(lanes Lanes) bool {
+// consecutive reports whether a set of lanes has no gaps.
+func consecutive(lanes Lanes) bool {
 	shifted := lanes >> lanes.First()
 	return shifted&(shifted+1) == 0
 }
 
 func lastLane(lanes Lanes) int { return bits.Len32(uint32(lanes)) - 1 }
-
-// usePipe takes wavefronts on the SM's shared and L1 data pipe, and returns the cycle of the last one.
-// The warp stalls while the pipe's queue is full.
-func (w *Warp) usePipe(site SiteID, at sim.Cycles, wavefronts int) sim.Cycles {
-	end := w.cta.sm.pipe.Use(w.m.now, at, sim.Work(wavefronts)*sim.Cycle)
-	w.Stall(site, end-sim.Cycles(wavefronts)-w.m.timing.lsuQueue)
-	return max(at, end-1)
-}
-
-// Shuffle takes the data pipe for an exchange between lanes, which has been issued, and gives the time of its result.
-func (w *Warp) Shuffle(site SiteID) Token { return w.usePipe(site, w.now-1, 1) + w.m.timing.shared }
-
-// Fence executes a fence.
-func (w *Warp) Fence(op Op, f Fence) {
-	at := w.issue(op.Site)
-	if w.check != nil {
-		w.checkFence(op, f)
-	}
-	switch f {
-	case MemoryFence:
-		w.drainWrites(op)
-	case AsyncFence, AsyncGlobalFence:
-		w.Stall(op.Site, at+w.m.timing.proxyFence)
-	case TensorMapFence:
-		w.Stall(op.Site, max(at, w.writtenAt)+w.m.timing.l2Hit)
-	}
-}
-
-// drainWrites is the cost of a release beyond the CTA: the warp's stores arrive, then a round trip to L2 follows.
-func (w *Warp) drainWrites(op Op) {
-	if op.Scope != CTAScope {
-		w.Stall(op.Site, max(w.now, w.writtenAt)+w.m.timing.l2Hit)
-	}
-}

@@ -199,13 +199,15 @@ func TestCpAsyncArrivesOnABarrier(t *testing.T) {
 		r := newRig(t).shape(1, 64)
 		in := r.put(pattern(128))
 		r.clean(func(w *warp) {
-			if setUp(w, 32); w.Index() == 1 {
+			setUp(w, 32)
+			if w.Index() == 1 {
 				w.Wait(bar, 0)
 				assert.Equal(t, pattern(128), peek(w, tile, 128))
 				return
 			}
 			w.CopyAsync(every(tile, 4), kernel.Global(4, every(in.Address, 4)), nil)
-			if w.ArriveAfterCopies(bar, counted); !counted {
+			w.ArriveAfterCopies(bar, counted)
+			if !counted {
 				w.Arrive(bar)
 			}
 		})

@@ -112,7 +112,8 @@ func TestTensorStoresClipIn16ByteUnits(t *testing.T) {
 		want, written, overhangs := make([]byte, size), 0, false
 		boxElements(&m, coords, func(shared, global, column int) {
 			if column >= 0 && column*e < (int(m.Dims[0])*e+15)&^15 {
-				if copy(want[global:][:e], data[shared:]); column < int(m.Dims[0]) {
+				copy(want[global:][:e], data[shared:])
+				if column < int(m.Dims[0]) {
 					written += e
 				} else {
 					overhangs = true
@@ -352,11 +353,13 @@ func TestCopiesWithWildOperandsNeverPanic(t *testing.T) {
 		b := tensorCopy(r.tensorMap(m), coords[:pick(0, len(coords))]...)
 		b.Kind, b.Shared, b.Source, b.Global = sm90.BulkKind(pick(0, 0, 1, 1, 2, 3)), shared(), shared(), m.Address+uint64(pick(0, 0, 3, 8))
 		b.Barrier, b.Bytes = sm90.MapShared(bar, pick(0, 0, 1)), pick(-16, 0, 8, 32, 48, 128, 1024, 1030)
-		if b.Multicast, b.Mask = b.Kind == sm90.BulkLoad && rng.IntN(2) == 0, uint16(rng.IntN(8)); b.Kind == sm90.BulkStore || b.Kind == sm90.BulkRemote {
+		b.Multicast, b.Mask = b.Kind == sm90.BulkLoad && rng.IntN(2) == 0, uint16(rng.IntN(8))
+		if b.Kind == sm90.BulkStore || b.Kind == sm90.BulkRemote {
 			b.Reduce, b.Type = dtype.Op(pick(0, int(dtype.Add))), dtype.U64
 		}
 		result, err := r.try(func(w *warp) {
-			if setUp(w, 1); w.Rank() == 0 {
+			setUp(w, 1)
+			if w.Rank() == 0 {
 				w.Elect(func() { w.Bulk(b) })
 			}
 		})

@@ -5,19 +5,21 @@ import (
 	"fmt"
 
 	"github.com/hopsim/hopsim/sim"
-	"github.com/hopsim/hopsim/sm90/internal/hazard"
+	"github.com/hopsim/hopsim/sm90/internal/record"
 	"github.com/hopsim/hopsim/smem"
 )
 
 // cpAsync is one warp's cp.async on its way to shared memory.
 type cpAsync struct {
-	grouped
-	warp             *Warp
-	site             SiteID
-	issuedAt, doneAt sim.Cycles
-	widthBytes       int
-	to               sharedLanes
-	data             [WarpSize * 16]byte
+	member     groupMember
+	warp       *Warp
+	site       SiteID
+	issuedAt   sim.Cycles
+	widthBytes int
+	// lanes is those whose bytes will land, at their offsets in target.
+	lanes  Lanes
+	target record.Scattered
+	data   [WarpSize * maxWidthBytes]byte
 }
 
 // CopyAsync is cp.async: each lane copies 4, 8 or 16 bytes from global memory to its own CTA's shared memory.
@@ -28,89 +30,92 @@ func (w *Warp) CopyAsync(to Addresses, from *Access, sourceBytes *[WarpSize]uint
 	if !ok {
 		return
 	}
-	if width < 4 || from.BypassL1 && width != 16 {
-		m.refuse(from.Site, fmt.Errorf("cp.async of %d bytes; it copies 4, 8 or 16, and only 16 with .cg", width))
+	filledBytes := checkCpAsync(w, from, sourceBytes)
+	if m.log.Stopped {
 		return
 	}
-	if from.Space != Global {
-		m.refuse(from.Site, errors.New("cp.async copies from global memory only"))
-		return
+	if filledBytes == 0 {
+		sourceBytes = nil
 	}
-	sizes := sourceBytes
-	wanted := 0
-	for l := range from.Lanes.All() {
-		if sourceBytes == nil {
-			wanted += width
-			continue
-		}
-		if sourceBytes[l] > uint32(width) {
-			m.fault(from.Site, sim.Finding{
-				Code: sim.OutOfBounds, Message: fmt.Sprintf("%s: cp.async has a src-size of %d, more than its cp-size of %d", w.Thread(l), int32(sourceBytes[l]), width),
-				Fix: fmt.Sprintf("clamp src-size to between 0 and %d", width),
-			})
-			return
-		}
-		wanted += int(sourceBytes[l])
-	}
-	filled := from.Lanes.Count()*width - wanted
-	if filled == 0 {
-		sizes = nil
-	}
-	m.watch.idle = 0
-	c := m.free.cpAsyncs.get()
-	c.warp, c.issuedAt, c.widthBytes, c.to.local, c.to.remote = w, at, width, 0, 0
-	clear(c.data[:WarpSize*width])
-	w.locateShared(&c.to, from.Op, &to, width, "cp.async")
-	if c.to.remote != 0 {
-		m.fault(from.Site, sim.Finding{Code: sim.Trap, Message: fmt.Sprintf("%s: cp.async can write only its own CTA's shared memory", w.Thread(c.to.remote.First()))})
-	}
-	read := w.coalesce(from, "cp.async", sizes, transfer{data: c.data[:]})
-	site := &m.sites[from.Site]
-	cost := smem.Count(smem.Store, width, c.to.local, &c.to.offsets)
-	if site.countBanks(&site.Shared.CpAsync, cost) {
-		site.keepWorst(smem.Store, width, c.to.local, &c.to.offsets, cost)
-	}
-	read.wavefronts = max(read.wavefronts, cost.Wavefronts)
-	m.result.Bytes.OOBFilled += int64(filled)
+	m.watchdog.idleInstructions = 0
 
-	if w.check != nil {
-		w.checkShared(hazard.Access{Op: from.checked(), Kind: hazard.CpAsync, WidthBytes: width}, &c.to, c.data[:])
+	c := m.global.cpAsyncs.get()
+	r := record.CpAsync{Data: c.data[:WarpSize*width], FilledBytes: filledBytes}
+	r.Kind, r.At = record.GlobalCpAsync, at
+	r.Target = resolveLanes(w, &c.target, from.Op, &to, width, "cp.async")
+	if remote := r.Target.Remote; remote != 0 {
+		w.Fault(from.Site, sim.Finding{Code: sim.Trap, Message: w.Thread(remote.First()) + ": cp.async can write only its own CTA's shared memory"})
 	}
-	w.groups[CpAsyncGroup].add(&c.grouped, from.Lanes)
-	c.cpAsync, c.site = c, from.Site
-	c.doneAt = w.readLines(from, &site.Global.CpAsync, at, read) + m.timing.cpAsync + m.schedule.delay(2)
-	w.cta.cluster.holds++
-	m.queue.Push(c.doneAt, c)
+	r.Cost = r.Target.Cost(smem.Store, width)
+	clear(r.Data)
+	m.global.coalesce(w, &r.GlobalAccess, from, r.Data, sourceBytes)
+	w.emit(&r)
+
+	c.warp, c.site, c.issuedAt, c.widthBytes, c.lanes = w, from.Site, at, width, r.Target.Local
+	w.groups[CpAsyncGroup].add(&c.member, from.Lanes)
+	c.member.landsAt = w.clock.CpAsync(&r)
+	w.cta.cluster.inFlight++
+	m.queue.Push(c.member.landsAt, c)
 }
 
+// checkCpAsync stops the launch if the chip has no such copy. It returns how many bytes are zeroed and not read.
+func checkCpAsync(w *Warp, from *Access, sourceBytes *[WarpSize]uint32) (filledBytes int) {
+	width := from.WidthBytes
+	switch {
+	case width < 4 || from.BypassL1 && width != 16:
+		w.Refuse(from.Site, fmt.Errorf("cp.async of %d bytes; it copies 4, 8 or 16, and only 16 with .cg", width))
+	case from.Space != Global:
+		w.Refuse(from.Site, errors.New("cp.async copies from global memory only"))
+	case sourceBytes != nil:
+		for l := range from.Lanes.All() {
+			if sourceBytes[l] > uint32(width) {
+				w.Fault(from.Site, sim.Finding{
+					Code:    sim.OutOfBounds,
+					Message: fmt.Sprintf("%s: cp.async has a src-size of %d, more than its cp-size of %d", w.Thread(l), int32(sourceBytes[l]), width),
+					Fix:     fmt.Sprintf("clamp src-size to between 0 and %d", width),
+				})
+				break
+			}
+			filledBytes += width - int(sourceBytes[l])
+		}
+	}
+	return filledBytes
+}
+
+// fire lands the bytes.
 func (c *cpAsync) fire() {
-	w, m := c.warp, c.warp.m
-	for l := range c.to.local.All() {
-		copy(w.cta.memory[c.to.offsets[l]:][:c.widthBytes], c.data[l*c.widthBytes:])
+	w := c.warp
+	for l := range c.lanes.All() {
+		copy(w.cta.memory[c.target.Offsets[l]:][:c.widthBytes], c.data[l*c.widthBytes:])
 	}
-	if w.cta.traced && c.to.local != 0 {
-		m.span(w.cta, w.copySpan("cp.async", c.site, c.to.offsets[c.to.local.First()], c.to.local.Count()*c.widthBytes, c.issuedAt))
+	if c.lanes != 0 {
+		w.emit(&record.CpAsyncEnd{
+			Op: w.recordOf(Op{Site: c.site, Lanes: c.lanes}), IssuedAt: c.issuedAt,
+			Offset: c.target.Offsets[c.lanes.First()], Bytes: c.lanes.Count() * c.widthBytes,
+		})
 	}
-	w.advance(CpAsyncGroup, &c.grouped, true)
-	w.cta.cluster.release()
-	m.free.cpAsyncs.put(c)
+	w.groups[CpAsyncGroup].complete(&c.member)
+	wakeGroupWaits(w, CpAsyncGroup)
+	w.cta.cluster.landed()
+	w.m.global.cpAsyncs.put(c)
 }
 
 // ArriveAfterCopies is cp.async.mbarrier.arrive: each lane arrives once its earlier cp.async have landed.
 // Unless counted (.noinc), the phase is made to wait for these arrivals beyond its count.
 func (w *Warp) ArriveAfterCopies(op Op, address uint32, counted bool) {
 	at := w.issue(op.Site)
-	b := w.barrierAt(op, address, "cp.async.mbarrier.arrive", false)
-	if b == nil || !counted && !b.check(w, op, b.Hold(op.Lanes.Count())) {
+	b := mbarrierOperand{w, op, address, "cp.async.mbarrier.arrive"}.findLocal()
+	if b == nil {
 		return
 	}
-	if w.check != nil {
-		w.check.ArriveAfterCopies(op.checked(), b.order)
+	if !counted && !b.check(w, op, b.Hold(op.Lanes.Count())) {
+		return
 	}
-	for _, c := range w.groups[CpAsyncGroup].pending {
-		if c.lanes&op.Lanes != 0 {
-			at = max(at, c.cpAsync.doneAt)
+	b.emitOp(w, op, record.ArriveAfterCopies)
+	for _, member := range w.groups[CpAsyncGroup].pending {
+		if member.lanes&op.Lanes != 0 {
+			at = max(at, member.landsAt)
 		}
 	}
-	w.later(at+w.m.timing.arrive, func() { b.arrive(w, op, Arrival{Count: 1}, w.m.now) })
+	w.cta.cluster.later(w.m.chip.ArriveAfterCopies(at), func() { b.arrive(w, op, Arrival{Count: 1}, w.m.chip.Now) })
 }

@@ -1,119 +1,182 @@
 package sm90
 
 import (
-	"fmt"
-	"strings"
-
 	"github.com/hopsim/hopsim/sim"
-	"github.com/hopsim/hopsim/sm90/internal/hazard"
+	"github.com/hopsim/hopsim/sm90/internal/ledger"
+	"github.com/hopsim/hopsim/sm90/internal/names"
+	"github.com/hopsim/hopsim/sm90/internal/record"
 	"github.com/hopsim/hopsim/smem"
 )
 
-// cluster is the CTAs that run together. Its storage is reused by later clusters.
+// clusterSlots is the storage of the resident clusters. It passes from each cluster to a later one, so the host's
+// memory follows the size of the chip and not that of the grid.
+type clusterSlots struct {
+	m         *machine
+	all, free []*cluster
+}
+
+// start begins the cluster that has an index in the grid, with one CTA on each of some SMs.
+func (s *clusterSlots) start(index int64, sms []int, freeAt sim.Cycles) {
+	var cl *cluster
+	if n := len(s.free); n > 0 {
+		cl, s.free = s.free[n-1], s.free[:n-1]
+	} else {
+		cl = newCluster(s.m, len(s.all))
+		s.all = append(s.all, cl)
+	}
+	cl.begin(index, sms, freeAt)
+}
+
+func (s *clusterSlots) liveWarps(yield func(*Warp) bool) {
+	for _, cl := range s.all {
+		for w := range cl.liveWarps {
+			if !yield(w) {
+				return
+			}
+		}
+	}
+}
+
+// cluster is the CTAs that run together.
 type cluster struct {
 	m     *machine
-	index int64
+	slot  int
+	names names.Cluster
 	ctas  []cta
-	// holds counts the running CTAs and the operations in flight that refer to the cluster.
-	holds   int
-	barrier clusterBarrier
-	check   *hazard.Cluster // nil without hazard checking
+	// The cluster keeps its slot until no CTA is running and none of its operations is in flight.
+	runningCTAs, inFlight int
+	barrier               clusterBarrier
+	// phaseEnds counts the phases that its mbarriers have completed.
+	phaseEnds ledger.Stamp
 }
 
 // cta is one thread block. Like the chip's, its shared memory starts with whatever was left there.
 type cta struct {
 	cluster   *cluster
-	sm        *sm
-	index     int64
+	rank, sm  int
 	id        Dim3
-	rank      int
-	traced    bool
 	memory    smem.Memory
 	warps     []Warp
 	liveWarps int
 	endAt     sim.Cycles
-	named     [namedBarriers]namedBarrier
-	// gathering has a bit for each named barrier whose round has begun.
-	gathering Lanes
-	barriers  []*barrier
+	registers registerPool
+	mbarriers []*liveMBarrier
 	// warpgroups is nil until the first wgmma.
 	warpgroups []warpgroup
-	// spareRegisters is the pool of setmaxnreg, counted for one thread of each warp. wantsRegisters is set once a warp has waited for it.
-	spareRegisters int
-	wantsRegisters bool
+	named      namedBarriers
 }
 
-func newCluster(m *machine) *cluster {
-	cl := &cluster{m: m, ctas: make([]cta, m.launch.Cluster.Count())}
-	if !m.options.NoHazards {
-		cl.check = hazard.NewCluster(host{cl}, &m.checker.log, len(cl.ctas), m.launch.warps(), m.launch.allocatedSharedBytes())
-	}
+func newCluster(m *machine, slot int) *cluster {
+	cl := &cluster{m: m, slot: slot, ctas: make([]cta, m.launch.Cluster.Count())}
 	for rank := range cl.ctas {
 		c := &cl.ctas[rank]
 		*c = cta{cluster: cl, rank: rank, memory: make(smem.Memory, m.launch.allocatedSharedBytes()), warps: make([]Warp, m.launch.warps())}
 		for i := range c.warps {
-			if c.warps[i] = (Warp{m: m, cta: c, index: i}); cl.check != nil {
-				c.warps[i].check = cl.check.Warp(rank, i)
-			}
+			c.warps[i] = Warp{m: m, cta: c, origin: record.Origin{Slot: slot, Rank: rank, Warp: i}}
 		}
 	}
 	return cl
 }
 
-// begin starts the cluster with the given index in the grid, one CTA on each SM.
-func (cl *cluster) begin(index int64, sms []*sm, at sim.Cycles) {
-	l := &cl.m.launch
-	cl.index, cl.holds = index, len(cl.ctas)
-	cl.barrier = clusterBarrier{live: len(cl.ctas) * int(l.Block.Count())}
-	if cl.check != nil {
-		cl.check.Begin(int(l.Block.Count()))
+func (cl *cluster) begin(index int64, sms []int, freeAt sim.Cycles) {
+	m := cl.m
+	r := record.ClusterBegin{
+		Origin: record.Origin{Slot: cl.slot}, Index: index, First: m.launch.firstCTA(index), SMs: sms, SharedBytes: len(cl.ctas[0].memory),
 	}
-	first := l.firstCTA(index)
+	m.observers.emit(&r)
+	at := m.chip.BeginCluster(&r, freeAt)
+	threads := m.names.Threads()
+	cl.names, cl.runningCTAs, cl.phaseEnds = m.names.ClusterOf(&r), len(cl.ctas), 0
+	cl.barrier = clusterBarrier{liveThreads: len(cl.ctas) * threads}
 	for rank := range cl.ctas {
 		c := &cl.ctas[rank]
-		for axis, offset := range l.Cluster.At(int64(rank)) {
-			c.id[axis] = first[axis] + offset
-		}
-		c.index = int64(c.id[0]) + int64(l.Grid[0])*(int64(c.id[1])+int64(l.Grid[1])*int64(c.id[2]))
-		c.sm, c.liveWarps, c.endAt = sms[rank], len(c.warps), at
-		c.traced = cl.m.recorder.admit(c)
-		c.named, c.gathering, c.barriers = [namedBarriers]namedBarrier{}, 0, c.barriers[:0]
-		c.sm.freeSlots--
-		c.sm.used = true
+		c.id, c.sm, c.liveWarps, c.endAt = cl.names.BlockIdx(rank), sms[rank], len(c.warps), at
+		c.registers, c.mbarriers = registerPool{}, c.mbarriers[:0]
+		c.named.reset()
 		for i := range c.warps {
-			c.warps[i].begin(at + sim.Cycles(sim.Work(i)*cl.m.timing.warpLaunch/sim.Cycle))
+			c.warps[i].begin(at, min(threads-i*WarpSize, WarpSize))
 		}
 	}
 }
 
-// release drops a hold. The barriers stay open until the last: a warp that runs ahead of the chip can end its CTA
-// before an arrival that is due earlier has been delivered.
-func (cl *cluster) release() {
-	cl.m.watch.changed()
-	if cl.holds--; cl.holds == 0 {
-		cl.closeBarriers()
-		cl.m.dispatcher.free = append(cl.m.dispatcher.free, cl)
+// later runs an action at a cycle, and keeps the cluster in its slot until then.
+func (cl *cluster) later(at sim.Cycles, action func()) {
+	cl.inFlight++
+	cl.m.queue.Push(at, &delayed{cl, action})
+}
+
+// delayed is an action on its way to its target.
+type delayed struct {
+	cluster *cluster
+	action  func()
+}
+
+func (d *delayed) fire() {
+	d.action()
+	d.cluster.landed()
+}
+
+// landed notes that an operation is no longer in flight.
+func (cl *cluster) landed() {
+	cl.inFlight--
+	cl.freeIfIdle()
+}
+
+// freeIfIdle gives up the slot once nothing needs it. The mbarriers stay open until then, because a warp that runs
+// ahead of the chip can end its CTA before an arrival that is due earlier has been delivered.
+func (cl *cluster) freeIfIdle() {
+	cl.m.watchdog.spin.Changed()
+	if cl.runningCTAs == 0 && cl.inFlight == 0 {
+		cl.closeMBarriers()
+		cl.m.clusters.free = append(cl.m.clusters.free, cl)
 	}
 }
 
-func (cl *cluster) closeBarriers() {
+func (cl *cluster) closeMBarriers() {
 	for rank := range cl.ctas {
-		for _, b := range cl.ctas[rank].barriers {
+		for _, b := range cl.ctas[rank].mbarriers {
 			b.close()
 		}
 	}
 }
 
-// String names the CTA as its author knows it.
-func (c *cta) String() string {
-	name := fmt.Sprintf("CTA %v", c.id)
-	if c.id[1] == 0 && c.id[2] == 0 {
-		name = fmt.Sprintf("CTA %d", c.id[0])
+func (cl *cluster) liveWarps(yield func(*Warp) bool) {
+	for rank := range cl.ctas {
+		for i := range cl.ctas[rank].warps {
+			if w := &cl.ctas[rank].warps[i]; w.live != 0 && !yield(w) {
+				return
+			}
+		}
 	}
-	if len(c.cluster.ctas) > 1 {
-		name += fmt.Sprintf(" (rank %d of cluster %d)", c.rank, c.cluster.index)
+}
+
+// origin is that of a record about the whole CTA.
+func (c *cta) origin() record.Origin { return record.Origin{Slot: c.cluster.slot, Rank: c.rank} }
+
+// endWarp follows the exit of a warp's last lanes.
+func (c *cta) endWarp(w *Warp) {
+	r := record.WarpEnd{Op: w.recordOf(Op{Site: w.site}), LastOfCTA: c.liveWarps == 1}
+	w.clock.End(&r)
+	w.emit(&r)
+	c.registers.take(w, -w.registers())
+	c.liveWarps, c.endAt = c.liveWarps-1, max(c.endAt, r.At)
+	if c.liveWarps > 0 {
+		c.named.warpHasExited(c, r.At)
+		return
 	}
-	return name
+	m, sm := w.m, c.sm
+	freeAt := m.chip.EndCTA(c.endAt)
+	m.watchdog.idleInstructions = 0
+	c.cluster.runningCTAs--
+	c.cluster.freeIfIdle()
+	m.dispatcher.Retire(sm, freeAt)
+}
+
+func (c *cta) liveThreads() (n int) {
+	for i := range c.warps {
+		n += c.warps[i].live.Count()
+	}
+	return n
 }
 
 // locate finds the CTA and the offset that some bytes at a shared address lie in. It gives nil if they lie outside.
@@ -126,45 +189,4 @@ func (c *cta) locate(address uint32, bytes int) (*cta, uint32) {
 		return c, offset
 	}
 	return &c.cluster.ctas[rank], offset
-}
-
-// variableAt gives the variable that holds a shared offset, or nil.
-func (l *Launch) variableAt(offset uint32) *Variable {
-	for i := range l.Variables {
-		if v := &l.Variables[i]; offset-v.Address < uint32(v.Bytes) {
-			return v
-		}
-	}
-	return nil
-}
-
-// nameAt names a shared offset, as "full", "full[1]", "tile+16" or, outside every variable, "shared 0x480".
-func (l *Launch) nameAt(offset uint32) string {
-	v := l.variableAt(offset)
-	if v == nil {
-		return fmt.Sprintf("shared %#x", offset)
-	}
-	name, within := v.Name, int(offset-v.Address)
-	if v.ElementBytes > 0 {
-		name, within = fmt.Sprintf("%s[%d]", name, within/v.ElementBytes), within%v.ElementBytes
-	}
-	if within > 0 {
-		name += fmt.Sprintf("+%d", within)
-	}
-	return name
-}
-
-// barrierName is nameAt for an mbarrier: a small variable that holds several is taken for an array of them.
-func (l *Launch) barrierName(offset uint32) string {
-	const largestArrayBytes = 256
-	if v := l.variableAt(offset); v != nil && v.ElementBytes == 0 && v.Bytes > barrierBytes && v.Bytes <= largestArrayBytes {
-		return fmt.Sprintf("%s[%d]", v.Name, (offset-v.Address)/barrierBytes)
-	}
-	return l.nameAt(offset)
-}
-
-// trackAt is nameAt without the offset: the timeline's row for a copy.
-func (l *Launch) trackAt(offset uint32) string {
-	name, _, _ := strings.Cut(l.nameAt(offset), "+")
-	return name
 }

@@ -103,7 +103,8 @@ func TestMistakesAreFoundOnTheirLine(t *testing.T) {
 		t.Run(fmt.Sprint(m.code, "-", m.line), func(t *testing.T) {
 			r.t, r.line = t, m.line
 			r.finds(r.run(func(w *warp) {
-				if setUp(w, 1); w.Rank() == 0 {
+				setUp(w, 1)
+				if w.Rank() == 0 {
 					w.Elect(func() { m.body(w) })
 				}
 				w.SyncCluster()
@@ -188,7 +189,8 @@ func TestWrongMaskGivesBothTheHangAndTheStrayBytes(t *testing.T) {
 	b := plainLoad(r.alloc(256))
 	b.Multicast, b.Mask = true, 0b10
 	result := r.run(func(w *warp) {
-		if setUp(w, 1); w.Rank() == 0 {
+		setUp(w, 1)
+		if w.Rank() == 0 {
 			r.mark()
 			w.Elect(func() { w.ArriveExpect(bar, 256); w.Bulk(b); w.Wait(bar, 0) })
 		}

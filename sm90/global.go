@@ -1,241 +1,169 @@
 package sm90
 
 import (
-	"math/bits"
-
 	"github.com/hopsim/hopsim/sim"
 	"github.com/hopsim/hopsim/sm90/gmem"
+	"github.com/hopsim/hopsim/sm90/internal/record"
+	"github.com/hopsim/hopsim/sm90/internal/sample"
 	"github.com/hopsim/hopsim/smem"
 )
 
-// lineAccess is the bytes that one request touches in one line: a word for each sector, a bit for each byte.
-type lineAccess struct {
-	address uint64
-	bytes   [4]uint32
+// globalUnit resolves threads' accesses to global memory, moves their bytes, and coalesces their lanes into lines.
+type globalUnit struct {
+	memory *gmem.Memory
+	// written is nil unless sampling leaves out the arithmetic of MMAs.
+	written *sample.Written
+	// lines is the scratch space that records point to, and highestLine the greatest address in it.
+	lines       []record.Line
+	highestLine uint64
+	cpAsyncs    pool[cpAsync]
 }
 
-// add marks bytes that lie in the line.
-func (la *lineAccess) add(address uint64, bytes int) {
-	for at := int(address % gmem.LineBytes); bytes > 0; {
-		n := min(bytes, gmem.SectorBytes-at%gmem.SectorBytes)
-		la.bytes[at/gmem.SectorBytes%4] |= uint32(1<<n-1) << (at % gmem.SectorBytes)
-		at, bytes = at+n, bytes-n
-	}
-}
-
-// sectors gives the sectors touched, those of them that are not covered whole, and the bytes touched in those.
-func (la *lineAccess) sectors() (all, partial gmem.Sectors, partialBytes int) {
-	for i, mask := range la.bytes {
-		if mask != 0 {
-			all |= 1 << i
-			if mask != 1<<32-1 {
-				partial |= 1 << i
-				partialBytes += bits.OnesCount32(mask)
-			}
-		}
-	}
-	return all, partial, partialBytes
-}
-
-// appendLines splits consecutive bytes into lines.
-func appendLines(lines []lineAccess, address uint64, bytes int) []lineAccess {
-	for bytes > 0 {
-		n := min(bytes, gmem.LineBytes-int(address%gmem.LineBytes))
-		la := lineAccess{address: address &^ (gmem.LineBytes - 1), bytes: [4]uint32{1<<32 - 1, 1<<32 - 1, 1<<32 - 1, 1<<32 - 1}}
-		if n < gmem.LineBytes {
-			la.bytes = [4]uint32{}
-			la.add(address, n)
-		}
-		lines = append(lines, la)
-		address, bytes = address+uint64(n), bytes-n
-	}
-	return lines
-}
-
-// coalesced is a warp's global access as L1 sees it. Its lines are in machine.lines.
-type coalesced struct {
-	lanes        Lanes // those that are aligned and in bounds
-	payloadBytes int
-	wavefronts   int
-}
-
-// coalesce moves the bytes of a global access and merges its lanes into lines. If sizes is set, it gives each
-// lane's bytes in place of the width.
-func (w *Warp) coalesce(a *Access, what string, sizes *[WarpSize]uint32, t transfer) coalesced {
-	m, width := w.m, a.WidthBytes
-	if base, stride, ok := a.strided(a.Lanes); ok && stride == int64(width) && sizes == nil && t.update == nil && unbroken(a.Lanes) {
-		first, bytes := a.Lanes.First(), a.Lanes.Count()*width
-		address := base + uint64(first*width)
-		if b := m.memory.Find(address, bytes); b != nil && address&uint64(width-1) == 0 {
-			if data, offset := t.data[first*width:][:bytes], int64(address-b.Address); t.store {
-				b.Write(offset, data)
-				m.checker.noteStore(b)
-			} else {
-				b.Read(data, offset)
-			}
-			m.lines = appendLines(m.lines[:0], address, bytes)
-			return coalesced{a.Lanes, bytes, (bytes + gmem.LineBytes - 1) / gmem.LineBytes}
-		}
-	}
-	var c coalesced
-	var banks [WarpSize]uint32
-	var highest uint64
-	m.lines = m.lines[:0]
-	for l := range a.Lanes.All() {
-		address, bytes := a.At(l), width
-		if sizes != nil {
-			if bytes = int(sizes[l]); bytes == 0 {
-				continue
-			}
-		}
-		b := m.memory.Find(address, bytes)
-		if b == nil {
-			m.report(a.Site, w.globalOutOfBounds(l, what, address, bytes))
-			continue
-		}
-		if address&uint64(width-1) != 0 {
-			m.report(a.Site, w.misaligned(l, what, nameIn(b, address), address, width))
-			continue
-		}
-		t.apply(l, width, b.From(int64(address - b.Address))[:bytes])
-		if t.store {
-			m.checker.noteStore(b)
-		} else if t.update != nil {
-			m.noteUpdate(b)
-		}
-		m.lineFor(address, &highest).add(address, bytes)
-		c.lanes |= 1 << l
-		c.payloadBytes += bytes
-		banks[l] = uint32(address)
-	}
-	c.wavefronts = smem.Count(smem.Load, width, c.lanes, &banks).Wavefronts
-	return c
-}
-
-// lineFor finds or adds the entry of machine.lines for an address. Highest is the last line so far by address.
-func (m *machine) lineFor(address uint64, highest *uint64) *lineAccess {
-	address &^= gmem.LineBytes - 1
-	if address <= *highest {
-		for i := len(m.lines) - 1; i >= 0; i-- {
-			if m.lines[i].address == address {
-				return &m.lines[i]
-			}
-		}
-	}
-	*highest = max(*highest, address)
-	m.lines = append(m.lines, lineAccess{address: address})
-	return &m.lines[len(m.lines)-1]
-}
-
-// enterL1 counts a request and takes L1's tag stage and data pipe. It returns the request that each line starts
-// from, and the cycle of the last wavefront.
-func (w *Warp) enterL1(site SiteID, counts *SectorCounts, at sim.Cycles, c coalesced) (gmem.Request, sim.Cycles) {
-	m, s := w.m, w.cta.sm
-	counts.Requests++
-	counts.Ideal += int64(roundUp(c.payloadBytes, gmem.SectorBytes) / gmem.SectorBytes)
-	if w.lead < 0 {
-		w.lead = max(at-m.now, 0)
-	}
-	m.warmLines(s)
-	tags := max(sim.Work(len(m.lines))*m.timing.l1Tag, sim.Cycle)
-	at = max(at, s.tags.Use(m.now, at, tags)-sim.Cycles((tags+sim.Cycle-1)/sim.Cycle))
-	last := w.usePipe(site, at, c.wavefronts)
-	return gmem.Request{SM: s.index, Now: m.now, At: last - sim.Cycles(max(c.wavefronts, 1)) + 1, Lead: w.lead}, last
-}
-
-func (m *machine) warmLines(s *sm) {
-	for i := range m.lines {
-		m.hierarchy.Warm(s.index, m.lines[i].address)
-	}
-}
-
-// readLines times the reads of machine.lines, and returns when the last is back.
-func (w *Warp) readLines(a *Access, counts *SectorCounts, at sim.Cycles, c coalesced) Token {
-	m, l1Bytes := w.m, w.m.l1Bytes
-	if a.BypassL1 || a.Semantics != Weak && a.Scope != CTAScope {
-		l1Bytes = 0
-	}
-	r, last := w.enterL1(a.Site, counts, at, c)
-	ready := last + m.timing.l1
-	for i := range m.lines {
-		r.Address = m.lines[i].address
-		r.Sectors, _, _ = m.lines[i].sectors()
-		counts.Sectors += int64(r.Sectors.Count())
-		t := m.hierarchy.Load(r, l1Bytes)
-		w.Stall(a.Site, t.Accepted)
-		ready = max(ready, t.Done)
-	}
-	m.result.Bytes.GlobalRead += int64(c.payloadBytes)
-	return ready
-}
-
-func (w *Warp) loadGlobal(a *Access, at sim.Cycles, dst []byte) Token {
-	c := w.coalesce(a, "global load", nil, transfer{data: dst})
-	for l := range (a.Lanes &^ c.lanes).All() {
+func (u *globalUnit) load(w *Warp, a *Access, at sim.Cycles, dst []byte) Token {
+	r := record.GlobalAccess{Kind: record.GlobalLoad, At: at}
+	u.coalesce(w, &r, a, dst, nil)
+	for l := range (a.Lanes &^ r.Valid).All() {
 		clear(dst[l*a.WidthBytes:][:a.WidthBytes])
 	}
-	return w.readLines(a, &w.m.sites[a.Site].Global.Load, at, c)
+	w.emit(&r)
+	if s := w.m.sampler; s != nil && a.Semantics != Weak && a.Scope > ClusterScope {
+		s.NoteCommunication(a.Site.internal(), "a volatile, relaxed or acquiring load")
+	}
+	return w.clock.Load(&r)
 }
 
-func (w *Warp) storeGlobal(a *Access, at sim.Cycles, src []byte) {
-	m := w.m
-	c := w.coalesce(a, "global store", nil, transfer{data: src, store: true})
-	counts := &m.sites[a.Site].Global.Store
-	r, _ := w.enterL1(a.Site, counts, at, c)
-	for i := range m.lines {
-		all, partial, partialBytes := m.lines[i].sectors()
-		r.Address, r.Sectors = m.lines[i].address, all
-		counts.Sectors += int64(all.Count())
-		t := m.hierarchy.Write(r, partial, partialBytes)
-		w.Stall(a.Site, t.Accepted)
-		w.writtenAt = max(w.writtenAt, t.Done)
-	}
-	m.result.Bytes.GlobalWritten += int64(c.payloadBytes)
-	m.end = max(m.end, w.writtenAt)
+func (u *globalUnit) store(w *Warp, a *Access, at sim.Cycles, src []byte) {
+	r := record.GlobalAccess{Kind: record.GlobalStore, At: at}
+	u.coalesce(w, &r, a, src, nil)
+	w.emit(&r)
+	w.clock.Store(&r)
 }
 
-// atomicGlobal takes a slice once for each sector, and again for each further lane on the same bytes.
-func (w *Warp) atomicGlobal(a *Access, at sim.Cycles, update func(int, []byte)) Token {
-	m := w.m
-	c := w.coalesce(a, "global atomic", nil, transfer{update: update})
-	counts := &m.sites[a.Site].Global.Atomic
-	r, ready := w.enterL1(a.Site, counts, at, c)
-	for i := range m.lines {
-		la := &m.lines[i]
-		r.Address = la.address
-		r.Sectors, _, _ = la.sectors()
-		counts.Sectors += int64(r.Sectors.Count())
-		lanes, distinctBytes := 0, 0
-		for l := range c.lanes.All() {
-			if a.At(l)-la.address < gmem.LineBytes {
-				lanes++
-			}
-		}
-		for _, mask := range la.bytes {
-			distinctBytes += bits.OnesCount32(mask)
-		}
-		t := m.hierarchy.Modify(r, r.Sectors.Count()*lanes*a.WidthBytes/distinctBytes)
-		w.Stall(a.Site, t.Accepted)
-		ready = max(ready, t.Done)
+func (u *globalUnit) atomic(w *Warp, a *Access, at sim.Cycles, update func(int, []byte)) Token {
+	if s := w.m.sampler; s != nil && !a.Unread {
+		s.NoteCommunication(a.Site.internal(), "the value that a global atomic returns")
 	}
-	m.result.Bytes.GlobalWritten += int64(c.payloadBytes)
-	w.writtenAt = max(w.writtenAt, ready-m.timing.l2Hit/2)
-	m.end = max(m.end, w.writtenAt)
-	return ready
+	r := record.GlobalAccess{Kind: record.GlobalAtomic, At: at}
+	describeLanes(&r, w, a)
+	u.moveLanes(w, &r, nil, &transfer{update: update})
+	w.emit(&r)
+	return w.clock.Atomic(&r)
 }
 
 // Prefetch is prefetch: it brings the line of each lane's address into L2. Addresses outside every buffer are ignored.
 func (w *Warp) Prefetch(op Op, addresses Addresses) {
-	m, at := w.m, w.issue(op.Site)
-	var highest uint64
-	m.lines = m.lines[:0]
+	u := &w.m.global
+	r := record.GlobalAccess{Op: w.recordOf(op), Kind: record.GlobalPrefetch, At: w.issue(op.Site)}
+	u.lines, u.highestLine = u.lines[:0], 0
 	for l := range op.Lanes.All() {
-		if m.memory.Find(addresses.At(l), 1) != nil {
-			m.lineFor(addresses.At(l), &highest)
+		if b := u.memory.Find(addresses.At(l), 1); b != nil {
+			u.lineFor(b, addresses.At(l))
 		}
 	}
-	for _, la := range m.lines {
-		r := gmem.Request{SM: w.cta.sm.index, Now: m.now, At: at, Address: la.address, Sectors: gmem.SectorsOf(la.address, gmem.LineBytes)}
-		w.Stall(op.Site, m.hierarchy.Prefetch(r, 0).Accepted)
+	r.Lines = u.lines
+	w.emit(&r)
+	w.clock.Prefetch(&r)
+}
+
+// describeLanes begins the record of an access.
+func describeLanes(r *record.GlobalAccess, w *Warp, a *Access) {
+	r.Op, r.WidthBytes, r.Addresses, r.BypassL1 = w.recordOf(a.Op), a.WidthBytes, record.Addresses(a.Addresses), a.BypassL1
+}
+
+// coalesce loads or stores the data of an access, and completes its record. If sizes is set, it gives each lane's
+// bytes in place of the width.
+func (u *globalUnit) coalesce(w *Warp, r *record.GlobalAccess, a *Access, data []byte, sizes *[WarpSize]uint32) {
+	describeLanes(r, w, a)
+	if sizes != nil || !u.moveContiguous(r, a, data) {
+		u.moveLanes(w, r, sizes, &transfer{data: data, store: r.Kind == record.GlobalStore})
+	}
+}
+
+// moveContiguous is the short way for consecutive lanes whose bytes are aligned, and follow each other inside one
+// buffer. It reports whether they do.
+func (u *globalUnit) moveContiguous(r *record.GlobalAccess, a *Access, data []byte) bool {
+	width := a.WidthBytes
+	base, stride, ok := a.strided(a.Lanes)
+	if !ok || stride != int64(width) || !consecutive(a.Lanes) {
+		return false
+	}
+	first, bytes := a.Lanes.First(), a.Lanes.Count()*width
+	address := base + uint64(first*width)
+	b := u.memory.Find(address, bytes)
+	if b == nil || address&uint64(width-1) != 0 {
+		return false
+	}
+	if data, offset := data[first*width:][:bytes], int64(address-b.Address); r.Kind == record.GlobalStore {
+		b.Write(offset, data)
+		u.noteWrite(b)
+	} else {
+		b.Read(data, offset)
+	}
+	u.lines = record.AppendLines(u.lines[:0], b.Address, address, bytes)
+	r.Lines, r.Valid, r.PayloadBytes, r.Wavefronts = u.lines, a.Lanes, bytes, (bytes+gmem.LineBytes-1)/gmem.LineBytes
+	return true
+}
+
+// moveLanes checks each lane's address. Lanes that are misaligned or out of bounds are reported and left out.
+func (u *globalUnit) moveLanes(w *Warp, r *record.GlobalAccess, sizes *[WarpSize]uint32, t *transfer) {
+	width, writes := r.WidthBytes, t.store || t.update != nil
+	var lowBits [WarpSize]uint32
+	u.lines, u.highestLine = u.lines[:0], 0
+	for l := range r.Lanes.All() {
+		address, bytes := r.Addresses.At(l), width
+		if sizes != nil {
+			bytes = int(sizes[l])
+		}
+		if bytes == 0 {
+			continue
+		}
+		b := u.memory.Find(address, bytes)
+		if b == nil {
+			w.Report(SiteID(r.Site), badAddress{w, l, globalAccessName(r.Kind)}.outsideGlobal(address, bytes))
+			continue
+		}
+		if address&uint64(width-1) != 0 {
+			w.Report(SiteID(r.Site), badAddress{w, l, globalAccessName(r.Kind)}.misalignedGlobal(b, address, width))
+			continue
+		}
+		t.apply(l, width, b.From(int64(address - b.Address))[:bytes])
+		if writes {
+			u.noteWrite(b)
+		}
+		u.lineFor(b, address).Add(address, bytes)
+		r.Valid |= 1 << l
+		r.PayloadBytes += bytes
+		lowBits[l] = uint32(address)
+	}
+	r.Lines = u.lines
+	// L1 has the banks of shared memory.
+	r.Wavefronts = smem.Count(smem.Load, width, r.Valid, &lowBits).Wavefronts
+}
+
+func globalAccessName(kind record.GlobalKind) string {
+	return [...]string{
+		record.GlobalLoad: "global load", record.GlobalStore: "global store", record.GlobalAtomic: "global atomic", record.GlobalCpAsync: "cp.async",
+	}[kind]
+}
+
+// lineFor finds or adds the line of an address. Addresses mostly rise, and then there is nothing to search.
+func (u *globalUnit) lineFor(b *gmem.Buffer, address uint64) *record.Line {
+	address &^= gmem.LineBytes - 1
+	if address <= u.highestLine {
+		for i := len(u.lines) - 1; i >= 0; i-- {
+			if u.lines[i].Address == address {
+				return &u.lines[i]
+			}
+		}
+	}
+	u.highestLine = max(u.highestLine, address)
+	u.lines = append(u.lines, record.Line{Address: address, Buffer: b.Address})
+	return &u.lines[len(u.lines)-1]
+}
+
+// noteWrite is told of each buffer that the kernel writes, in whatever way.
+func (u *globalUnit) noteWrite(b *gmem.Buffer) {
+	if u.written != nil {
+		u.written.Add(b)
 	}
 }

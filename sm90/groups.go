@@ -4,39 +4,45 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/hopsim/hopsim/sm90/internal/hazard"
+	"github.com/hopsim/hopsim/sim"
+	"github.com/hopsim/hopsim/sm90/internal/record"
 )
 
 // groups is one kind of asynchronous group, for each lane of a warp.
 type groups struct {
-	committed [WarpSize]int32
-	pending   []*grouped
+	commits [WarpSize]int32
+	pending []*groupMember
 }
 
-// grouped is an asynchronous operation that completes in its lanes' groups.
-type grouped struct {
+// groupMember is an asynchronous operation that completes in its lanes' groups.
+type groupMember struct {
 	lanes Lanes
 	// group is each lane's count of commits when it issued the operation.
 	group [WarpSize]int32
-	// read is set once the operation is done with its source.
-	read bool
-	// cpAsync is the operation, if it is one.
-	cpAsync *cpAsync
+	// hasRead is set once a bulk store is done with its source.
+	hasRead bool
+	// landsAt is when a cp.async will complete.
+	landsAt sim.Cycles
 }
 
-func (g *groups) add(op *grouped, lanes Lanes) {
-	*op = grouped{lanes: lanes, group: g.committed}
-	g.pending = append(g.pending, op)
+func (g *groups) add(member *groupMember, lanes Lanes) {
+	*member = groupMember{lanes: lanes, group: g.commits}
+	g.pending = append(g.pending, member)
 }
 
-// over reports whether all but the newest keep groups of the lanes are complete.
+func (g *groups) complete(member *groupMember) {
+	i := slices.Index(g.pending, member)
+	g.pending = slices.Delete(g.pending, i, i+1)
+}
+
+// over reports whether all but the newest keep groups of the lanes are complete or, with readOnly, have read their sources.
 func (g *groups) over(lanes Lanes, keep int, readOnly bool) bool {
-	for _, op := range g.pending {
-		if readOnly && op.read {
+	for _, member := range g.pending {
+		if readOnly && member.hasRead {
 			continue
 		}
-		for l := range (op.lanes & lanes).All() {
-			if int(g.committed[l]-op.group[l]) > keep {
+		for l := range (member.lanes & lanes).All() {
+			if int(g.commits[l]-member.group[l]) > keep {
 				return false
 			}
 		}
@@ -46,58 +52,54 @@ func (g *groups) over(lanes Lanes, keep int, readOnly bool) bool {
 
 // Commit is commit_group. A group may be empty, and still counts.
 func (w *Warp) Commit(op Op, kind Group) {
-	if !w.beginGroup(op, kind, 0) {
+	if !issueGroupOp(w, op, kind, 0) {
 		return
 	}
+	w.emit(&record.Commit{Op: w.recordOf(op), Group: record.Group(kind)})
 	if kind == WgmmaGroup {
-		w.commitWgmma()
+		w.clock.CommitWgmma()
 		return
-	}
-	if w.check != nil {
-		w.check.Commit(op.checked(), hazard.Group(kind))
 	}
 	for l := range op.Lanes.All() {
-		w.groups[kind].committed[l]++
+		w.groups[kind].commits[l]++
 	}
 }
 
 // WaitGroup is wait_group: the lanes sleep until all but their newest keep groups are complete or,
 // with readOnly, have read their sources. Operations that were not committed are not awaited.
 func (w *Warp) WaitGroup(op Op, kind Group, keep int, readOnly bool) {
-	if !w.beginGroup(op, kind, keep) {
+	if !issueGroupOp(w, op, kind, keep) {
 		return
 	}
+	r := record.WaitGroup{Op: w.recordOf(op), Group: record.Group(kind), Keep: keep}
 	if kind == WgmmaGroup {
-		w.waitWgmma(op, keep)
+		r.Since, r.Until = w.clock.Now, w.clock.TakeWgmmaGroups(keep)
+		w.emit(&r)
+		w.noteSync()
+		w.Stall(op.Site, r.Until)
 		return
 	}
-	if w.check != nil {
-		w.check.WaitGroup(op.checked(), hazard.Group(kind), keep)
-	}
+	w.emit(&r)
 	if !w.groups[kind].over(op.Lanes, keep, readOnly) {
-		w.sleep(wait{Op: op, kind: onGroup, group: kind, keep: keep, readOnly: readOnly})
+		wt := w.sleep(op, record.Awaited{Kind: record.OnGroup, Group: record.Group(kind)})
+		wt.keep, wt.readOnly = keep, readOnly
 	}
 }
 
-// beginGroup issues an operation on a group, and reports whether it is one that exists.
-func (w *Warp) beginGroup(op Op, kind Group, keep int) bool {
+// issueGroupOp issues an operation on a group, and reports whether it is one that exists.
+func issueGroupOp(w *Warp, op Op, kind Group, keep int) bool {
 	w.issue(op.Site)
 	if kind > WgmmaGroup {
-		w.m.refuse(op.Site, fmt.Errorf("there is no group of kind %d", kind))
+		w.Refuse(op.Site, fmt.Errorf("there is no group of kind %d", kind))
 	} else if keep < 0 {
-		w.m.refuse(op.Site, fmt.Errorf("wait_group leaves %d groups pending; that must be 0 or more", keep))
+		w.Refuse(op.Site, fmt.Errorf("wait_group leaves %d groups pending; that must be 0 or more", keep))
 	}
-	return !w.m.stopped
+	return !w.m.log.Stopped
 }
 
-// advance notes that an operation has read its source or, if done, is complete.
-func (w *Warp) advance(kind Group, op *grouped, done bool) {
-	g := &w.groups[kind]
-	if op.read = true; done {
-		i := slices.Index(g.pending, op)
-		g.pending = slices.Delete(g.pending, i, i+1)
-	}
-	w.wake(w.m.now, func(wt *wait) bool {
-		return wt.kind == onGroup && wt.group == kind && g.over(wt.Lanes, wt.keep, wt.readOnly)
+// wakeGroupWaits wakes the lanes whose wait_group is over, after a member has completed or read its source.
+func wakeGroupWaits(w *Warp, kind Group) {
+	w.wake(w.m.chip.Now, func(wt *wait) bool {
+		return wt.Kind == record.OnGroup && wt.Group == record.Group(kind) && w.groups[kind].over(wt.Lanes, wt.keep, wt.readOnly)
 	})
 }

@@ -191,7 +191,8 @@ func setUp(w *warp, count int) {
 func receive(w *warp, b sm90.Bulk, bytes int) {
 	setUp(w, 1)
 	w.Leader(func() {
-		if w.ArriveExpect(bar, bytes); w.Rank() == 0 {
+		w.ArriveExpect(bar, bytes)
+		if w.Rank() == 0 {
 			w.Bulk(b)
 		}
 	})

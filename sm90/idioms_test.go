@@ -41,7 +41,8 @@ func TestPingPongConsumers(t *testing.T) {
 					}
 					await(w, "wait until full", fullRing+8*s, k/2&1)
 					readWords(w, "use", kernel.Shared(4, every(uint64(tile+128*s), 4)))
-					if w.Arrive(emptyRing + 8*s); k%stepsPerTile == stepsPerTile-1 {
+					w.Arrive(emptyRing + 8*s)
+					if k%stepsPerTile == stepsPerTile-1 {
 						w.Arrive(bar + 8*uint32(1-me))
 					}
 				}
@@ -117,7 +118,8 @@ func TestCpAsyncPipelineOnBarriers(t *testing.T) {
 				}
 				await(w, "wait until empty", bar2, k&1^1)
 				w.Label("copy")
-				if w.CopyAsync(every(tile, 4), in, nil); broken {
+				w.CopyAsync(every(tile, 4), in, nil)
+				if broken {
 					w.Arrive(bar)
 				} else {
 					w.ArriveAfterCopies(bar, true)
@@ -148,7 +150,8 @@ func TestBarrierIsInitialisedAgainAndThenReused(t *testing.T) {
 			for range 3 {
 				receive(w, b, 256)
 				readWords(w, "use", ownWords(w, tile))
-				if w.SyncThreads(); !broken {
+				w.SyncThreads()
+				if !broken {
 					w.Leader(func() { w.InvalidateBarrier(bar) })
 				}
 			}
@@ -164,7 +167,8 @@ func TestUnusedBarrierMayBeOverwritten(t *testing.T) {
 		return func(w *warp) {
 			setUp(w, 64)
 			writeWords(w, "reuse", ownWords(w, bar), 0)
-			if w.SyncThreads(); broken {
+			w.SyncThreads()
+			if broken {
 				w.Arrive(bar)
 			}
 		}
@@ -180,7 +184,8 @@ func TestTokenWaitOrdersOnlyWhatPrecedesTheArrival(t *testing.T) {
 			setUp(w, 64)
 			for k := range 4 {
 				slot := uint64(tile + 256*(k%2))
-				if w.Leader(func() { w.Bulk(b); w.Expect(bar, 256) }); !broken {
+				w.Leader(func() { w.Bulk(b); w.Expect(bar, 256) })
+				if !broken {
 					writeWords(w, "fill", ownWords(w, slot), k)
 				}
 				token := w.Arrive(bar)
@@ -202,12 +207,14 @@ func TestOneLaneReleasesASlotForItsWarp(t *testing.T) {
 		story{threads: 64, code: sim.Race, severity: severity, at: "use", words: []string{"__syncwarp()"}, write: func(_ *rig, broken bool) func(*warp) {
 			return func(w *warp) {
 				writeWords(w, "fill", ownWords(w, tile), 0)
-				if setUp(w, 1); w.Index() == 1 {
+				setUp(w, 1)
+				if w.Index() == 1 {
 					w.Wait(bar, 0)
 					writeWords(w, "refill", kernel.Shared(4, every(tile, 4)), 9)
 					return
 				}
-				if use(w); !broken {
+				use(w)
+				if !broken {
 					w.SyncWarp()
 				}
 				w.Elect(func() { w.Arrive(bar) })
@@ -224,7 +231,8 @@ func TestArrivalThatCanFallInTheWrongPhase(t *testing.T) {
 			for k := range 2 {
 				w.Compute(100_000 * k * (1 - w.Index()))
 				w.Label("arrive")
-				if w.Arrive(bar); w.Index() == 1 || !broken {
+				w.Arrive(bar)
+				if w.Index() == 1 || !broken {
 					await(w, "wait", bar, k)
 				}
 			}
@@ -262,7 +270,8 @@ func liveBytes(r *rig, body func(*warp)) (grown int64) {
 	before, left := heap(), r.launch.Grid.Count()*r.launch.Block.Count()/32
 	r.clean(func(w *warp) {
 		body(w)
-		if left--; left == 0 {
+		left--
+		if left == 0 {
 			grown = heap() - before
 		}
 	})

@@ -1,6 +1,7 @@
 package sm90
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -53,9 +54,8 @@ type Launch struct {
 	Variables   []Variable
 	// Registers is per thread; 0 means 32.
 	Registers int
-	// InertProducts promises that no result of the tensor cores steers a branch or an address, except through a
-	// load that Warp.Steer announces.
-	// Options.Sample then leaves their arithmetic out.
+	// InertProducts promises that no branch or address depends on the result of an MMA, except through a load that
+	// Warp.Steer announces. Options.Sample then leaves the MMAs' arithmetic out.
 	InertProducts bool
 	// NamedBarriers is how many of the 16 the kernel uses; 0 means 1.
 	NamedBarriers int
@@ -89,9 +89,10 @@ type Options struct {
 	NoHazards bool
 	// Strict also reports the proxy fences that PTX asks for and common practice leaves out.
 	Strict bool
-	// Schedule, if not 0, seeds random delays to warps and copies, under which a race can show. Times then mean nothing.
+	// Schedule, if not 0, seeds jitter: random delays to warps and copies, under which a race can show.
+	// Times then mean nothing.
 	Schedule uint64
-	// Sample simulates only a part of a large launch and extrapolates. Memory then holds only that part's output.
+	// Sample simulates only a part of a large launch and extrapolates. Memory then has only that part's output.
 	Sample bool
 	// Record fills Result.Recording, and changes nothing else in the result.
 	Record bool
@@ -101,6 +102,11 @@ type Options struct {
 	// the address, as in "is a host pointer", and give a fix. An empty answer leaves the usual message.
 	ExplainAddress func(address uint64) (what, fix string)
 }
+
+func (o *Options) maxInstructions() int64 { return cmp.Or(o.MaxInstructions, DefaultMaxInstructions) }
+
+// MaxRecordedCTAs bounds Options.RecordCTAs.
+const MaxRecordedCTAs = 64
 
 // DefaultMaxInstructions is the limit on warp instructions in one launch.
 const DefaultMaxInstructions = 20_000_000_000
@@ -131,12 +137,28 @@ func (l *Launch) check() error {
 		return launchrule.Errorf(launchrule.Shared, "a CTA asks for %d bytes of shared memory; the limit is %d", l.SharedBytes, MaxSharedBytes)
 	case l.Registers < 0 || l.Registers > MaxRegisters:
 		return launchrule.Errorf(launchrule.Registers, "a thread asks for %d registers; the limit is %d", l.Registers, MaxRegisters)
-	case l.NamedBarriers < 0 || l.NamedBarriers > namedBarriers:
-		return fmt.Errorf("the kernel uses %d named barriers; a CTA has %d", l.NamedBarriers, namedBarriers)
+	case l.NamedBarriers < 0 || l.NamedBarriers > namedBarrierIDs:
+		return fmt.Errorf("the kernel uses %d named barriers; a CTA has %d", l.NamedBarriers, namedBarrierIDs)
 	case l.Occupancy().CTAsPerSM == 0:
 		return launchrule.Errorf(launchrule.Registers, "%d threads with %d registers each do not fit an SM's register file; use fewer of either", l.Block.Count(), l.Registers)
 	case l.Tiles != nil:
 		return l.Tiles.check()
+	}
+	return nil
+}
+
+// checkRecording refuses a choice of CTAs to record that the launch cannot meet.
+func (l *Launch) checkRecording(o Options) error {
+	if !o.Record {
+		return nil
+	}
+	if len(o.RecordCTAs) > MaxRecordedCTAs {
+		return fmt.Errorf("%d CTAs are chosen for recording; the limit is %d", len(o.RecordCTAs), MaxRecordedCTAs)
+	}
+	for _, index := range o.RecordCTAs {
+		if n := l.Grid.Count(); index < 0 || index >= n {
+			return fmt.Errorf("CTA %d cannot be recorded: the launch has CTAs 0 to %d", index, n-1)
+		}
 	}
 	return nil
 }

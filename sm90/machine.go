@@ -6,70 +6,178 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/hopsim/hopsim/internal/launchrule"
 	"github.com/hopsim/hopsim/sim"
 	"github.com/hopsim/hopsim/sm90/gmem"
-	"github.com/hopsim/hopsim/tma"
+	"github.com/hopsim/hopsim/sm90/internal/dispatch"
+	"github.com/hopsim/hopsim/sm90/internal/fault"
+	"github.com/hopsim/hopsim/sm90/internal/names"
+	"github.com/hopsim/hopsim/sm90/internal/record"
+	"github.com/hopsim/hopsim/sm90/internal/sample"
+	"github.com/hopsim/hopsim/sm90/internal/timing"
 )
 
-// event is something that happens at a cycle: a warp runs, a copy engine moves on, bytes land.
+// event is something that happens at a cycle: a warp runs, a TMA unit sends a piece, or bytes land.
 type event interface{ fire() }
 
 // machine is the state of one launch.
 type machine struct {
-	*Device
+	device  *Device
 	launch  Launch
 	options Options
-	l1Bytes int
+	names   names.Launch
+	log     fault.Log
+	output  strings.Builder
 
-	queue           sim.Queue[event]
-	start, now, end sim.Cycles
-	// quietAt is when the queue first ran dry with the count of changes at quietChanges: the time of a deadlock.
-	quietAt      sim.Cycles
-	quietChanges int64
-	// stopped is set by a fault or an error. Operations do nothing from then on.
-	stopped bool
-	err     error
-	last    *Warp // the last warp that ran
+	// The consumers of records.
+	chip      timing.Chip
+	observers observers
 
-	sms        []sm
-	crossbars  []sim.Resource // between the SMs of each GPC
-	dispatcher dispatcher
-	sampler    *sampler  // nil without Options.Sample
-	recorder   *recorder // nil without Options.Record
-	checker    checker
-	tensor     tensorCores
-	schedule   schedule
+	dispatcher *dispatch.Dispatcher
+	sampler    *sample.Sampler // nil without Options.Sample
+	watchdog   watchdog
 
-	result       Result
-	sites        []siteState
-	barriers     map[uint32]*BarrierCounts
-	findings     sim.Findings
-	strays       []stray
-	output       strings.Builder
-	instructions int64
-	watch        watch
+	// The parts that have or move data.
+	clusters clusterSlots
+	shared   sharedUnit
+	global   globalUnit
+	tma      tmaUnits
+	tensor   tensorUnit
 
-	maps  map[[tensorMapBytes]byte]*tma.Map
-	lines []lineAccess // scratch
-	row   [2048]byte   // scratch for the longest run of a bulk copy
-	free  struct {
-		copies   pool[bulkCopy]
-		pieces   pool[piece]
-		cpAsyncs pool[cpAsync]
+	queue sim.Queue[event]
+}
+
+// newMachine sets a launch up, and starts its first wave.
+func newMachine(d *Device, l Launch, o Options) (*machine, error) {
+	if err := l.checkRecording(o); err != nil {
+		return nil, err
+	}
+	ranks, ctasPerSM := int(l.Cluster.Count()), l.Occupancy().CTAsPerSM
+	resident := d.preset.ResidentClusters(ranks, ctasPerSM)
+	clusters, items := l.Grid.Count()/int64(ranks), sample.CountItems(l.itemShape())
+	if resident == 0 {
+		return nil, launchrule.Errorf(launchrule.Cluster, "no GPC of %s has room for a cluster of %d", d.preset.Name, ranks)
+	}
+	if items < clusters {
+		return nil, fmt.Errorf("the launch has %d tiles for %d clusters; each needs at least one", items, clusters)
+	}
+
+	m := &machine{device: d, launch: l, options: o, names: l.names()}
+	m.log = fault.Log{Names: &m.names, Memory: &d.memory, ExplainAddress: o.ExplainAddress}
+	m.observers = newObservers(&m.names, &m.chip, &o, d.clock)
+	m.chip.Begin(d.timing, d.hierarchy, timing.Launch{
+		Start: d.clock, L1Bytes: l.l1Bytes(), Ranks: ranks, JitterSeed: o.Schedule,
+		OnStall: func(r record.Stall) { m.observers.emit(&r) },
+	})
+	m.global.memory, m.tma = &d.memory, newTMAUnits(m)
+	m.clusters.m, m.watchdog.m = m, m
+	m.dispatcher = dispatch.New(dispatch.Config{
+		GPCOfSM: d.timing.GPCOfSM, UsableSMs: d.preset.usableSMs(ranks), Ranks: ranks, CTAsPerSM: ctasPerSM,
+		Clusters: clusters, Items: items, Start: m.clusters.start,
+	})
+	if o.Sample {
+		m.beginSampling(int64(resident))
+	}
+	m.dispatcher.Begin(0, items, d.clock)
+	return m, nil
+}
+
+// names gives the launch's names, with the one site that stands for none.
+func (l *Launch) names() names.Launch {
+	n := names.Launch{Grid: l.Grid, Block: l.Block, Cluster: l.Cluster, Sites: make([]sim.Site, 1)}
+	for _, v := range l.Variables {
+		n.Variables = append(n.Variables, names.Variable(v))
+	}
+	return n
+}
+
+func (m *machine) beginSampling(residentClusters int64) {
+	l := &m.launch
+	s := sample.Launch{
+		Shape: l.itemShape(), ResidentClusters: residentClusters, L2Bytes: m.device.preset.l2Bytes(),
+		TooLarge: l.checkGrid(m.options), FirstCTA: func(cluster int64) string { return l.firstCTA(cluster).String() },
+		Dispatcher: m.dispatcher, Chip: &m.chip, Counters: &m.observers.counters, Memory: m.global.memory, Log: &m.log,
+	}
+	if l.Tiles != nil {
+		s.Tiled, s.Ahead = true, l.Tiles.Ahead
+	}
+	m.sampler = sample.New(s)
+	if l.InertProducts {
+		m.tensor.skips, m.global.written = true, new(sample.Written)
 	}
 }
 
-// sm is one streaming multiprocessor.
-type sm struct {
-	index, gpc    int
-	freeSlots     int
-	used          bool
-	nextScheduler int
-	schedulers    [smSchedulers]sim.Calendar
-	pipe, tags    sim.Calendar
-	send, receive sim.Resource // to and from the other SMs of the GPC
-	tma           tmaUnit
-	tensor        sim.Calendar
+func (m *machine) run(ctx context.Context) error {
+	if m.sampler != nil {
+		return m.sampler.Run(func() error { return m.drain(ctx) })
+	}
+	return m.drain(ctx)
+}
+
+// drain handles events until there are none or the launch stops. If CTAs are still running then, that is a deadlock.
+func (m *machine) drain(ctx context.Context) error {
+	const eventsPerCheck, eventsPerSurvey = 64, 4096
+	for n := 0; !m.log.Stopped; n++ {
+		if m.queue.Len() == 0 {
+			m.watchdog.timeOutSleepers()
+			if m.queue.Len() == 0 {
+				break
+			}
+		}
+		if n%eventsPerCheck == 0 {
+			if err := cmp.Or(ctx.Err(), m.watchdog.checkLimits()); err != nil {
+				return err
+			}
+		}
+		if n%eventsPerSurvey == 0 {
+			m.reportProgress()
+			m.watchdog.stopIfSpinning()
+			if m.log.Stopped {
+				break
+			}
+		}
+		var e event
+		m.chip.Now, e = m.queue.Pop()
+		e.fire()
+		m.watchdog.wakePollers()
+	}
+	if !m.log.Stopped && m.dispatcher.ExitedCTAs < m.dispatcher.StartedCTAs {
+		m.watchdog.reportDeadlock()
+	}
+	if m.log.Stopped {
+		return m.log.Err
+	}
+	return m.watchdog.checkLimits()
+}
+
+// reportProgress counts CTAs if the grid takes several waves. A persistent grid without Tiles is judged by the memory
+// that it has touched.
+func (m *machine) reportProgress() {
+	report, d := m.options.Progress, m.dispatcher
+	if report == nil {
+		return
+	}
+	if m.sampler != nil {
+		if done, total, planned := m.sampler.Progress(); planned {
+			report(done, total)
+			return
+		}
+	}
+	switch {
+	case d.Persistent():
+		report(d.Claimed, d.Items)
+	case d.Clusters > 2*int64(len(m.clusters.all)):
+		report(d.ExitedCTAs, m.launch.Grid.Count())
+	default:
+		report(m.global.memory.TouchedBytes(), declaredBytes(m.global.memory))
+	}
+}
+
+func declaredBytes(memory *gmem.Memory) (bytes int64) {
+	for _, b := range memory.Buffers() {
+		bytes += b.Bytes
+	}
+	return bytes
 }
 
 // pool recycles objects, as their last user left them.
@@ -85,101 +193,3 @@ func (p *pool[T]) get() *T {
 }
 
 func (p *pool[T]) put(x *T) { *p = append(*p, x) }
-
-func newMachine(d *Device, l Launch, o Options) (*machine, error) {
-	m := &machine{
-		Device: d, launch: l, options: o, l1Bytes: l.l1Bytes(),
-		start: d.clock, now: d.clock, end: d.clock,
-		sms:   make([]sm, len(d.gpcOfSM)),
-		sites: make([]siteState, 1), barriers: map[uint32]*BarrierCounts{}, maps: map[[tensorMapBytes]byte]*tma.Map{},
-	}
-	m.checker.log.Strict, m.checker.stored, m.schedule = o.Strict, map[*gmem.Buffer]bool{}, newSchedule(o.Schedule)
-	m.crossbars = make([]sim.Resource, len(d.preset.GPCSMs))
-	for i, gpc := range d.gpcOfSM {
-		m.sms[i] = sm{index: i, gpc: gpc}
-		m.sms[i].tma = tmaUnit{m: m, sm: &m.sms[i]}
-	}
-	if err := m.beginRecording(); err != nil {
-		return nil, err
-	}
-	d.hierarchy.BeginLaunch()
-	return m, m.beginDispatch()
-}
-
-func (m *machine) run(ctx context.Context) error {
-	const eventsPerCheck, eventsPerSurvey = 64, 4096
-	for n := 0; !m.stopped; n++ {
-		if m.queue.Len() == 0 && !m.timeOutSleepers() {
-			break
-		}
-		if n%eventsPerCheck == 0 {
-			if err := cmp.Or(ctx.Err(), m.checkLimits()); err != nil {
-				return err
-			}
-		}
-		if n%eventsPerSurvey == 0 {
-			m.reportProgress()
-			if m.stopSpinning(); m.stopped {
-				break
-			}
-		}
-		var e event
-		m.now, e = m.queue.Pop()
-		e.fire()
-		m.watch.wakeIfChanged(m.now)
-	}
-	if !m.stopped && m.dispatcher.exited < m.dispatcher.started {
-		m.reportDeadlock()
-	}
-	if m.stopped {
-		return m.err
-	}
-	return m.checkLimits()
-}
-
-// reportProgress counts CTAs if the grid takes several waves. A persistent grid without Tiles is judged by the memory it has touched.
-func (m *machine) reportProgress() {
-	switch d := &m.dispatcher; {
-	case m.options.Progress == nil:
-	case m.sampler != nil && m.sampler.plan != nil:
-		m.options.Progress(m.sampler.done+d.claimed-d.first, m.sampler.planned)
-	case d.persistent:
-		m.options.Progress(d.claimed, d.items)
-	case d.clusters > 2*int64(len(d.all)):
-		m.options.Progress(d.exited, m.launch.Grid.Count())
-	default:
-		var declared int64
-		for _, b := range m.memory.Buffers() {
-			declared += b.Bytes
-		}
-		m.options.Progress(m.memory.TouchedBytes(), declared)
-	}
-}
-
-// report adds a finding at a site.
-func (m *machine) report(site SiteID, f sim.Finding) {
-	if !m.stopped {
-		f.Site = m.site(site)
-		m.findings.Add(f)
-	}
-}
-
-// fault reports an error past which nothing can run.
-func (m *machine) fault(site SiteID, f sim.Finding) {
-	m.report(site, f)
-	m.stopped = true
-}
-
-// refuse ends the run because it needs something that is not modelled.
-func (m *machine) refuse(site SiteID, err error) {
-	if !m.stopped {
-		m.err, m.stopped = m.errorAt(site, err), true
-	}
-}
-
-func (m *machine) errorAt(site SiteID, err error) error {
-	if m.site(site).File == "" {
-		return err
-	}
-	return fmt.Errorf("%v: %w", m.site(site), err)
-}

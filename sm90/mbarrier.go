@@ -4,39 +4,11 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/hopsim/hopsim/internal/spin"
 	"github.com/hopsim/hopsim/mbarrier"
 	"github.com/hopsim/hopsim/sim"
-	"github.com/hopsim/hopsim/sm90/internal/hazard"
+	"github.com/hopsim/hopsim/sm90/internal/record"
 )
-
-const barrierBytes = 8
-
-// barrier is an mbarrier in a CTA's shared memory.
-type barrier struct {
-	mbarrier.Barrier
-	cta    *cta
-	offset uint32
-	counts *BarrierCounts
-	order  *hazard.Barrier // nil without hazard checking
-	// updatedAt is the latest update's time, and phaseAt when the current phase began.
-	updatedAt, phaseAt sim.Cycles
-	sleepers           []*Warp
-	closed             bool
-	// fed is set once a copy has been sent to it.
-	fed bool
-
-	initSite SiteID
-	// The last site that arrived and, for each phase that has a ledger, the last that expected bytes.
-	arriveSite  SiteID
-	expectSites [keptLedgers]SiteID
-	// judged is the first phase that has not been checked for a surplus.
-	judged int64
-	// seenPhase is the latest phase whose start a wait has seen, and waitedOn whether anyone has waited at all.
-	seenPhase int64
-	waitedOn  bool
-	// unseen is an arrival that came before anyone had seen its phase begin. It is held back until someone waits.
-	unseen func()
-}
 
 // Poll is a test_wait that failed.
 type Poll struct {
@@ -44,305 +16,203 @@ type Poll struct {
 	State   mbarrier.State
 }
 
-type poll struct {
-	barrier *barrier
-	state   mbarrier.State
-}
-
 // InitBarrier is mbarrier.init. Several lanes may initialise one barrier alike, and an idle one may be initialised again.
 func (w *Warp) InitBarrier(op Op, address uint32, count int) {
 	at := w.issue(op.Site)
-	c, offset := w.locateBarrier(op, address, "mbarrier.init", false)
+	c, offset := mbarrierOperand{w, op, address, "mbarrier.init"}.locate(false)
 	if c == nil {
 		return
 	}
-	m := w.m
-	counts := m.barriers[offset]
-	if counts == nil {
-		counts = &BarrierCounts{Name: m.launch.barrierName(offset), Address: offset, Count: count}
-		m.barriers[offset] = counts
+	b, old := &liveMBarrier{cta: c, updatedAt: at, phaseAt: at}, c.mbarrierAt(offset)
+	b.ID = record.Barrier{Rank: c.rank, Offset: offset}
+	if b.check(w, op, b.InitAt(op.Site.internal(), count)) && old != nil {
+		old.replace(w, op)
 	}
-	b := &barrier{cta: c, offset: offset, counts: counts, initSite: op.Site, updatedAt: at, phaseAt: at}
-	if !b.check(w, op, b.Init(count)) {
+	if w.m.log.Stopped {
+		b.emitOp(w, op, record.InitFaults)
 		return
 	}
-	if old := c.barrierAt(offset); old != nil {
-		if old.Pending() != old.Count() || old.TxCount() != 0 || old.awaited() {
-			old.check(w, op, fmt.Errorf("it is initialised again in the middle of phase %d", old.Phase()))
-			return
-		}
-		old.remove()
-	}
-	if c.barriers = append(c.barriers, b); w.check != nil {
-		b.order = w.check.InitBarrier(op.checked(), counts.Name, offset)
-	}
-	if c.traced {
-		b.record()
-	}
-	w.Stall(op.Site, w.usePipe(op.Site, at, 1)+m.timing.init)
+	c.mbarriers = append(c.mbarriers, b)
+	b.emitOp(w, op, record.Init)
+	b.emitState()
+	w.clock.InitMBarrier(op.Site.internal(), at)
 }
 
 // InvalidateBarrier is mbarrier.inval.
 func (w *Warp) InvalidateBarrier(op Op, address uint32) {
 	w.issue(op.Site)
-	if b := w.barrierAt(op, address, "mbarrier.inval", false); b != nil {
-		if b.remove(); w.check != nil {
-			w.check.Invalidate(op.checked(), b.order)
-		}
+	if b := (mbarrierOperand{w, op, address, "mbarrier.inval"}).findLocal(); b != nil {
+		b.remove()
+		b.emitOp(w, op, record.Invalidate)
 	}
 }
 
 // Arrive is mbarrier.arrive and arrive_drop. A barrier in another CTA is reached later, and returns no state.
 func (w *Warp) Arrive(op Op, a Arrival) (mbarrier.State, Token) {
 	at := w.issue(op.Site)
-	b := w.barrierAt(op, a.Barrier, "mbarrier.arrive", !a.NoComplete)
+	b := mbarrierOperand{w, op, a.Barrier, "mbarrier.arrive"}.find(!a.NoComplete)
 	if b == nil {
 		return 0, at
 	}
-	if w.countTrip(op.Site, b, a.ExpectBytes != 0); w.check != nil {
-		w.check.Arrive(op.checked(), b.order)
+	kind := record.Arrive
+	if a.ExpectBytes != 0 {
+		kind = record.ArriveExpectTx
 	}
+	b.emitOp(w, op, kind)
 	if b.cta != w.cta {
-		w.later(w.reach(b, at), func() { b.arrive(w, op, a, w.m.now) })
+		w.cta.cluster.later(w.clock.ReachPeer(b.cta.rank, at), func() { b.arrive(w, op, a, w.m.chip.Now) })
 		return 0, at
 	}
-	at = w.usePipe(op.Site, at, 1)
-	if a.ExpectBytes != 0 {
-		return b.arrive(w, op, a, at), at + w.m.timing.expect
-	}
-	return b.arrive(w, op, a, at), at + w.m.timing.arrive
+	countsAt, ready := w.clock.Arrive(op.Site.internal(), kind, at)
+	return b.arrive(w, op, a, countsAt), ready
 }
 
 // ExpectTx is mbarrier.expect_tx by each lane.
 func (w *Warp) ExpectTx(op Op, address uint32, bytes int) {
-	w.changeTx(op, address, "mbarrier.expect_tx", func(b *barrier) error {
-		*b.expectSite(b.Phase()) = op.Site
-		return b.ExpectTx(bytes * op.Lanes.Count())
+	mbarrierOperand{w, op, address, "mbarrier.expect_tx"}.changeTx(func(b *liveMBarrier) error {
+		return b.ExpectAt(op.Site.internal(), bytes*op.Lanes.Count())
 	})
 }
 
 // CompleteTx is mbarrier.complete_tx by each lane.
 func (w *Warp) CompleteTx(op Op, address uint32, bytes int) {
-	w.changeTx(op, address, "mbarrier.complete_tx", func(b *barrier) error {
-		b.Ledger(b.Phase()).Send(w.cta.rank, int32(op.Site), bytes*op.Lanes.Count())
-		return b.CompleteTx(bytes * op.Lanes.Count())
+	mbarrierOperand{w, op, address, "mbarrier.complete_tx"}.changeTx(func(b *liveMBarrier) error {
+		return b.CompleteAt(w.Rank(), op.Site.internal(), bytes*op.Lanes.Count())
 	})
-}
-
-func (w *Warp) changeTx(op Op, address uint32, what string, change func(*barrier) error) {
-	at := w.issue(op.Site)
-	b := w.barrierAt(op, address, what, true)
-	if b == nil {
-		return
-	}
-	if w.check != nil {
-		op.Semantics = Relaxed
-		w.check.Arrive(op.checked(), b.order)
-	}
-	apply := func() {
-		phase := b.Phase()
-		b.check(w, op, change(b))
-		b.updated(phase, max(at, w.m.now), nil)
-	}
-	if b.cta == w.cta {
-		apply()
-	} else {
-		w.later(w.reach(b, at), apply)
-	}
 }
 
 // TestWait is test_wait, and try_wait without its sleep. It gives the answer and when it is ready.
 func (w *Warp) TestWait(op Op, address uint32, s mbarrier.State) (bool, Token) {
 	at := w.issue(op.Site)
-	b := w.barrierAt(op, address, "wait", false)
+	b := mbarrierOperand{w, op, address, "wait"}.findLocal()
 	if b == nil {
 		return true, at
 	}
-	if b.waitedOn = true; b.unseen != nil {
-		b.unseen()
-		b.unseen = nil
-	}
-	if phase, ok := s.Phase(); ok && phase < b.Phase()-1 {
-		f := b.misuse(w, op, fmt.Sprintf("a wait has the state of phase %d, but the barrier is already in phase %d", phase, b.Phase()))
-		f.Fix = "a state is valid in its own phase and the next only: wait before the barrier can complete twice"
-		w.m.report(op.Site, f)
-	}
+	b.noteTest(w, op, s)
 	if !b.Test(s) {
-		if w.notePoll(op, poll{b, s}); w.check != nil {
-			w.check.Test(op.checked(), b.order)
-		}
-		return false, at + w.m.timing.wait
+		w.spin.Polled(spin.Poll{Site: int32(op.Site), Lanes: op.Lanes, Test: spin.Test{Barrier: b.ID.Offset, State: s}})
+		b.emitOp(w, op, record.TestFails)
+		return false, w.m.chip.TestMBarrier(at)
 	}
-	if _, byState := s.Phase(); w.check != nil {
-		w.check.Wait(op.checked(), b.order, !byState)
+	kind := record.PassesByParity
+	if _, hasPhase := s.Phase(); hasPhase {
+		kind = record.PassesByState
 	}
+	b.emitOp(w, op, kind)
 	b.seenPhase = b.Phase()
-	return true, max(at, b.phaseAt) + w.m.timing.wait
+	w.noteSync()
+	return true, w.m.chip.TestMBarrier(max(at, b.phaseAt))
 }
 
 // Sleep puts lanes to sleep until one of the tests that they failed would pass. With mayTimeOut they are also woken
 // once nothing else in the launch can move, in case their loop gives up by itself.
 func (w *Warp) Sleep(op Op, polls []Poll, mayTimeOut bool) {
-	wt := wait{Op: op, kind: onMBarrier, mayTimeOut: mayTimeOut}
+	var tests []failedTest
 	for _, p := range polls {
-		b := w.barrierAt(op, p.Barrier, "wait", false)
+		b := mbarrierOperand{w, op, p.Barrier, "wait"}.findLocal()
 		if b == nil || b.Test(p.State) {
 			return
 		}
-		wt.polls = append(wt.polls, poll{b, p.State})
+		tests = append(tests, failedTest{b, p.State})
 	}
-	for _, p := range wt.polls {
-		if !slices.Contains(p.barrier.sleepers, w) {
-			p.barrier.sleepers = append(p.barrier.sleepers, w)
-		}
-	}
-	if len(polls) > 0 {
-		w.sleep(wt)
-	}
-}
-
-// timeOutSleepers wakes the lanes that may time out, and reports whether there were any.
-func (m *machine) timeOutSleepers() bool {
-	if m.quietAt == 0 || m.quietChanges != m.watch.changes {
-		m.quietAt, m.quietChanges = m.now, m.watch.changes
-	}
-	for w := range m.liveWarps {
-		w.wake(m.now, func(wt *wait) bool { return wt.mayTimeOut })
-	}
-	return m.queue.Len() > 0
-}
-
-// delayed is an action that reaches its target later.
-type delayed struct {
-	cluster *cluster
-	action  func()
-}
-
-func (d *delayed) fire() {
-	d.action()
-	d.cluster.release()
-}
-
-func (w *Warp) later(at sim.Cycles, action func()) {
-	w.cta.cluster.holds++
-	w.m.queue.Push(at, &delayed{w.cta.cluster, action})
-}
-
-// reach is when an operation issued at the given time gets to a barrier in another CTA.
-func (w *Warp) reach(b *barrier, at sim.Cycles) sim.Cycles {
-	return max(at, w.m.send(w.cta.sm, b.cta.sm, 0, w.m.timing.dsmemHeaderBytes)) + w.m.timing.dsmem/2 + w.m.schedule.delay(4)
-}
-
-func (b *barrier) arrive(w *Warp, op Op, a Arrival, at sim.Cycles) mbarrier.State {
-	phase, lanes := b.Phase(), op.Lanes.Count()
-	if b.seenPhase < phase {
-		b.arrivedUnseen(w, op)
-	}
-	if b.arriveSite = op.Site; a.ExpectBytes != 0 {
-		*b.expectSite(phase) = op.Site
-	}
-	state, err := b.Arrive(mbarrier.Arrival{Count: a.Count * lanes, ExpectBytes: a.ExpectBytes * lanes, Drop: a.Drop, NoComplete: a.NoComplete})
-	b.check(w, op, err)
-	var sole *hazard.Warp
-	if l := b.Ledger(phase); l.Arrivals == int64(a.Count*lanes) && l.ExpectedBytes == 0 && b.cta == w.cta {
-		sole = w.check
-	}
-	b.updated(phase, at, sole)
-	return state
-}
-
-// charge enters a copy in the ledger of the phase that it belongs to, and returns that phase.
-func (b *barrier) charge(w *Warp, op Op, bytes int) int64 {
-	phase, now := b.Phase(), b.Ledger(b.Phase())
-	if w.check != nil {
-		phase = w.check.Send(op.checked(), b.order, now.ExpectedBytes-now.SentBytes)
-	}
-	if phase < b.judged {
-		phase = b.Phase()
-	}
-	b.fed = true
-	b.Ledger(phase).Send(w.cta.rank, int32(op.Site), bytes)
-	w.m.countSent(w.cta.rank, b.cta.rank, bytes)
-	return phase
-}
-
-// land is complete_tx for a piece of a copy.
-func (b *barrier) land(w *Warp, op Op, bytes int) {
-	phase := b.Phase()
-	b.check(w, op, b.CompleteTx(bytes))
-	b.updated(phase, w.m.now, nil)
-}
-
-// updated follows each change to the barrier, which was in the given phase before it. Sole is the warp that
-// made the change, if nothing else has counted towards the phase.
-func (b *barrier) updated(phase int64, at sim.Cycles, sole *hazard.Warp) {
-	if b.updatedAt = max(b.updatedAt, at); b.cta.traced {
-		b.record()
-	}
-	b.cta.cluster.m.watch.changed()
-	if b.Phase() == phase || b.closed {
+	if len(tests) == 0 {
 		return
 	}
-	// Copies can be charged to a phase after its end, so it is judged as late as its ledger allows.
-	if b.judgeBefore(b.Phase() - keptLedgers + 2); b.order != nil {
-		b.cta.cluster.check.Complete(b.order, sole, int32(b.arriveSite))
-	}
-	if b.cta.traced {
-		b.cta.cluster.m.span(b.cta, Span{
-			Kind: SpanPhase, Track: b.counts.Name, Name: fmt.Sprintf("phase %d", phase),
-			Start: b.phaseAt, End: b.updatedAt, Bytes: int(b.Ledger(phase).CompletedBytes),
-		})
-	}
-	b.phaseAt = b.updatedAt
-	for _, w := range b.sleepers {
-		w.wake(b.phaseAt, func(wt *wait) bool {
-			if !b.endsWait(*wt) {
-				return false
-			}
-			b.seenPhase = b.Phase()
-			return true
-		})
-	}
-	b.sleepers = b.sleepers[:0]
-}
-
-func (b *barrier) endsWait(wt wait) bool {
-	return slices.ContainsFunc(wt.polls, func(p poll) bool { return p.barrier == b })
-}
-
-// awaited reports whether anyone sleeps on the barrier. Its sleepers include warps that something else has since woken.
-func (b *barrier) awaited() bool {
-	return slices.ContainsFunc(b.sleepers, func(w *Warp) bool { return slices.ContainsFunc(w.waits, b.endsWait) })
-}
-
-func (c *cta) barrierAt(offset uint32) *barrier {
-	for _, b := range c.barriers {
-		if b.offset == offset {
-			return b
+	for _, t := range tests {
+		if !slices.Contains(t.barrier.sleepers, w) {
+			t.barrier.sleepers = append(t.barrier.sleepers, w)
 		}
+	}
+	wt := w.sleep(op, record.Awaited{Kind: record.OnMBarrier, Offset: tests[0].barrier.ID.Offset})
+	wt.tests, wt.mayTimeOut = tests, mayTimeOut
+}
+
+// mbarrierOperand is the address that an operation gives for an mbarrier.
+type mbarrierOperand struct {
+	warp    *Warp
+	op      Op
+	address uint32
+	// what names the operation.
+	what string
+}
+
+// locate checks the address, which may lie in another CTA if remoteOK. On a fault it gives nil.
+func (o mbarrierOperand) locate(remoteOK bool) (*cta, uint32) {
+	w, site, lane := o.warp, o.op.Site, o.op.Lanes.First()
+	c, offset := w.cta.locate(o.address, record.MBarrierBytes)
+	switch {
+	case w.m.log.Stopped || o.op.Lanes == 0:
+	case c == nil:
+		w.Fault(site, badAddress{w, lane, "barrier for " + o.what}.outsideShared(o.address, record.MBarrierBytes))
+	case offset%record.MBarrierBytes != 0:
+		w.Fault(site, badAddress{w, lane, "barrier for " + o.what}.misalignedShared(offset, record.MBarrierBytes))
+	case c != w.cta && !remoteOK:
+		w.Fault(site, sim.Finding{
+			Code:    sim.BarrierMisuse,
+			Message: fmt.Sprintf("%s: %s on %s of rank %d works only in the barrier's own CTA", w.Thread(lane), o.what, w.m.names.MBarrier(offset), c.rank),
+			Fix:     "only arrivals, expect_tx and complete_tx reach another CTA; let each CTA initialise and wait on its own barrier",
+		})
+	default:
+		return c, offset
+	}
+	return nil, 0
+}
+
+// lookUp gives the barrier if there is one at the address, and reports nothing.
+func (o mbarrierOperand) lookUp() *liveMBarrier {
+	if c, offset := o.warp.cta.locate(o.address, record.MBarrierBytes); c != nil {
+		return c.mbarrierAt(offset)
 	}
 	return nil
 }
 
-func (b *barrier) remove() {
-	b.close()
-	b.cta.barriers = slices.DeleteFunc(b.cta.barriers, func(other *barrier) bool { return other == b })
+// findLocal and findInCluster give the barrier, for an operation that cannot reach another CTA and for one that can.
+// On a fault they give nil.
+func (o mbarrierOperand) findLocal() *liveMBarrier     { return o.find(false) }
+func (o mbarrierOperand) findInCluster() *liveMBarrier { return o.find(true) }
+
+func (o mbarrierOperand) find(remoteOK bool) *liveMBarrier {
+	c, offset := o.locate(remoteOK)
+	if c == nil {
+		return nil
+	}
+	if b := c.mbarrierAt(offset); b != nil {
+		return b
+	}
+	w := o.warp
+	f := sim.Finding{
+		Code: sim.BarrierMisuse,
+		Message: fmt.Sprintf("%s: %s on %s (shared address %#x), which is not initialised",
+			w.Thread(o.op.Lanes.First()), o.what, w.m.names.MBarrier(offset), offset),
+		Fix: "run mbarrier.init in one thread, then __syncthreads() before any other thread uses it",
+	}
+	if c != w.cta {
+		w.emit(&record.MBarrierOp{Op: w.recordOf(o.op), Kind: record.NotInitialised, Barrier: record.Barrier{Rank: c.rank, Offset: offset}})
+		f.Message += fmt.Sprintf(" yet in rank %d", c.rank)
+		f.Fix = "put a cluster barrier between mbarrier.init and its first use by another CTA"
+	}
+	w.Fault(o.op.Site, f)
+	return nil
 }
 
-// close ends the barrier's life and adds its ledger to the launch's.
-func (b *barrier) close() {
-	if b.closed {
+// changeTx issues an operation that changes only the tx-count.
+func (o mbarrierOperand) changeTx(change func(*liveMBarrier) error) {
+	w, op := o.warp, o.op
+	at := w.issue(op.Site)
+	b := o.findInCluster()
+	if b == nil {
 		return
 	}
-	if b.judgeBefore(b.Phase()); !b.cta.cluster.m.stopped {
-		b.judgeBefore(b.Phase() + 1)
-	} else if b.order != nil && b.Pending() == 0 {
-		b.order.Abandon(int32(b.arriveSite))
+	op.Semantics = Relaxed
+	b.emitOp(w, op, record.ChangeTx)
+	apply := func() {
+		phase := b.Phase()
+		b.check(w, op, change(b))
+		b.updated(w, phase, max(at, w.m.chip.Now), false)
 	}
-	b.closed = true
-	total := b.Totals()
-	b.counts.Phases += b.Phase()
-	b.counts.Arrivals += total.Arrivals
-	b.counts.ExpectedBytes += total.ExpectedBytes
-	b.counts.CompletedBytes += total.CompletedBytes
+	if b.cta == w.cta {
+		apply()
+	} else {
+		w.cta.cluster.later(w.clock.ReachPeer(b.cta.rank, at), apply)
+	}
 }

@@ -1,19 +1,22 @@
 package sm90
 
-import "cmp"
+import (
+	"cmp"
 
-// What one SM holds.
+	"github.com/hopsim/hopsim/sm90/internal/timing"
+)
+
+// What one SM has room for.
 const (
 	smWarps            = 64
 	smCTAs             = 32
 	smNamedBarriers    = 64
-	smSchedulers       = 4
 	schedulerRegisters = 16384
 	smSharedBytes      = 228 << 10
 	smSRAMBytes        = 256 << 10 // shared memory and L1 together
 )
 
-// Occupancy is how many CTAs of a launch an SM holds at once.
+// Occupancy is how many CTAs of a launch fit on an SM at once.
 type Occupancy struct {
 	CTAsPerSM int `json:"ctas_per_sm"`
 	// LimitedBy is warps, registers, shared, barriers or ctas.
@@ -34,7 +37,7 @@ func (l *Launch) Occupancy() Occupancy {
 		}
 	}
 	limit("ctas", smCTAs)
-	limit("registers", smSchedulers*(schedulerRegisters/warpRegisters)/warps)
+	limit("registers", timing.Schedulers*(schedulerRegisters/warpRegisters)/warps)
 	limit("shared", smSharedBytes/l.allocatedSharedBytes())
 	limit("barriers", smNamedBarriers/cmp.Or(l.NamedBarriers, 1))
 	o.Fraction = float64(o.CTAsPerSM*warps) / smWarps

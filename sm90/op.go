@@ -3,6 +3,7 @@ package sm90
 import (
 	"github.com/hopsim/hopsim/sim"
 	"github.com/hopsim/hopsim/sim/dtype"
+	"github.com/hopsim/hopsim/sm90/internal/record"
 	"github.com/hopsim/hopsim/smem"
 )
 
@@ -15,26 +16,28 @@ type Token = sim.Cycles
 // SiteID stands for a source site. Warp.Site hands them out; they last for one launch.
 type SiteID int32
 
+func (s SiteID) internal() record.SiteID { return record.SiteID(s) }
+
 // Semantics is an operation's memory ordering.
 type Semantics uint8
 
 // The semantics of the PTX memory model.
 const (
-	Weak Semantics = iota
-	Relaxed
-	Acquire
-	Release
-	AcquireRelease
+	Weak           Semantics = Semantics(record.Weak)
+	Relaxed        Semantics = Semantics(record.Relaxed)
+	Acquire        Semantics = Semantics(record.Acquire)
+	Release        Semantics = Semantics(record.Release)
+	AcquireRelease Semantics = Semantics(record.AcquireRelease)
 )
 
-// Scope is the set of threads that an ordering holds for.
+// Scope is the set of threads that an ordering applies to.
 type Scope uint8
 
 // The scopes of the PTX memory model; .sys counts as GPUScope.
 const (
-	CTAScope Scope = iota
-	ClusterScope
-	GPUScope
+	CTAScope     Scope = Scope(record.CTAScope)
+	ClusterScope Scope = Scope(record.ClusterScope)
+	GPUScope     Scope = Scope(record.GPUScope)
 )
 
 // Op is what every operation carries: where it stands, who runs it and how it is ordered.
@@ -54,7 +57,7 @@ const (
 	Shared
 )
 
-// A shared address holds its CTA's rank plus one above these bits, or zero for the executing CTA.
+// A shared address has its CTA's rank plus one above these bits, or zero for the executing CTA.
 const (
 	rankShift  = 24
 	offsetMask = 1<<rankShift - 1
@@ -73,11 +76,24 @@ type Addresses struct {
 }
 
 // At is the address of one lane.
-func (a *Addresses) At(lane int) uint64 {
-	if a.PerLane != nil {
-		return a.PerLane[lane]
+func (a *Addresses) At(lane int) uint64 { return (*record.Addresses)(a).At(lane) }
+
+// strided reports whether the lanes' addresses are base + lane*stride. It may miss that if the lanes have gaps.
+func (a *Addresses) strided(lanes Lanes) (base uint64, stride int64, ok bool) {
+	if a.PerLane == nil {
+		return a.Base, a.Stride, true
 	}
-	return a.Base + uint64(int64(lane)*a.Stride)
+	first := lanes.First()
+	if lanes.Has(first + 1) {
+		stride = int64(a.PerLane[first+1] - a.PerLane[first])
+	}
+	base = a.PerLane[first] - uint64(int64(first)*stride)
+	for l := range lanes.All() {
+		if a.PerLane[l] != base+uint64(int64(l)*stride) {
+			return 0, 0, false
+		}
+	}
+	return base, stride, true
 }
 
 // Access is one warp-level load, store or atomic. In the data that goes with it, lane l's bytes start at l*WidthBytes.
@@ -100,10 +116,10 @@ type BulkKind uint8
 
 // The directions of cp.async.bulk and its relatives.
 const (
-	BulkLoad     BulkKind = iota // global to shared; completes on Barrier
-	BulkStore                    // shared to global; completes in a bulk group
-	BulkRemote                   // Source in this CTA to Shared in another; completes on Barrier
-	BulkPrefetch                 // global to L2
+	BulkLoad     BulkKind = BulkKind(record.BulkLoad)     // global to shared; completes on Barrier
+	BulkStore    BulkKind = BulkKind(record.BulkStore)    // shared to global; completes in a bulk group
+	BulkRemote   BulkKind = BulkKind(record.BulkRemote)   // Source in this CTA to Shared in another; completes on Barrier
+	BulkPrefetch BulkKind = BulkKind(record.BulkPrefetch) // global to L2
 )
 
 // Bulk describes one cp.async.bulk, cp.reduce.async.bulk or prefetch, plain or tensor.
@@ -138,12 +154,10 @@ type Group uint8
 
 // Each thread counts each kind apart.
 const (
-	CpAsyncGroup Group = iota
-	BulkGroup
+	CpAsyncGroup Group = Group(record.CpAsyncGroup)
+	BulkGroup    Group = Group(record.BulkGroup)
 	// WgmmaGroup is counted by whole warps.
-	WgmmaGroup
-	// groupKinds is how many kinds are counted by lanes.
-	groupKinds = WgmmaGroup
+	WgmmaGroup Group = Group(record.WgmmaGroup)
 )
 
 // Arrival describes an mbarrier.arrive by each lane of an operation.
@@ -162,9 +176,9 @@ type Fence uint8
 
 // The fences of PTX.
 const (
-	MemoryFence      Fence = iota // fence and membar, with the Op's semantics and scope
-	AsyncFence                    // fence.proxy.async that covers shared memory
-	AsyncGlobalFence              // fence.proxy.async.global
-	BarrierInitFence              // fence.mbarrier_init
-	TensorMapFence                // fence.proxy.tensormap::generic.release
+	MemoryFence      Fence = Fence(record.MemoryFence)      // fence and membar, with the Op's semantics and scope
+	AsyncFence       Fence = Fence(record.AsyncFence)       // fence.proxy.async that covers shared memory
+	AsyncGlobalFence Fence = Fence(record.AsyncGlobalFence) // fence.proxy.async.global
+	BarrierInitFence Fence = Fence(record.BarrierInitFence) // fence.mbarrier_init
+	TensorMapFence   Fence = Fence(record.TensorMapFence)   // fence.proxy.tensormap::generic.release
 )

@@ -27,7 +27,7 @@ type Preset struct {
 	ProxyFenceCycles     float64 `yaml:"proxy_fence_cycles" json:"proxy_fence_cycles"`
 
 	// The tensor cores. An SM does TensorFLOPPerCycle of dense f16 in each cycle of TensorClockMHz, or of ClockMHz if
-	// that is lower. TensorCycles is a product's latency, and TensorQueueCycles the backlog that stalls a warpgroup.
+	// that is lower. TensorCycles is an MMA's latency, and TensorQueueCycles the backlog that stalls a warpgroup.
 	TensorFLOPPerCycle float64 `yaml:"tensor_flop_per_cycle" json:"tensor_flop_per_cycle"`
 	TensorClockMHz     float64 `yaml:"tensor_clock_mhz" json:"tensor_clock_mhz"`
 	TensorCycles       float64 `yaml:"tensor_cycles" json:"tensor_cycles"`

@@ -19,7 +19,8 @@ func loadPresetYAML(data []byte, f *presetFile) error {
 	}
 	text := strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ").Replace(string(data))
 	var document yaml.Node
-	if err = yaml.Unmarshal([]byte(text), &document); err == nil {
+	err = yaml.Unmarshal([]byte(text), &document)
+	if err == nil {
 		if document.IsZero() {
 			return errors.New("the file is empty; the least is `base: h100-sxm`")
 		}

@@ -54,8 +54,10 @@ func TestLoadedBytesNeedOnlyTheWait(t *testing.T) {
 				b := plainLoad(r.alloc(256))
 				return func(w *warp) {
 					// One warp waits for all. A barrier alone does not complete the copy, however long it has had.
-					if setUp(w, 1); w.Index() == 1 {
-						if load(w, b, 256); !broken {
+					setUp(w, 1)
+					if w.Index() == 1 {
+						load(w, b, 256)
+						if !broken {
 							w.Wait(bar, 0)
 						}
 					}
@@ -72,7 +74,8 @@ func TestLoadOverAThreadsWriteWarns(t *testing.T) {
 	story{code: sim.ProxyFence, severity: sim.Warning, at: "load", write: func(r *rig, broken bool) func(*warp) {
 		b := plainLoad(r.alloc(128))
 		return func(w *warp) {
-			if writeWords(w, "fill", ownWords(w, tile), 0); !broken {
+			writeWords(w, "fill", ownWords(w, tile), 0)
+			if !broken {
 				w.Fence(sm90.AsyncFence)
 			}
 			setUp(w, 1)
@@ -111,7 +114,8 @@ func TestExitWithACopyInFlightWarns(t *testing.T) {
 		b := plainLoad(r.alloc(256))
 		return func(w *warp) {
 			receive(w, b, 256)
-			if startStore(w, b); !broken {
+			startStore(w, b)
+			if !broken {
 				w.WaitBulkRead(0)
 			}
 		}
@@ -123,7 +127,8 @@ func TestInitNeedsABarrierButNoFence(t *testing.T) {
 		b := plainLoad(r.alloc(256))
 		return func(w *warp) {
 			w.Leader(func() { w.InitBarrier(bar, 1); load(w, b, 256) })
-			if w.Compute(5000 * w.Index()); !broken {
+			w.Compute(5000 * w.Index())
+			if !broken {
 				w.SyncThreads()
 			}
 			await(w, "wait", bar, 0)
@@ -184,7 +189,8 @@ func TestAMapThatTheKernelWritesNeedsBothFences(t *testing.T) {
 				if !broken || left != "release" {
 					w.Fence(sm90.TensorMapFence)
 				}
-				if setUp(w, 1); !broken || left != "acquire" {
+				setUp(w, 1)
+				if !broken || left != "acquire" {
 					m, op := r.raw(w, "acquire", sm90.Acquire, sm90.GPUScope)
 					m.AcquireTensorMap(op, to)
 				}

@@ -43,7 +43,8 @@ func TestOneOfTwoLoadsIsRemoved(t *testing.T) {
 			b.Shared += 16384
 			return func(w *warp) {
 				setUp(w, 1)
-				if load(w, a, 32768); !broken {
+				load(w, a, 32768)
+				if !broken {
 					w.Elect(func() { w.Bulk(b) })
 				}
 				await(w, "wait", bar, 0)
@@ -114,7 +115,8 @@ func pairedRing(r *rig, steps func(*warp) int, tail bool) func(*warp) {
 			s, parity := uint32(k%2), k/2&1
 			switch {
 			case w.Index() == 0 && (k < n || tail):
-				if await(w, "wait until empty", emptyRing+8*s, parity^1); k < n {
+				await(w, "wait until empty", emptyRing+8*s, parity^1)
+				if k < n {
 					load(w, sm90.Bulk{Shared: tile + 256*s + 128*uint32(w.Rank()), Barrier: fullRing + 8*s, Global: in, Bytes: 128, Multicast: true, Mask: 0b11}, 256)
 				}
 			case w.Index() == 1 && k < n:
@@ -188,7 +190,8 @@ func TestWhoExpectsHowManyBytesUnderMulticast(t *testing.T) {
 			a.Shared, a.Mask = tile+8192*uint32(y), 0b0101<<x
 			b.Shared, b.Mask = tile+8192*uint32(2+x), 0b0011<<(2*y)
 			w.Elect(func() {
-				if w.Label("expect"); expect(w.Rank()) > 0 {
+				w.Label("expect")
+				if expect(w.Rank()) > 0 {
 					w.ArriveExpect(bar, expect(w.Rank()))
 				}
 				w.Bulk(a)
@@ -286,7 +289,8 @@ func TestSlotIsRefilledAfterThreadsReadIt(t *testing.T) {
 						continue
 					}
 					await(w, "wait until full", fullRing+8*s, k/2)
-					if readWords(w, "use", kernel.Shared(16, every(uint64(tile+1024*s), 32))); !broken {
+					readWords(w, "use", kernel.Shared(16, every(uint64(tile+1024*s), 32)))
+					if !broken {
 						w.Fence(sm90.AsyncFence)
 					}
 					w.Arrive(emptyRing + 8*s)

@@ -1,9 +1,6 @@
 package sm90
 
-import (
-	"github.com/hopsim/hopsim/sim"
-	"github.com/hopsim/hopsim/smem"
-)
+import "github.com/hopsim/hopsim/sim"
 
 // Result is what one launch did. Its JSON names are part of hopsim's interface.
 type Result struct {
@@ -43,7 +40,7 @@ const (
 	HazardsStrict    HazardChecks = "strict"
 )
 
-// Time runs from the first CTA's start until the last write reaches L2. It holds no launch cost.
+// Time runs from the first CTA's start until the last write reaches L2. It leaves out the cost of launching.
 type Time struct {
 	Cycles  sim.Cycles `json:"cycles"`
 	Seconds float64    `json:"seconds"`
@@ -51,7 +48,7 @@ type Time struct {
 	Bound Resource `json:"bound"`
 	// Finished is false if a deadlock or a fault stopped the kernel. Every figure then ends at that point.
 	Finished bool `json:"finished"`
-	// Schedule is Options.Schedule. If it is not 0, every time holds random delays and predicts nothing.
+	// Schedule is Options.Schedule. If it is not 0, every time includes random delays and predicts nothing.
 	Schedule uint64 `json:"schedule,omitempty"`
 }
 
@@ -93,111 +90,34 @@ type LaunchInfo struct {
 	SMsUsed     int       `json:"sms_used"`
 }
 
-// Bytes is the traffic at each level.
-type Bytes struct {
-	// GlobalRead and GlobalWritten are in-bounds payload. A multicast counts once; an atomic or reduction counts as written.
-	GlobalRead    int64 `json:"global_read"`
-	GlobalWritten int64 `json:"global_written"`
-	// OOBFilled is what TMA loads and cp.async filled in instead of reading. A multicast counts once.
-	OOBFilled int64 `json:"oob_filled"`
-	// L2Read and L2Written are whole sectors between the SMs and L2.
-	L2Read    int64 `json:"l2_read"`
-	L2Written int64 `json:"l2_written"`
-	DRAMRead  int64 `json:"dram_read"`
-	// DRAMWritten is what L2 wrote back during the launch; dirty lines that remain are not in it.
-	DRAMWritten int64 `json:"dram_written"`
-	// MulticastSaved is the payload that receivers beyond the first did not have to read.
-	MulticastSaved int64 `json:"multicast_saved"`
-	// Remote is what moved between the shared memories of different CTAs.
-	Remote int64 `json:"remote"`
+// Tensor is what the tensor cores did in a launch.
+type Tensor struct {
+	TensorCounts
+	TFLOPPerSecond float64 `json:"tflop_per_second"`
+	// Skipped is set if Options.Sample left the arithmetic out, so that what the kernel stored means nothing.
+	Skipped bool `json:"skipped,omitempty"`
 }
 
-// BankCounts counts warp-level shared-memory instructions and their passes through the banks.
-type BankCounts struct {
-	Requests   int64 `json:"requests"`
-	Wavefronts int64 `json:"wavefronts"`
-	Ideal      int64 `json:"ideal"`
-	Conflicts  int64 `json:"conflicts"`
+// Sample says what became of Options.Sample. docs/sampling.md has the method.
+type Sample struct {
+	// Unit is what the other fields count: "CTAs", or "tiles" if the launch has Tiles.
+	Unit      string `json:"unit"`
+	Simulated int64  `json:"simulated"`
+	Total     int64  `json:"total"`
+	// Ranges lists what was simulated. CTAs are numbered x fastest, a cluster at a time.
+	Ranges []Range `json:"ranges"`
+	// Reason says why nothing was extrapolated, if so.
+	Reason string `json:"reason,omitempty"`
+	// Extrapolated names the parts of the result that are estimates, and NotChecked what was left unexamined.
+	Extrapolated []string `json:"extrapolated,omitempty"`
+	NotChecked   []string `json:"not_checked,omitempty"`
 }
 
-// SharedCounts splits shared accesses by kind. ldmatrix is a load and stmatrix a store.
-type SharedCounts struct {
-	Load    BankCounts `json:"load"`
-	Store   BankCounts `json:"store"`
-	Atomic  BankCounts `json:"atomic"`
-	CpAsync BankCounts `json:"cp_async"`
+// Range is consecutive CTAs or tiles.
+type Range struct {
+	First int64 `json:"first"`
+	Count int64 `json:"count"`
 }
 
-// SectorCounts counts warp-level global instructions and the 32-byte sectors that each touched.
-type SectorCounts struct {
-	Requests int64 `json:"requests"`
-	Sectors  int64 `json:"sectors"`
-	// Ideal is the sectors that the same lanes would touch if their bytes were contiguous and aligned.
-	Ideal int64 `json:"ideal"`
-}
-
-// GlobalCounts splits global accesses by kind. TMA makes no requests.
-type GlobalCounts struct {
-	Load    SectorCounts `json:"load"`
-	Store   SectorCounts `json:"store"`
-	Atomic  SectorCounts `json:"atomic"`
-	CpAsync SectorCounts `json:"cp_async"`
-}
-
-// TMACounts counts bulk copies, tensor and plain. A multicast is one load; a reduction to global memory is a store.
-type TMACounts struct {
-	Loads      int64 `json:"loads"`
-	Stores     int64 `json:"stores"`
-	Remote     int64 `json:"remote"`
-	Prefetches int64 `json:"prefetches"`
-}
-
-// MBarrierCounts sums over every barrier of every CTA.
-type MBarrierCounts struct {
-	ExpectedBytes  int64 `json:"expected_bytes"`
-	CompletedBytes int64 `json:"completed_bytes"`
-	Phases         int64 `json:"phases"`
-	// Barriers is the ledger of each barrier, summed over the CTAs, by address.
-	Barriers []BarrierCounts `json:"barriers"`
-	// SentBytes[s][r] is what CTAs of rank s sent to the barriers of rank r. It is nil without clusters or copies.
-	SentBytes [][]int64 `json:"sent_bytes,omitempty"`
-}
-
-// BarrierCounts is the ledger of the barriers at one shared address.
-type BarrierCounts struct {
-	Name           string `json:"name"`
-	Address        uint32 `json:"address"`
-	Count          int    `json:"count"`
-	Phases         int64  `json:"phases"`
-	Arrivals       int64  `json:"arrivals"`
-	ExpectedBytes  int64  `json:"expected_bytes"`
-	CompletedBytes int64  `json:"completed_bytes"`
-	// WaitCycles is how long warps slept on it, summed.
-	WaitCycles sim.Cycles `json:"wait_cycles"`
-}
-
-// SiteCounts holds the counters of one source line.
-type SiteCounts struct {
-	sim.Site
-	Instructions int64 `json:"instructions"`
-	// StallCycles is how long warps waited here, for operands, barriers or a full queue, summed.
-	StallCycles sim.Cycles   `json:"stall_cycles"`
-	Shared      SharedCounts `json:"shared"`
-	Global      GlobalCounts `json:"global"`
-	TMA         TMACounts    `json:"tma"`
-	Tensor      TensorCounts `json:"tensor,omitzero"`
-	// Worst is the line's first shared access with the most conflicts, if it made any shared access.
-	Worst *BankAccess `json:"worst,omitempty"`
-}
-
-// BankAccess is one warp's access to shared memory.
-type BankAccess struct {
-	Op         smem.Op    `json:"op"`
-	WidthBytes int        `json:"width_bytes"`
-	Lanes      Lanes      `json:"lanes"`
-	Addresses  [32]uint32 `json:"addresses"`
-	Wavefronts int        `json:"wavefronts"`
-	Ideal      int        `json:"ideal"`
-	// Collisions lists the lanes that met in a bank, worst first.
-	Collisions []smem.Collision `json:"collisions,omitempty"`
-}
+// Partial reports whether some of the launch was not simulated. It is false of nil.
+func (s *Sample) Partial() bool { return s != nil && s.Simulated < s.Total }

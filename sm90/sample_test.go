@@ -64,7 +64,8 @@ func TestSampleRunsEveryCornerAndWeighsTheEdges(t *testing.T) {
 
 func TestSampleFindsAFaultInTheLastCTA(t *testing.T) {
 	r, err := newSmallRig(t, sm90.Dim3{100, 10000}).sample(func(w *warp) {
-		if w.Compute(3000); w.CTA() == (sm90.Dim3{99, 9999}) {
+		w.Compute(3000)
+		if w.CTA() == (sm90.Dim3{99, 9999}) {
 			w.InitBarrier(bar, 1)
 			w.Wait(bar, 0)
 		}
@@ -94,7 +95,8 @@ func TestSampleOfCTAsThatCommunicate(t *testing.T) {
 		rig := newSmallRig(t, sm90.Dim3{n})
 		counter := rig.alloc(256)
 		return rig.sample(func(w *warp) {
-			if w.Compute(3000); w.CTA()[0] >= first {
+			w.Compute(3000)
+			if w.CTA()[0] >= first {
 				w.Atomic(dtype.Add, dtype.U32, kernel.Global(4, func(int) uint64 { return counter.Address }), new(kernel.Value))
 			}
 		})

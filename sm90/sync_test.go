@@ -23,7 +23,8 @@ func TestBarriersHoldWarpsAndIgnoreExitedOnes(t *testing.T) {
 		var arrived [4]int
 		newRig(t).shape(c.ctas, 100).clean(func(w *warp) {
 			for round := range arrived {
-				if w.Compute(500 * ((w.Index() + w.Rank() + round) % 4)); w.Index() < round {
+				w.Compute(500 * ((w.Index() + w.Rank() + round) % 4))
+				if w.Index() < round {
 					return
 				}
 				w.Clock()
@@ -38,7 +39,8 @@ func TestBarriersHoldWarpsAndIgnoreExitedOnes(t *testing.T) {
 func TestNamedArriveDoesNotWait(t *testing.T) {
 	var left [3]int64
 	newRig(t).shape(1, 96).clean(func(w *warp) {
-		switch w.Compute(1000 * (1 + w.Index())); w.Index() {
+		w.Compute(1000 * (1 + w.Index()))
+		switch w.Index() {
 		case 0:
 			w.ArriveNamed(1, 96)
 		case 1:
@@ -133,7 +135,8 @@ func TestRemoteArrivalsAreCounted(t *testing.T) {
 	result := newRig(t).shape(4, 32).clean(func(w *warp) {
 		setUp(w, 4*32)
 		w.Compute(1000 * w.Rank())
-		if w.Arrive(sm90.MapShared(bar, 0)); w.Rank() == 0 {
+		w.Arrive(sm90.MapShared(bar, 0))
+		if w.Rank() == 0 {
 			w.Wait(bar, 0)
 			assert.Greater(t, int64(w.Clock()), int64(3000))
 		}
@@ -156,8 +159,11 @@ func TestNamedArrivalMustFollowTheRoundBefore(t *testing.T) {
 					if answered {
 						w.SyncNamed(2, 64)
 					}
-				} else if w.SyncNamed(1, 64); answered {
-					w.ArriveNamed(2, 64)
+				} else {
+					w.SyncNamed(1, 64)
+					if answered {
+						w.ArriveNamed(2, 64)
+					}
 				}
 			}
 		}
@@ -181,7 +187,8 @@ func TestWarpgroupMayArriveAndSyncInOneRound(t *testing.T) {
 		for range 3 {
 			w.Compute(100 * w.Index())
 			w.SyncNamed(1+group, 256)
-			if w.Clock(); w.Index()%4 == 0 {
+			w.Clock()
+			if w.Index()%4 == 0 {
 				turns = append(turns, group)
 			}
 			w.ArriveNamed(2-group, 256)
@@ -194,7 +201,8 @@ func TestProducerThatStartsAtParityZeroIsBlamed(t *testing.T) {
 	r := newRig(t).shape(1, 96)
 	result := r.run(func(w *warp) {
 		w.Leader(func() { w.InitBarrier(bar2, 64) })
-		if setUp(w, 1); w.Index() < 2 {
+		setUp(w, 1)
+		if w.Index() < 2 {
 			w.Wait(bar, 0)
 			return
 		}

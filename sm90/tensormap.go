@@ -1,91 +1,90 @@
 package sm90
 
 import (
-	"slices"
-
-	"github.com/hopsim/hopsim/sim"
 	"github.com/hopsim/hopsim/sm90/gmem"
-	"github.com/hopsim/hopsim/sm90/internal/hazard"
+	"github.com/hopsim/hopsim/sm90/internal/record"
 )
 
-const tensorMapBytes = 128
-
-// fetchMap gives what reading a tensor map adds to a copy's start.
-func (u *tmaUnit) fetchMap(address uint64) sim.Cycles {
-	if slices.Contains(u.maps[:], address) {
-		return 0
-	}
-	u.maps[u.nextMap%len(u.maps)] = address
-	u.nextMap++
-	return u.m.timing.tmaDescriptor
-}
+const tensorMapBytes = record.TensorMapBytes
 
 // PrefetchTensorMap is prefetch.tensormap.
 func (w *Warp) PrefetchTensorMap(op Op, address uint64) {
 	w.issue(op.Site)
-	w.cta.sm.tma.fetchMap(address)
+	w.clock.PrefetchTensorMap(address)
 }
 
 // EditTensorMap is tensormap.replace: edit changes a descriptor in place. The counters leave it out.
 func (w *Warp) EditTensorMap(op Op, space Space, address uint64, edit func(*[tensorMapBytes]byte)) {
-	w.usePipe(op.Site, w.issue(op.Site), 1)
-	if desc := w.tensorMapAt(op, space, address, hazard.Store); desc != nil {
-		edit(desc)
+	w.clock.OneWavefront(op.Site.internal(), w.issue(op.Site))
+	var descriptor *[tensorMapBytes]byte
+	if space == Shared {
+		descriptor = sharedTensorMap(w, op, uint32(address), record.MapSharedWrite)
+	} else {
+		descriptor = globalTensorMap(w, op, address)
+	}
+	if descriptor != nil {
+		edit(descriptor)
 	}
 }
 
 // CopyTensorMap is tensormap.cp_fenceproxy: it publishes a descriptor that was built in shared memory.
 func (w *Warp) CopyTensorMap(op Op, to uint64, from uint32) {
-	at := w.usePipe(op.Site, w.issue(op.Site), 1) + w.m.timing.shared
+	readAt := w.clock.OneWavefront(op.Site.internal(), w.issue(op.Site))
 	w.Converge(op.Lanes)
-	src, dst := w.tensorMapAt(op, Shared, uint64(from), hazard.Load), w.tensorMapAt(op, Global, to, hazard.Store)
+	src, dst := sharedTensorMap(w, op, from, record.MapSharedRead), globalTensorMap(w, op, to)
 	w.Converge(op.Lanes)
 	if src == nil || dst == nil {
 		return
 	}
 	*dst = *src
-	r := gmem.Request{SM: w.cta.sm.index, Now: w.m.now, At: at, Address: to, Sectors: gmem.SectorsOf(to, tensorMapBytes)}
-	w.writtenAt = max(w.writtenAt, w.m.hierarchy.Write(r, 0, 0).Done)
+	w.clock.WriteTensorMap(to, readAt)
 	w.Fence(op, TensorMapFence)
 }
 
 // AcquireTensorMap is fence.proxy.tensormap::generic.acquire.
 func (w *Warp) AcquireTensorMap(op Op, address uint64) {
-	w.Stall(op.Site, w.issue(op.Site)+w.m.timing.l2Hit)
-	if b := w.m.memory.Find(address, tensorMapBytes); b != nil && w.check != nil {
-		var desc [tensorMapBytes]byte
-		b.Read(desc[:], int64(address-b.Address))
-		w.check.AcquireMap(address, desc)
+	w.clock.AcquireTensorMap(op.Site.internal(), w.issue(op.Site))
+	if b := w.Memory().Find(address, tensorMapBytes); b != nil {
+		w.m.tma.readTensorMap(w, op, record.MapAcquire, b, address)
 	}
 }
 
-// tensorMapAt gives the live bytes of a descriptor that a kernel writes. On a fault it gives nil.
-func (w *Warp) tensorMapAt(op Op, space Space, address uint64, kind hazard.Kind) *[tensorMapBytes]byte {
-	const what = "tensor map"
-	lane := op.Lanes.First()
-	var bytes []byte
-	var place string
-	if space == Shared {
-		c, offset := w.cta.locate(uint32(address), tensorMapBytes)
-		if c == nil {
-			w.m.fault(op.Site, w.sharedOutOfBounds(lane, what, uint32(address), tensorMapBytes))
-			return nil
-		}
-		if bytes, place = c.memory[offset:], w.m.launch.nameAt(offset); w.check != nil {
-			w.check.Block(hazard.Op{Site: int32(op.Site), Lanes: 1 << lane}, kind, c.rank, hazard.Range{Offset: offset, Bytes: tensorMapBytes})
-		}
-	} else {
-		b := w.m.memory.Find(address, tensorMapBytes)
-		if b == nil {
-			w.m.fault(op.Site, w.globalOutOfBounds(lane, what, address, tensorMapBytes))
-			return nil
-		}
-		bytes, place = b.From(int64(address-b.Address)), nameIn(b, address)
-		w.m.checker.noteStore(b)
-	}
-	if address%tensorMapBytes != 0 {
-		w.m.fault(op.Site, w.misaligned(lane, what, place, address, tensorMapBytes))
+// readTensorMap reads a descriptor in a buffer. Its bytes last until the next call.
+func (u *tmaUnits) readTensorMap(w *Warp, op Op, kind record.TensorMapKind, b *gmem.Buffer, address uint64) *[tensorMapBytes]byte {
+	b.Read(u.descriptor[:], int64(address-b.Address))
+	w.emit(&record.TensorMapOp{Op: w.recordOf(op), Kind: kind, Address: address, Buffer: b.Address, BufferName: b.Name, Bytes: &u.descriptor})
+	return &u.descriptor
+}
+
+// sharedTensorMap gives the live bytes of a descriptor in shared memory. On a fault it gives nil.
+func sharedTensorMap(w *Warp, op Op, address uint32, kind record.TensorMapKind) *[tensorMapBytes]byte {
+	bad := badAddress{w, op.Lanes.First(), "tensor map"}
+	c, offset := w.cta.locate(address, tensorMapBytes)
+	if c == nil {
+		w.Fault(op.Site, bad.outsideShared(address, tensorMapBytes))
 		return nil
 	}
-	return (*[tensorMapBytes]byte)(bytes)
+	w.emit(&record.TensorMapOp{Op: w.recordOf(op), Kind: kind, TargetRank: c.rank, Offset: offset})
+	if offset%tensorMapBytes != 0 {
+		w.Fault(op.Site, bad.misalignedShared(offset, tensorMapBytes))
+		return nil
+	}
+	return (*[tensorMapBytes]byte)(c.memory[offset:])
+}
+
+// globalTensorMap gives the live bytes of a descriptor that the kernel writes in global memory. On a fault it gives nil.
+func globalTensorMap(w *Warp, op Op, address uint64) *[tensorMapBytes]byte {
+	bad := badAddress{w, op.Lanes.First(), "tensor map"}
+	b := w.Memory().Find(address, tensorMapBytes)
+	if b == nil {
+		w.Fault(op.Site, bad.outsideGlobal(address, tensorMapBytes))
+		return nil
+	}
+	if address%tensorMapBytes != 0 {
+		w.Fault(op.Site, bad.misalignedGlobal(b, address, tensorMapBytes))
+		return nil
+	}
+	w.m.global.noteWrite(b)
+	w.emit(&record.TensorMapOp{Op: w.recordOf(op), Kind: record.MapGlobalWrite, Address: address, Buffer: b.Address, BufferName: b.Name})
+	return (*[tensorMapBytes]byte)(b.From(int64(address - b.Address)))
 }

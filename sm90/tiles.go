@@ -3,6 +3,8 @@ package sm90
 import (
 	"fmt"
 	"slices"
+
+	"github.com/hopsim/hopsim/sm90/internal/sample"
 )
 
 // Tiles is the work of a launch whose clusters (or CTAs) take a row-major array of tiles in turn: of n clusters,
@@ -18,7 +20,7 @@ type Tiles struct {
 func (t *Tiles) check() error {
 	n := int64(1)
 	for _, extent := range t.Shape {
-		if extent < 1 || extent > maxSampledCTAs/n {
+		if extent < 1 || extent > sample.MaxItems/n {
 			return fmt.Errorf("tiles of shape %v are none, or more than the limit of 2^36", t.Shape)
 		}
 		n *= extent
@@ -48,11 +50,5 @@ func (l *Launch) firstCTA(cluster int64) Dim3 {
 // Tile gives the number of the tile that the warp's cluster takes in a turn, counted from 0, and whether there is one.
 // It takes no time. Without Launch.Tiles, each cluster has one tile.
 func (w *Warp) Tile(turn int64) (int64, bool) {
-	d := &w.m.dispatcher
-	tile := w.cta.cluster.index + turn*d.clusters
-	if !d.persistent {
-		return tile, turn == 0
-	}
-	tile += d.first
-	return tile, turn >= 0 && w.m.claim(tile)
+	return w.m.dispatcher.Tile(w.cta.cluster.names.Index, turn)
 }

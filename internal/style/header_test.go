@@ -6,16 +6,12 @@ import (
 	"go/token"
 	"io/fs"
 	"os"
-	"slices"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
-
-// uncheckedFolders do not follow the rule.
-var uncheckedFolders = []string{"sim", "sm90", "workloads/kernel"}
 
 // A reader takes the header of an if or a switch for a test, and overlooks an assignment or a call in it.
 // So a header may declare variables with :=, and any other statement goes on a line of its own.
@@ -26,8 +22,6 @@ func TestHeadersOnlyDeclare(t *testing.T) {
 		switch {
 		case err != nil:
 			return err
-		case slices.Contains(uncheckedFolders, path):
-			return fs.SkipDir
 		case entry.IsDir() && path != "." && strings.HasPrefix(entry.Name(), "."):
 			return fs.SkipDir
 		case entry.IsDir() || !strings.HasSuffix(path, ".go"):

@@ -133,7 +133,8 @@ func (t Type) FillIndex(dst []byte, firstIndex int64) {
 		} else {
 			t.Store(dst, index)
 		}
-		if index++; index == period {
+		index++
+		if index == period {
 			index = 0
 		}
 	}

@@ -78,7 +78,8 @@ func (s *stepper) Step() {
 		s.coroutine = p.begin(s.m)
 		s.next = s.coroutine.next
 	}
-	if s.next(); s.m.Live() == 0 {
+	s.next()
+	if s.m.Live() == 0 {
 		p.idle, p.spare = append(p.idle, s.coroutine), append(p.spare, s)
 	}
 }
@@ -136,7 +137,8 @@ func panicLine() string {
 	frames := runtime.CallersFrames(pcs[:runtime.Callers(3, pcs[:])])
 	for more := true; more; {
 		var f runtime.Frame
-		if f, more = frames.Next(); !strings.HasPrefix(f.Function, "runtime.") {
+		f, more = frames.Next()
+		if !strings.HasPrefix(f.Function, "runtime.") {
 			return fmt.Sprintf(" at %s:%d", filepath.Base(f.File), f.Line)
 		}
 	}
@@ -186,7 +188,8 @@ func (w *Warp) Where(condition func(lane int) bool) sm90.Lanes {
 // so lanes that depend on each other belong in different warps.
 func (w *Warp) If(lanes sm90.Lanes, body func()) {
 	outer := w.active
-	if w.active &= lanes; w.active != 0 {
+	w.active &= lanes
+	if w.active != 0 {
 		body()
 	}
 	w.active = outer

@@ -35,7 +35,7 @@ type access struct {
 	// time is the warp's time at the access or, if it is asynchronous, at the wait_group of the lanes in waited.
 	time   uint32
 	waited smem.Lanes
-	site   int32
+	site   siteID
 	kind   Kind
 	strong bool
 	remote bool
@@ -89,7 +89,7 @@ type Access struct {
 	// Clears is set on an atomic that may be the first write of some bits.
 	Clears bool
 	Data   Data
-	// Barrier is what a StoreAsync completes on, in the phase that Send gave.
+	// Barrier is what a StoreAsync completes on, in the phase that the copy was charged to.
 	Barrier *Barrier
 	Phase   int64
 }
@@ -173,7 +173,7 @@ type Copy struct {
 	Rank   int
 	Ranges []Range
 	Layout Layout
-	// Barrier is what the copy completes on, in the phase that Send gave. Without one it joins the bulk group.
+	// Barrier is what the copy completes on, in the phase that the copy was charged to. Without one it joins the bulk group.
 	Barrier *Barrier
 	Phase   int64
 }
@@ -181,7 +181,8 @@ type Copy struct {
 // Copy checks a bulk copy at its issue, and enters it in the history.
 func (w *Warp) Copy(x *Copy) {
 	a := w.newAccess(x.Op, x.Kind, x.Rank)
-	if a.layout = x.Layout; x.Barrier != nil {
+	a.layout = x.Layout
+	if x.Barrier != nil {
 		a.completes = x.Barrier.phaseOf(x.Phase)
 	} else {
 		w.enlist(BulkGroup, a, x.Lanes)

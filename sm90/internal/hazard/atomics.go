@@ -109,7 +109,8 @@ func (v *visit) checkAtomics(l *line, words uint32) {
 			}
 		}
 	}
-	if v.address = address; forAll {
+	v.address = address
+	if forAll {
 		l.atomics.cleared = v.stamp
 	}
 }

@@ -5,12 +5,12 @@ import (
 	"slices"
 
 	"github.com/hopsim/hopsim/sim"
+	"github.com/hopsim/hopsim/sm90/internal/record"
 	"github.com/hopsim/hopsim/smem"
 )
 
 // Barrier is the ordering that passes through one mbarrier.
 type Barrier struct {
-	name   string
 	rank   int
 	offset uint32
 	// component is its place in a clock. Barriers that follow each other at one address share it,
@@ -37,7 +37,7 @@ type passedWait struct {
 	warp *Warp
 	lane int
 	time uint32
-	site int32
+	site siteID
 	// stale is set if the wait told the warp nothing new.
 	stale bool
 }
@@ -45,19 +45,21 @@ type passedWait struct {
 // index counts from the barrier's init, as its author does.
 func (p phase) index() uint32 { return p.number - p.barrier.base }
 
-func (p phase) String() string { return fmt.Sprintf("phase %d of %s", p.index(), p.barrier.name) }
+func (p phase) String() string { return fmt.Sprintf("phase %d of %s", p.index(), p.barrier.name()) }
 
 func (b *Barrier) phaseOf(index int64) phase { return phase{b, b.base + uint32(index)} }
 
 // knownPhase is the first phase of a barrier that the warp does not know to be over.
 func (w *Warp) knownPhase(b *Barrier) uint32 { return max(w.ran(b.component), b.base) }
 
-const barrierBytes = 8
+const barrierBytes = record.MBarrierBytes
+
+func (b *Barrier) name() string { return b.init.warp.cluster.names.MBarrier(b.offset) }
 
 // InitBarrier is mbarrier.init.
-func (w *Warp) InitBarrier(op Op, name string, offset uint32) *Barrier {
+func (w *Warp) InitBarrier(op Op, offset uint32) *Barrier {
 	c, t := w.cluster, &w.cluster.ctas[w.rank]
-	b := &Barrier{name: name, rank: w.rank, offset: offset, component: c.components, live: true, initLanes: op.Lanes}
+	b := &Barrier{rank: w.rank, offset: offset, component: c.components, live: true, initLanes: op.Lanes}
 	// Threads that all initialise one barrier alike do not race.
 	op.Strong = true
 	b.init = w.newAccess(op, barrierInit, w.rank)
@@ -81,7 +83,7 @@ func (w *Warp) Invalidate(op Op, b *Barrier) {
 }
 
 // InitFence is fence.mbarrier_init, which lets a relaxed arrival publish the thread's own mbarrier.init.
-func (w *Warp) InitFence(Op) {
+func (w *Warp) InitFence() {
 	for _, b := range w.cluster.ctas[w.rank].barriers {
 		b.initFenced = b.initFenced || b.init.warp == w || b.init.time <= w.ran(b.init.warp.id)
 	}
@@ -94,7 +96,7 @@ func (w *Warp) use(op Op, b *Barrier) {
 	if by := b.overwrittenBy; by != nil {
 		w.report(clobbered, op, by.site, func(f *sim.Finding) string {
 			f.Code, f.Fix = sim.BarrierMisuse, "keep barriers apart from data: check the sizes and offsets of the buffers beside it"
-			f.Message = fmt.Sprintf("%s uses %s, whose bytes have been overwritten", w.thread(op.Lanes.First()), b.name)
+			f.Message = fmt.Sprintf("%s uses %s, whose bytes have been overwritten", w.thread(op.Lanes.First()), b.name())
 			return "they are written here"
 		})
 	}
@@ -112,18 +114,18 @@ func (w *Warp) use(op Op, b *Barrier) {
 		case ran:
 			w.report(unfencedInit, op, init.site, func(f *sim.Finding) string {
 				f.Code, f.Severity = sim.BarrierMisuse, sim.Warning
-				f.Message = fmt.Sprintf("%s uses %s after a relaxed barrier, which does not publish its init", w.thread(lanes.First()), b.name)
+				f.Message = fmt.Sprintf("%s uses %s after a relaxed barrier, which does not publish its init", w.thread(lanes.First()), b.name())
 				f.Fix = "run fence.mbarrier_init.release.cluster after the init, or use the releasing form of barrier.cluster.arrive"
 				return "initialised here"
 			})
 		default:
 			w.report(earlyUse, op, init.site, func(f *sim.Finding) string {
 				f.Code, f.Fix = sim.BarrierMisuse, "put __syncthreads() between the init and the first use by another thread"
-				f.Message = fmt.Sprintf("%s uses %s, but nothing orders that after its init", w.thread(lanes.First()), b.name)
+				f.Message = fmt.Sprintf("%s uses %s, but nothing orders that after its init", w.thread(lanes.First()), b.name())
 				if b.rank != w.rank {
 					f.Fix = "put a cluster barrier between the init and the first use by another CTA"
 				}
-				return c.host.Thread(b.rank, init.warp.index, b.initLanes.First()) + " initialises it here"
+				return c.names.Thread(b.rank, init.warp.index, b.initLanes.First()) + " initialises it here"
 			})
 		}
 	}
@@ -131,12 +133,12 @@ func (w *Warp) use(op Op, b *Barrier) {
 
 // report logs a problem between an operation and another site. Describe fills in the finding, which starts as
 // an error, and says what the other site does.
-func (w *Warp) report(p problem, op Op, other int32, describe func(*sim.Finding) string) {
-	host := w.cluster.host
+func (w *Warp) report(p problem, op Op, other siteID, describe func(*sim.Finding) string) {
+	names := w.cluster.names
 	w.cluster.log.add(logKey{p, op.Site, other}, func() sim.Finding {
-		f := sim.Finding{Severity: sim.Error, Site: host.Site(op.Site)}
+		f := sim.Finding{Severity: sim.Error, Site: names.Site(op.Site)}
 		if what := describe(&f); what != "" {
-			f.Related = append(f.Related, sim.Related{Site: host.Site(other), Message: what})
+			f.Related = append(f.Related, sim.Related{Site: names.Site(other), Message: what})
 		}
 		return f
 	})
@@ -159,28 +161,26 @@ func (w *Warp) Arrive(op Op, b *Barrier) {
 	w.release(op, &b.arriving)
 }
 
-// Send is the issue of a copy that completes on the barrier, whose ledger for the current phase still lacks
-// roomBytes. It gives the phase that the copy belongs to: the first that the issuer does not know to be over.
-func (w *Warp) Send(op Op, b *Barrier, roomBytes int64) int64 {
+// Send is the issue of a copy that completes on the barrier, and that the machine has entered in the ledger of a phase.
+// It is early unless its issuer knows that the phase before that one is over.
+func (w *Warp) Send(op Op, b *Barrier, index int64) {
 	w.use(op, b)
-	known := w.knownPhase(b)
+	known, charged := w.knownPhase(b), b.phaseOf(index)
 	// A copy's completion orders only the copy, but shows that its issuer got this far.
 	w.release(Op{Lanes: op.Lanes}, &b.arriving)
-	if known < b.phase && roomBytes > 0 {
+	if known < charged.number {
 		w.report(earlyCopy, op, b.init.site, func(f *sim.Finding) string {
 			f.Code = sim.MissedPhase
 			f.Message = fmt.Sprintf("%s issues a copy for %v, but nothing orders it after the end of phase %d; its bytes can count for the wrong phase",
-				w.thread(op.Lanes.First()), phase{b, b.phase}, known-b.base)
+				w.thread(op.Lanes.First()), charged, known-b.base)
 			f.Fix = "wait until the previous use of the barrier has been seen, usually through an empty barrier, before issuing the next copy"
 			return ""
 		})
-		known = b.phase
 	}
-	return int64(known - b.base)
 }
 
 // Complete ends a phase. Sole, if not nil, is a warp whose one arrival was all that the phase had.
-func (c *Cluster) Complete(b *Barrier, sole *Warp, site int32) {
+func (c *Cluster) Complete(b *Barrier, sole *Warp, site siteID) {
 	for _, wt := range b.waits {
 		if wt.time > b.arriving.ran(wt.warp.id) {
 			b.reportLap(wt, site)
@@ -198,7 +198,7 @@ func (c *Cluster) Complete(b *Barrier, sole *Warp, site int32) {
 
 // Abandon is for a phase that had all of its arrivals when the run stopped. A wait that passed on the phase before
 // is a likely cause of the stop.
-func (b *Barrier) Abandon(arrival int32) {
+func (b *Barrier) Abandon(arrival siteID) {
 	for _, wt := range b.waits {
 		if wt.stale && b.phase > b.base && wt.time > b.arriving.ran(wt.warp.id) {
 			b.reportLap(wt, arrival)
@@ -206,7 +206,7 @@ func (b *Barrier) Abandon(arrival int32) {
 	}
 }
 
-func (b *Barrier) reportLap(wt passedWait, arrival int32) {
+func (b *Barrier) reportLap(wt passedWait, arrival siteID) {
 	w, now := wt.warp, phase{b, b.phase}
 	p := lapped
 	if wt.stale && b.phase > b.base {
@@ -231,9 +231,6 @@ func (b *Barrier) reportLap(wt passedWait, arrival int32) {
 		return fmt.Sprintf("%v gets its last arrival here", now)
 	})
 }
-
-// Test is a test of the barrier that has failed.
-func (w *Warp) Test(op Op, b *Barrier) { w.use(op, b) }
 
 // Wait is a test that has passed, by a parity or by the state of an arrival.
 func (w *Warp) Wait(op Op, b *Barrier, byParity bool) {
@@ -265,7 +262,7 @@ func (w *Warp) Stuck(op Op, b *Barrier) {
 func (w *Warp) reportStale(op Op, b *Barrier, known uint32, outcome string) {
 	w.report(stalePhase, op, b.init.site, func(f *sim.Finding) string {
 		f.Code = sim.MissedPhase
-		f.Message = fmt.Sprintf("%s waits on %s with a parity that more than one phase can satisfy; %s", w.thread(op.Lanes.First()), b.name, outcome)
+		f.Message = fmt.Sprintf("%s waits on %s with a parity that more than one phase can satisfy; %s", w.thread(op.Lanes.First()), b.name(), outcome)
 		f.Details = []string{fmt.Sprintf("for all this thread knows, the barrier may still be in phase %d", known-b.base)}
 		f.Fix = "wait for every phase in turn, use k with parity k & 1, and let no phase complete until the waiters have seen the one before"
 		return ""

@@ -64,7 +64,8 @@ func span(bytes uint8) (first, count uint32) {
 func (v *visit) note(p problem, old *access, oldLanes smem.Lanes) {
 	v.particular = true
 	first, count := span(v.bytes)
-	if first += v.address &^ (wordBytes - 1); v.spanBytes > 0 {
+	first += v.address &^ (wordBytes - 1)
+	if v.spanBytes > 0 {
 		first, count = v.address, v.spanBytes
 	}
 	for i := range v.conflicts {
@@ -92,7 +93,8 @@ func (v *visit) finish() {
 		c := &v.conflicts[i]
 		if c.problem == liveBarrier && v.access.kind.writes() {
 			b := c.old.completes.barrier
-			if b.overwrittenBy = v.access; !b.used {
+			b.overwrittenBy = v.access
+			if !b.used {
 				// Triton initialises barriers that it never uses, in bytes that go on to hold a tile. A later use is an error.
 				continue
 			}
@@ -106,7 +108,7 @@ func (v *visit) finish() {
 	}
 }
 
-func (w *Warp) thread(lane int) string { return w.cluster.host.Thread(w.rank, w.index, lane) }
+func (w *Warp) thread(lane int) string { return w.cluster.names.Thread(w.rank, w.index, lane) }
 
 // actor names who makes an access.
 func (a *access) actor(lane int) string {
@@ -169,8 +171,8 @@ func (a *access) meanwhile() string {
 }
 
 func (v *visit) describe(c *conflict) sim.Finding {
-	a, old, host := v.access, c.old, v.cluster.host
-	place := host.Bytes(c.first, c.end)
+	a, old, names := v.access, c.old, v.cluster.names
+	place := names.SharedRange(c.first, c.end)
 	if c.bytes < int(c.end-c.first) {
 		place = "some of " + place
 	}
@@ -178,7 +180,7 @@ func (v *visit) describe(c *conflict) sim.Finding {
 		place += fmt.Sprintf(" in rank %d", v.rank)
 	}
 	this := fmt.Sprintf("%s %s %s", a.actor(c.lane), a.verb(), place)
-	f := sim.Finding{Code: sim.Race, Severity: sim.Error, Site: host.Site(a.site)}
+	f := sim.Finding{Code: sim.Race, Severity: sim.Error, Site: names.Site(a.site)}
 	if c.problem == uninitialized {
 		f.Code, f.Severity = sim.Uninitialized, sim.Warning
 		f.Message = this + ", which nothing has written yet"
@@ -186,7 +188,7 @@ func (v *visit) describe(c *conflict) sim.Finding {
 		return f
 	}
 	other := fmt.Sprintf("%s %s them here", old.actor(c.oldLane), old.verb())
-	f.Related = []sim.Related{{Site: host.Site(old.site), Message: other}}
+	f.Related = []sim.Related{{Site: names.Site(old.site), Message: other}}
 	if a.when() != old.when() {
 		var order []string
 		if when := old.when(); when != "" {
@@ -253,7 +255,7 @@ func (v *visit) missingOrder(old *access) (missing, fix string) {
 		return missingWgmmaWait()
 	case old.kind.asynchronous() && old.completes.barrier != nil && old.waited == 0:
 		missing = fmt.Sprintf("a wait for %v before this access", old.completes)
-		fix = fmt.Sprintf("wait on %s with parity %d first, here or in a thread that this one then synchronises with", old.completes.barrier.name, old.completes.index()&1)
+		fix = fmt.Sprintf("wait on %s with parity %d first, here or in a thread that this one then synchronises with", old.completes.barrier.name(), old.completes.index()&1)
 		if a.after.barrier == nil || a.kind.asynchronous() {
 			return missing, fix
 		}

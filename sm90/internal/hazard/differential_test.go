@@ -29,7 +29,7 @@ type program struct {
 	// tame keeps to what the checker follows exactly: only lane 0 or the whole warp synchronises.
 	tame bool
 
-	site     int32
+	site     siteID
 	warp     int
 	fresh    []*Barrier
 	complete []completed
@@ -37,7 +37,7 @@ type program struct {
 
 	faults map[fault]bool
 	// due holds the sites that are the first to fault in some byte, and spoiled those bytes.
-	due     []int32
+	due     []siteID
 	spoiled map[uint32]bool
 }
 
@@ -48,10 +48,10 @@ type completed struct {
 
 func newProgram(seed uint64, tame bool) *program {
 	p := &program{Rand: rand.New(rand.NewPCG(seed, 4)), tame: tame, faults: map[fault]bool{}, spoiled: map[uint32]bool{}}
-	p.cluster = NewCluster(plainHost{}, &p.log, 1, testWarps, dataBytes+steps*barrierBytes)
-	p.cluster.Begin(32 * testWarps)
+	p.cluster = newCluster(&p.log, 1, testWarps, dataBytes+steps*barrierBytes)
+	p.cluster.Begin(numberedSites())
 	for i := range steps {
-		p.fresh = append(p.fresh, p.checker().InitBarrier(Op{Lanes: 1}, "bar", uint32(dataBytes+i*barrierBytes)))
+		p.fresh = append(p.fresh, p.checker().InitBarrier(Op{Lanes: 1}, uint32(dataBytes+i*barrierBytes)))
 	}
 	p.syncThreads()
 	return p
@@ -164,7 +164,8 @@ func (p *program) admit(lanes smem.Lanes, eventOf func(lane int) event, mayFault
 		p.faultsOf(&p.threads[p.warp][l], eventOf(l), faults, bytes)
 		p.events = append(p.events, eventOf(l))
 	}
-	if p.events = p.events[:before]; len(faults) > 0 && !mayFault {
+	p.events = p.events[:before]
+	if len(faults) > 0 && !mayFault {
 		return false
 	}
 	for b := range bytes {
@@ -180,7 +181,8 @@ func (p *program) admit(lanes smem.Lanes, eventOf func(lane int) event, mayFault
 
 func (p *program) access(mayFault bool) bool {
 	x := Access{Kind: [...]Kind{Load, Load, Load, Store, Store, Atomic, CpAsync}[p.IntN(7)], Offsets: new([32]uint32), Data: allDifferent{}}
-	if x.WidthBytes = 1 << p.IntN(5); x.Kind == CpAsync {
+	x.WidthBytes = 1 << p.IntN(5)
+	if x.Kind == CpAsync {
 		x.WidthBytes = max(x.WidthBytes, 4)
 	}
 	lanes, slots := p.anyLanes(), dataBytes/x.WidthBytes
@@ -213,7 +215,8 @@ func (p *program) copy(mayFault bool) bool {
 	if e.kind == BulkWrite {
 		c := p.arrive(1)
 		c.past.before.SetBit(&c.past.before, i, 1)
-		x.Barrier, x.Phase = c.barrier, p.checker().Send(Op{Site: p.site, Lanes: 1}, c.barrier, 16)
+		x.Barrier = c.barrier
+		p.checker().Send(Op{Site: p.site, Lanes: 1}, c.barrier, 0)
 		defer p.cluster.Complete(c.barrier, nil, p.site)
 	}
 	x.Op = p.op(1, "kind", e.kind, "bytes", e.first, e.end)
@@ -232,20 +235,21 @@ func TestCheckerAgreesWithTheWholeGraph(t *testing.T) {
 				for range steps {
 					p.step()
 				}
-				reported := map[int32]bool{}
+				reported := map[siteID]bool{}
 				for _, f := range p.log.Findings() {
 					if f.Code == sim.Uninitialized {
 						continue
 					}
 					require.NotEmpty(t, f.Related, f.Message)
-					if !p.faults[fault{f.Code, int32(f.Line), int32(f.Related[0].Line)}] {
+					if !p.faults[fault{f.Code, siteID(f.Line), siteID(f.Related[0].Line)}] {
 						t.Fatalf("seed %d: false alarm at %d against %d: %s\n%s", seed, f.Line, f.Related[0].Line, f.Message, &p.trace)
 					}
-					reported[int32(f.Line)] = true
+					reported[siteID(f.Line)] = true
 					codes[f.Code]++
 				}
 				for _, site := range p.due {
-					if due++; !reported[site] && tame {
+					due++
+					if !reported[site] && tame {
 						t.Fatalf("seed %d: %d is missed among %v\n%s", seed, site, p.faults, &p.trace)
 					} else if !reported[site] {
 						missed++

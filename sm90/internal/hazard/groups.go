@@ -3,17 +3,18 @@ package hazard
 import (
 	"slices"
 
+	"github.com/hopsim/hopsim/sm90/internal/record"
 	"github.com/hopsim/hopsim/smem"
 )
 
 // Group is a kind of per-thread asynchronous group.
-type Group uint8
+type Group = record.Group
 
-// The kinds of group, and their number.
+// The kinds of group that each lane counts for itself, and their number.
 const (
-	CpAsyncGroup Group = iota
-	BulkGroup
-	Groups
+	CpAsyncGroup = record.CpAsyncGroup
+	BulkGroup    = record.BulkGroup
+	Groups       = record.WgmmaGroup
 )
 
 // grouped is an access that some lanes have yet to wait for or, without an access, a commit by those lanes.
@@ -48,7 +49,8 @@ func (w *Warp) WaitGroup(op Op, g Group, keep int) {
 		e := &list[i]
 		if e.access == nil {
 			for l := range (e.lanes & op.Lanes &^ due).All() {
-				if commits[l]++; commits[l] > keep {
+				commits[l]++
+				if commits[l] > keep {
 					due |= 1 << l
 				}
 			}

@@ -1,5 +1,6 @@
 // Package hazard judges a cluster's use of shared memory and mbarriers by happens-before, not by the order that
-// one run took.
+// one run took. It reads records and nothing else, and the machine reads nothing of it but its findings, at the end.
+// It is not for users.
 //
 // Each warp keeps a vector clock, with exceptions for single lanes. An asynchronous copy is an actor of its own: it
 // follows its issue, and precedes only those who know of its barrier's phase or of its issuer's wait. Shared memory
@@ -11,22 +12,16 @@ import (
 	"slices"
 
 	"github.com/hopsim/hopsim/sim"
+	"github.com/hopsim/hopsim/sm90/internal/names"
+	"github.com/hopsim/hopsim/sm90/internal/record"
 	"github.com/hopsim/hopsim/smem"
 )
 
-// Host is the machine's side of a cluster: it has the names, and takes the findings.
-type Host interface {
-	Site(site int32) sim.Site
-	// Thread names a thread and its CTA, and CTA names the CTA of a rank.
-	Thread(rank, warp, lane int) string
-	CTA(rank int) string
-	// Bytes names the shared bytes from first up to end.
-	Bytes(first, end uint32) string
-}
+type siteID = record.SiteID
 
 // Op is an operation of some lanes of a warp.
 type Op struct {
-	Site  int32
+	Site  siteID
 	Lanes smem.Lanes
 	// Strong is set unless the operation is weak. A strong one that neither acquires nor releases is relaxed.
 	Strong, Acquire, Release bool
@@ -36,10 +31,12 @@ type Op struct {
 
 // Cluster checks one cluster at a time.
 type Cluster struct {
-	host   Host
-	log    *Log
-	ctas   []cta
-	warps  []Warp
+	names       names.Cluster
+	log         *Log
+	ctas        []cta
+	warps       []Warp
+	warpsPerCTA int
+	// origin is the clock that knows nothing.
 	origin clock
 	// components is the length of a full clock: a component for each warp, then one for each barrier address.
 	components int
@@ -63,15 +60,17 @@ type cta struct {
 	left   gathering
 	exited bool
 	// exitSite is where its last warp ended.
-	exitSite int32
+	exitSite siteID
 	// visitors holds the accesses that must be over before it exits: the newest of each kind by each warp.
 	visitors []visitor
 	maps     map[uint64]acquiredMap
+	// copied has, at each offset, the byte that the last cp.async to it carried. It is nil until the first.
+	copied []byte
 }
 
-// NewCluster returns a checker for clusters of one shape. sharedBytes counts from address 0.
-func NewCluster(host Host, log *Log, ctas, warpsPerCTA, sharedBytes int) *Cluster {
-	c := &Cluster{host: host, log: log, ctas: make([]cta, ctas), warps: make([]Warp, ctas*warpsPerCTA)}
+// newCluster returns a checker for clusters of one shape. sharedBytes counts from address 0.
+func newCluster(log *Log, ctas, warpsPerCTA, sharedBytes int) *Cluster {
+	c := &Cluster{warpsPerCTA: warpsPerCTA, log: log, ctas: make([]cta, ctas), warps: make([]Warp, ctas*warpsPerCTA)}
 	c.origin.shared, c.arena = true, make([]access, 0, 4*len(c.warps))
 	for rank := range c.ctas {
 		c.ctas[rank].shadow = make(shadow, (sharedBytes+lineBytes-1)/lineBytes)
@@ -83,7 +82,9 @@ func NewCluster(host Host, log *Log, ctas, warpsPerCTA, sharedBytes int) *Cluste
 }
 
 // Begin forgets the previous cluster.
-func (c *Cluster) Begin(threadsPerCTA int) {
+func (c *Cluster) Begin(n names.Cluster) {
+	threadsPerCTA := n.Threads()
+	c.names = n
 	c.components, c.passed, c.arena = len(c.warps), nil, c.arena[:0]
 	clear(c.visit.made[:])
 	c.arriving.reset()
@@ -105,11 +106,18 @@ func (c *Cluster) Begin(threadsPerCTA int) {
 }
 
 // Warp gives the checker of one warp.
-func (c *Cluster) Warp(rank, index int) *Warp { return &c.warps[rank*len(c.warps)/len(c.ctas)+index] }
+func (c *Cluster) Warp(rank, index int) *Warp { return &c.warps[rank*c.warpsPerCTA+index] }
 
-func (c *Cluster) warpsOf(rank int) []Warp {
-	n := len(c.warps) / len(c.ctas)
-	return c.warps[rank*n:][:n]
+func (c *Cluster) warpsOf(rank int) []Warp { return c.warps[rank*c.warpsPerCTA:][:c.warpsPerCTA] }
+
+// barrier gives the checker of an mbarrier, or nil before its first init.
+func (c *Cluster) barrier(id record.Barrier) *Barrier {
+	for _, b := range c.ctas[id.Rank].barriers {
+		if b.offset == id.Offset {
+			return b
+		}
+	}
+	return nil
 }
 
 // Log gathers the findings of a launch. A repeat costs a count, and is never worded.
@@ -127,7 +135,7 @@ type entry struct {
 
 type logKey struct {
 	problem     problem
-	site, other int32
+	site, other siteID
 }
 
 func (l *Log) add(key logKey, describe func() sim.Finding) {

@@ -53,7 +53,7 @@ func (w *Warp) CheckStarted(op Op, rank int) {
 	}
 	w.report(notStarted, op, 0, func(f *sim.Finding) string {
 		f.Code = sim.ClusterLifetime
-		f.Message = fmt.Sprintf("%s reaches into %s, which may not have started or initialised its barriers yet", w.thread(op.Lanes.First()), w.cluster.host.CTA(rank))
+		f.Message = fmt.Sprintf("%s reaches into %s, which may not have started or initialised its barriers yet", w.thread(op.Lanes.First()), w.cluster.names.CTA(rank))
 		f.Fix = "put a cluster barrier after the set-up and before the first remote access"
 		return ""
 	})
@@ -67,7 +67,7 @@ func (w *Warp) Exit(op Op) {
 }
 
 // Retire ends a CTA, whose last warp exited at a site.
-func (c *Cluster) Retire(rank int, site int32) {
+func (c *Cluster) Retire(rank int, site siteID) {
 	t := &c.ctas[rank]
 	t.exited, t.exitSite = true, site
 	for _, v := range t.visitors {
@@ -83,7 +83,7 @@ func (c *Cluster) Retire(rank int, site int32) {
 }
 
 func (c *Cluster) reportOutlived(rank int, v visitor) {
-	a, target := v.access, c.host.CTA(rank)
+	a, target := v.access, c.names.CTA(rank)
 	a.warp.report(outlived, Op{Site: a.site}, c.ctas[rank].exitSite, func(f *sim.Finding) string {
 		f.Code = sim.ClusterLifetime
 		f.Message = fmt.Sprintf("nothing keeps %s from exiting while %s uses its shared memory", target, a.actor(v.lanes.First()))

@@ -25,7 +25,8 @@ func (m *memo) fits(c *cell, lane uint8) bool {
 }
 
 func (m *memo) repeat(c *cell, lane uint8, writes bool) {
-	if c.reads = m.after.reads; writes {
+	c.reads = m.after.reads
+	if writes {
 		c.writes, c.writeLane = m.after.writes, lane
 	} else {
 		c.readLane = lane
@@ -83,7 +84,8 @@ func (v *visit) learn(c *cell) {
 	before := cell{c.writes, c.reads, c.writeLane - v.lane, c.readLane - v.lane}
 	v.particular = false
 	v.examine(c)
-	if v.memo = (memo{before: before, after: *c, lanes: v.lanes >> v.lane}); v.particular {
+	v.memo = (memo{before: before, after: *c, lanes: v.lanes >> v.lane})
+	if v.particular {
 		return
 	}
 	v.memo.bytes = v.bytes

@@ -1,16 +1,16 @@
 package hazard
 
 import (
-	"fmt"
 	"math/big"
 
 	"github.com/hopsim/hopsim/sim"
+	"github.com/hopsim/hopsim/sm90/internal/names"
 	"github.com/hopsim/hopsim/smem"
 )
 
 // event is one thread's access, or one copy.
 type event struct {
-	site       int32
+	site       siteID
 	kind       Kind
 	first, end uint32
 }
@@ -38,7 +38,7 @@ type oracleThread struct {
 // fault is a pair of sites that the rules forbid.
 type fault struct {
 	code      sim.Code
-	site, old int32
+	site, old siteID
 }
 
 // faultsOf gives what a new event by a thread breaks, and the bytes in which it does.
@@ -106,13 +106,14 @@ func (o *oracle) each(warp int, lanes smem.Lanes, f func(*oracleThread)) {
 	}
 }
 
-// plainHost names a site by its number.
-type plainHost struct{}
-
-func (plainHost) Site(site int32) sim.Site        { return sim.Site{Line: int(site)} }
-func (plainHost) Thread(_, warp, lane int) string { return fmt.Sprint("thread ", 32*warp+lane) }
-func (plainHost) CTA(int) string                  { return "the CTA" }
-func (plainHost) Bytes(first, end uint32) string  { return fmt.Sprint("bytes ", first, "-", end-1) }
+// numberedSites names one CTA, in which each site is the line of its number.
+func numberedSites() names.Cluster {
+	l := &names.Launch{Grid: [3]int{1, 1, 1}, Block: [3]int{32 * testWarps, 1, 1}, Cluster: [3]int{1, 1, 1}}
+	for line := range steps + 1 {
+		l.Sites = append(l.Sites, sim.Site{Line: line})
+	}
+	return names.Cluster{Launch: l}
+}
 
 // allDifferent is the data of stores of which no two agree.
 type allDifferent struct{}

@@ -104,7 +104,8 @@ func (c *Cluster) thin(n *node) (*node, uint8) {
 	counts, covered := make([]uint8, len(c.warps)), uint8(0)
 	return filter(n, func(n *node) bool {
 		count, fresh := &counts[n.access.warp.id], n.bytes&^covered != 0
-		if covered |= n.bytes; *count == keptPerWarp {
+		covered |= n.bytes
+		if *count == keptPerWarp {
 			return fresh
 		}
 		*count++

@@ -85,7 +85,8 @@ func (v *visit) touchLine(l *line) {
 	alike := true
 	for i := range l.words {
 		c := &l.words[i]
-		if v.touch(c); c.reads == nil {
+		v.touch(c)
+		if c.reads == nil {
 			c.readLane = 0
 		}
 		v.address += wordBytes
@@ -146,7 +147,8 @@ func (v *visit) checkWrites(first *node, lane uint8) (benign, repeats bool) {
 		lanes := n.lanes << (lane % 32)
 		p, general := v.judge(n.access, lanes)
 		v.particular = v.particular || p != none
-		switch forAll = forAll && general; {
+		forAll = forAll && general
+		switch {
 		case p == none:
 		case p == race && a.strong && n.access.strong:
 			benign = true
@@ -206,7 +208,8 @@ func (v *visit) checkReads(first *node, lane uint8) {
 	for n := first; n != nil && n.cleared != v.stamp; n, lane = n.next, lane+n.toNext {
 		lanes := n.lanes << (lane % 32)
 		p, general := v.judge(n.access, lanes)
-		if forAll = forAll && general; p != none && n.bytes&v.bytes != 0 && !(v.access.strong && n.access.strong) {
+		forAll = forAll && general
+		if p != none && n.bytes&v.bytes != 0 && !(v.access.strong && n.access.strong) {
 			v.note(p, n.access, lanes)
 		}
 	}
@@ -235,7 +238,8 @@ func (v *visit) judge(old *access, lanes smem.Lanes) (p problem, general bool) {
 	case a.misreads(old):
 		return misread, false
 	case a.kind.asyncProxy() && !old.kind.asyncProxy():
-		if p, needed = v.proxyRule(old), fenced; old.kind.asynchronous() && old.waited == 0 {
+		p, needed = v.proxyRule(old), fenced
+		if old.kind.asynchronous() && old.waited == 0 {
 			// The fence would follow the barrier's phase.
 			if b := old.completes.barrier; v.clock.of[fenced].at(b.component).all > old.completes.number {
 				p = none
@@ -249,7 +253,8 @@ func (v *visit) judge(old *access, lanes smem.Lanes) (p problem, general bool) {
 		return none, general
 	}
 	k := v.clock.of[needed].at(old.warp.id)
-	if v.particular = v.particular || old.time > k.all; k.missing(old.time, lanes) == 0 {
+	v.particular = v.particular || old.time > k.all
+	if k.missing(old.time, lanes) == 0 {
 		return none, general && old.time <= k.all
 	}
 	return p, false
@@ -277,7 +282,8 @@ func (v *visit) follows(old *access, lanes smem.Lanes, l layer) (ok, general boo
 		if b := old.completes.barrier; b != nil && v.clock.of[l].at(b.component).all > old.completes.number {
 			return true, true
 		}
-		if v.particular = v.particular || old.waited != 0 && old.waited != smem.AllLanes && !old.kind.asyncProxy(); lanes&^old.waited != 0 {
+		v.particular = v.particular || old.waited != 0 && old.waited != smem.AllLanes && !old.kind.asyncProxy()
+		if lanes&^old.waited != 0 {
 			return false, false
 		}
 	}
@@ -306,7 +312,8 @@ func (v *visit) push(n *node, lane uint8, repeats bool) *node {
 
 // node gives the access's node for the word at hand, reusing one that was made alike.
 func (v *visit) node(r recipe) *node {
-	if r.lanes, r.bytes = v.lanes>>v.lane, v.bytes; r.next == nil {
+	r.lanes, r.bytes = v.lanes>>v.lane, v.bytes
+	if r.next == nil {
 		r.toNext = 0
 	}
 	a := v.access

@@ -132,8 +132,11 @@ func (w *Warp) release(op Op, to *gathering) {
 	now := w.step(op.Lanes)
 	if op.Release {
 		to.of[ordered].add(w.id, now)
-	} else if to.of[executed].add(w.id, now); op.Strong && w.fenceLanes&op.Lanes != 0 {
-		to.take(w.atFence)
+	} else {
+		to.of[executed].add(w.id, now)
+		if op.Strong && w.fenceLanes&op.Lanes != 0 {
+			to.take(w.atFence)
+		}
 	}
 	if beyond {
 		to.of[published].add(w.id, now)
@@ -198,7 +201,8 @@ func (w *Warp) MemoryFence(op Op) {
 		w.promote(op.Lanes, published)
 	}
 	var g gathering
-	if w.release(op, &g); w.fenceLanes&w.live&^op.Lanes != 0 {
+	w.release(op, &g)
+	if w.fenceLanes&w.live&^op.Lanes != 0 {
 		g.join(w.atFence) // Other lanes still rely on their own fence.
 	}
 	w.atFence, w.fenceLanes = &g.clock, w.fenceLanes|op.Lanes
@@ -207,12 +211,11 @@ func (w *Warp) MemoryFence(op Op) {
 
 // Flag is a word of memory through which threads may synchronise.
 type Flag struct {
+	// Rank is that of the CTA of a shared flag.
 	Shared  bool
+	Rank    uint8
 	Address uint64
 }
-
-// Signals reports whether a strong write by the warp would release anything.
-func (w *Warp) Signals(op Op) bool { return op.Release || w.fenceLanes&op.Lanes != 0 }
 
 // Signal is the ordering of a strong store or an atomic, on each of some flags.
 func (w *Warp) Signal(op Op, flags []Flag) {
@@ -228,16 +231,14 @@ func (w *Warp) Signal(op Op, flags []Flag) {
 	for _, f := range flags {
 		if old := c.flags[f]; old != before {
 			before, after = old, new(clock)
-			if after.join(&g.clock); old != nil {
+			after.join(&g.clock)
+			if old != nil {
 				after.join(old)
 			}
 		}
 		c.flags[f] = after
 	}
 }
-
-// Listens reports whether a strong read could acquire anything.
-func (w *Warp) Listens() bool { return len(w.cluster.flags) > 0 }
 
 // Observe is the ordering of a strong load or an atomic, on each of some flags.
 func (w *Warp) Observe(op Op, flags []Flag) {

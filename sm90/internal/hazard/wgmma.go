@@ -6,11 +6,12 @@ import (
 	"slices"
 
 	"github.com/hopsim/hopsim/sim"
+	"github.com/hopsim/hopsim/sm90/internal/record"
 	"github.com/hopsim/hopsim/smem"
 )
 
 const (
-	warpgroupWarps = 4
+	warpgroupWarps = record.WarpgroupWarps
 	chunkBytes     = 16
 )
 
@@ -37,7 +38,7 @@ type warpgroup struct {
 	// knew is what the warps knew at the open batch, leaving aside their own steps.
 	knew, scratch gathering
 	open          bool
-	site          int32
+	site          siteID
 	operands      [2]operand
 	ranges        []Range
 }
@@ -121,7 +122,8 @@ func (w *Warp) EndWgmma() {
 
 func (w *Warp) judgeOperand(o *operand) {
 	g := w.warpgroup
-	if g.ranges = o.takeRanges(g.ranges[:0]); len(g.ranges) == 0 {
+	g.ranges = o.takeRanges(g.ranges[:0])
+	if len(g.ranges) == 0 {
 		return
 	}
 	a := w.teammates()[0].newAccess(Op{Site: g.site}, MatrixRead, w.rank)
@@ -138,31 +140,32 @@ func (o *operand) takeRanges(ranges []Range) []Range {
 			skipped := bits.TrailingZeros64(*word)
 			count := bits.TrailingZeros64(^(*word >> skipped))
 			*word &^= (1<<count - 1) << skipped
-			r := Range{uint32(64*i+skipped) * chunkBytes, uint32(count) * chunkBytes}
-			if n := len(ranges) - 1; n >= 0 && ranges[n].Offset+ranges[n].Bytes == r.Offset {
-				ranges[n].Bytes += r.Bytes
-			} else {
-				ranges = append(ranges, r)
-			}
+			ranges = appendRange(ranges, Range{uint32(64*i+skipped) * chunkBytes, uint32(count) * chunkBytes})
 		}
 	}
 	o.first, o.end = 0, 0
 	return ranges
 }
 
-// CommitWgmma is wgmma.commit_group. The warp remembers its newest groups, this one among them.
-func (w *Warp) CommitWgmma(remembered int) {
+// CommitWgmma is wgmma.commit_group.
+func (w *Warp) CommitWgmma() {
 	over := &w.cluster.origin
-	if w.EndWgmma(); w.warpgroup != nil {
+	w.EndWgmma()
+	if w.warpgroup != nil {
 		over = w.warpgroup.issued
 	}
+	if len(w.wgmmaGroups) == record.KeptWgmmaGroups {
+		w.wgmmaGroups = slices.Delete(w.wgmmaGroups, 0, 1)
+	}
 	w.wgmmaGroups = append(w.wgmmaGroups, over)
-	w.wgmmaGroups = slices.Delete(w.wgmmaGroups, 0, len(w.wgmmaGroups)-remembered)
 }
 
-// WaitWgmma is a wgmma.wait_group that ends at least one group.
+// WaitWgmma is wgmma.wait_group.
 func (w *Warp) WaitWgmma(op Op, keep int) {
 	due := len(w.wgmmaGroups) - keep
+	if due <= 0 {
+		return
+	}
 	op.Acquire = true
 	w.acquire(op, w.wgmmaGroups[due-1])
 	w.wgmmaGroups = slices.Delete(w.wgmmaGroups, 0, due)
@@ -174,7 +177,7 @@ func (a *access) misreads(old *access) bool {
 }
 
 func (a *access) warpgroupName() string {
-	return fmt.Sprintf("the wgmma of warpgroup %d of %s", a.warp.index/warpgroupWarps, a.warp.cluster.host.CTA(a.warp.rank))
+	return fmt.Sprintf("the wgmma of warpgroup %d of %s", a.warp.index/warpgroupWarps, a.warp.cluster.names.CTA(a.warp.rank))
 }
 
 func (v *visit) describeMisread(f *sim.Finding, old *access, this string) {

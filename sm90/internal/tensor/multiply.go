@@ -67,7 +67,8 @@ func (d *Accumulator) add(registers []*Register, sums *block) {
 		case dtype.F32:
 			for lane, sum := range &sums[i] {
 				x := float32(float64(math.Float32frombits(uint32(r[lane]))) + sign*sum)
-				if r[lane] = uint64(math.Float32bits(x)); x != x {
+				r[lane] = uint64(math.Float32bits(x))
+				if x != x {
 					r[lane] = math.MaxInt32 // Hosts differ in their NaNs.
 				}
 			}
@@ -96,7 +97,8 @@ func fuse(registers []*Register, rows, columns [][2]float64, k int) {
 			for j := range k {
 				x = math.FMA(rows[lane/4*k+j][i/2], columns[lane%4*k+j][i%2], x)
 			}
-			if r[lane] = math.Float64bits(x); x != x {
+			r[lane] = math.Float64bits(x)
+			if x != x {
 				r[lane] = math.MaxInt64
 			}
 		}

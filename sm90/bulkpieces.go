@@ -1,0 +1,184 @@
+package sm90
+
+import (
+	"slices"
+
+	"github.com/hopsim/hopsim/sm90/internal/record"
+	"github.com/hopsim/hopsim/tma"
+)
+
+// tmaUnits is the copies that are under way in the TMA units of all SMs.
+type tmaUnits struct {
+	queues []tmaQueue // one for each SM
+	maps   decodedMaps
+	// issued counts the copies so far.
+	issued int64
+	copies pool[bulkCopy]
+	pieces pool[piece]
+	// Scratch: the lines of a piece, the longest run that a copy can have, and a tensor map.
+	lines      []record.Line
+	run        [2048]byte
+	descriptor [tensorMapBytes]byte
+}
+
+func newTMAUnits(m *machine) tmaUnits {
+	u := tmaUnits{queues: make([]tmaQueue, m.device.preset.SMs()), maps: decodedMaps{}}
+	for sm := range u.queues {
+		u.queues[sm] = tmaQueue{m: m, sm: sm}
+	}
+	return u
+}
+
+// tmaQueue is one SM's copies that have not been sent in full. The unit works through them in order, a piece at a time.
+// The pieces land in any order.
+type tmaQueue struct {
+	m      *machine
+	sm     int
+	copies []*bulkCopy
+}
+
+func (q *tmaQueue) add(c *bulkCopy) {
+	q.copies = append(q.copies, c)
+	c.startAt = c.warp.clock.Bulk(&c.Bulk, len(q.copies))
+	if len(q.copies) == 1 {
+		q.m.queue.Push(max(c.startAt, q.m.chip.TMAFreeAt(q.sm)), q)
+	}
+}
+
+// fire sends the next piece of the first copy.
+func (q *tmaQueue) fire() {
+	m, c := q.m, q.copies[0]
+	endRun, bytes := m.chip.CutPiece(&c.Bulk, c.nextRun)
+	p := m.tma.pieces.get()
+	*p = piece{copy: c, runs: c.Runs[c.nextRun:endRun], bytes: bytes, data: p.data[:0]}
+	c.nextRun = endRun
+	c.piecesInFlight++
+
+	r := record.Piece{Origin: c.Origin, Copy: &c.Bulk, Bytes: bytes}
+	switch c.Kind {
+	case record.BulkStore:
+		p.readShared(c.Offset)
+	case record.BulkRemote:
+		p.readShared(c.SourceOffset)
+	}
+	if c.Kind != record.BulkRemote {
+		m.tma.lines = p.appendLines(m.tma.lines[:0])
+		r.Lines = m.tma.lines
+	}
+	m.observers.emit(&r)
+	t := m.chip.SendPiece(&r)
+	m.queue.Push(t.Done, p)
+
+	if c.allSent() {
+		q.copies = slices.Delete(q.copies, 0, 1)
+		if c.Kind == record.BulkStore {
+			c.member.hasRead = true
+			wakeGroupWaits(c.warp, BulkGroup)
+		}
+	}
+	if len(q.copies) > 0 {
+		m.queue.Push(max(m.chip.TMAFreeAt(q.sm), t.Accepted, q.copies[0].startAt), q)
+	}
+}
+
+// piece is a part of a bulk copy in flight. It reads shared memory when it is sent, and global memory when it lands.
+type piece struct {
+	copy  *bulkCopy
+	runs  []tma.Run
+	bytes int
+	// data is what it has read of shared memory.
+	data []byte
+}
+
+func (p *piece) readShared(offset uint32) {
+	p.data = slices.Grow(p.data, p.bytes)[:p.bytes]
+	rest := p.data
+	for _, r := range p.runs {
+		p.copy.warp.cta.memory.Read(rest[:r.Bytes], offset+r.Shared, p.copy.Swizzle)
+		rest = rest[r.Bytes:]
+	}
+}
+
+// appendLines appends the lines of global memory that the piece touches. A store's overhang is one request with its row.
+func (p *piece) appendLines(lines []record.Line) []record.Line {
+	for i := 0; i < len(p.runs); i++ {
+		r := p.runs[i]
+		if i+1 < len(p.runs) && p.runs[i+1].Kind == tma.Overhang && r.Kind == tma.Inside {
+			i++
+			r.Bytes += p.runs[i].Bytes
+		}
+		if r.Kind != tma.Outside {
+			lines = record.AppendLines(lines, 0, r.Global, int(r.Bytes))
+		}
+	}
+	return lines
+}
+
+// fire lands the piece.
+func (p *piece) fire() {
+	c := p.copy
+	m := c.warp.m
+	switch {
+	case c.Kind == record.BulkLoad:
+		p.landLoad()
+	case c.Kind == record.BulkStore:
+		p.landStore()
+	case c.Kind == record.BulkRemote && len(p.runs) > 0:
+		combine(c.barriers[0].cta.memory[c.Offset+p.runs[0].Shared:][:p.bytes], p.data, c.reduce, c.elementType)
+	}
+	c.piecesInFlight--
+	last, credit := c.piecesInFlight == 0 && c.allSent(), p.bytes
+	if last {
+		// The lost bytes have been reported. They are credited all the same, because a deadlock would hide that finding.
+		credit += c.lostBytes
+	}
+	for _, b := range c.barriers {
+		m.chip.LandPiece(&c.Bulk, b.ID.Rank, p.bytes)
+		b.land(c.warp, Op{Site: SiteID(c.Site), Lanes: c.Lanes}, credit)
+	}
+	m.tma.pieces.put(p)
+	if last {
+		c.finish()
+	}
+}
+
+func (p *piece) landLoad() {
+	c := p.copy
+	m, tensorMap := c.warp.m, c.Box.Map
+	rounds := tensorMap != nil && tensorMap.RoundsOnLoad()
+	for _, r := range p.runs {
+		data := m.tma.run[:r.Bytes]
+		if r.Kind != tma.Inside {
+			tensorMap.Fill(data)
+		} else {
+			b := m.global.memory.Find(r.Global, len(data))
+			b.Read(data, int64(r.Global-b.Address))
+			if rounds {
+				tma.RoundTF32(data)
+			}
+		}
+		for _, b := range c.barriers {
+			b.cta.memory.Write(c.Offset+r.Shared, c.Swizzle, data)
+		}
+	}
+}
+
+func (p *piece) landStore() {
+	c := p.copy
+	global, rest := &c.warp.m.global, p.data
+	for _, r := range p.runs {
+		data := rest[:r.Bytes]
+		rest = rest[r.Bytes:]
+		if r.Kind == tma.Outside {
+			continue
+		}
+		b := global.memory.Find(r.Global, len(data))
+		global.noteWrite(b)
+		for offset := int64(r.Global - b.Address); len(data) > 0; {
+			to := b.From(offset)
+			n := min(len(to), len(data))
+			combine(to[:n], data, c.reduce, c.elementType)
+			data, offset = data[n:], offset+int64(n)
+		}
+	}
+}

@@ -1,0 +1,122 @@
+package sm90
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/hopsim/hopsim/sim"
+	"github.com/hopsim/hopsim/sm90/internal/record"
+	"github.com/hopsim/hopsim/sm90/internal/timeline"
+	"github.com/hopsim/hopsim/sm90/internal/timing"
+)
+
+// finish gathers the result of a launch that has ended.
+func (m *machine) finish() *Result {
+	r, l, chip, counters := new(Result), &m.launch, &m.chip, &m.observers.counters
+	busy := chip.Busy()
+	if m.sampler != nil {
+		r.Sample = exportSample(m.sampler.Account())
+		m.sampler.Extrapolate(&busy)
+	}
+	if m.log.Stopped {
+		chip.End = chip.Now
+	}
+	r.Time = Time{Cycles: chip.End - chip.Start, Finished: !m.log.Stopped, Schedule: m.options.Schedule}
+	r.Time.Seconds = float64(r.Time.Cycles) / (m.device.preset.ClockMHz * 1e6)
+	r.Launch = LaunchInfo{Grid: l.Grid, Block: l.Block, Cluster: l.Cluster, SharedBytes: l.SharedBytes, Occupancy: l.Occupancy(), SMsUsed: chip.SMsUsed()}
+	if m.observers.timeline != nil {
+		r.Recording = m.finishRecording()
+	}
+	for _, cl := range m.clusters.all {
+		cl.closeMBarriers()
+	}
+
+	tensor := r.setCounters(counters)
+	traffic := chip.Memory.Traffic
+	r.Bytes.L2Read, r.Bytes.L2Written, r.Bytes.DRAMRead, r.Bytes.DRAMWritten = traffic.L2Read, traffic.L2Written, traffic.DRAMRead, traffic.DRAMWritten
+	r.setResources(busy)
+	r.setTensor(tensor, m.tensor.skips)
+
+	if m.observers.hazards != nil {
+		for _, f := range m.observers.hazards.Findings() {
+			m.log.Add(f)
+		}
+	}
+	r.Hazards, r.Findings, r.Output = m.options.hazards(), m.log.Findings(), m.output.String()
+	return r
+}
+
+func (o *Options) hazards() HazardChecks {
+	switch {
+	case o.NoHazards:
+		return HazardsUnchecked
+	case o.Strict:
+		return HazardsStrict
+	}
+	return HazardsChecked
+}
+
+// finishRecording adds the warps and the phases that never ended to the timeline.
+func (m *machine) finishRecording() Recording {
+	end := m.chip.End
+	var running []*cta
+	for w := range m.clusters.liveWarps {
+		if len(running) == 0 || running[len(running)-1] != w.cta {
+			running = append(running, w.cta)
+		}
+		r := record.UnfinishedWarp{Origin: w.origin, BeganAt: w.clock.BeganAt, At: max(end, w.clock.Now)}
+		for _, wt := range w.waits {
+			wt.Until = end
+			r.Sleeps = append(r.Sleeps, wt.Sleep)
+		}
+		m.observers.emit(&r)
+	}
+	for _, c := range running {
+		for _, b := range c.mbarriers {
+			m.observers.emit(&record.UnfinishedPhase{
+				MBarrierState: b.state(), BeganAt: b.phaseAt, CompletedBytes: b.Ledger(b.Phase()).CompletedBytes, Awaited: b.awaited(),
+			})
+		}
+	}
+	ending := timeline.Ending{At: end, Stopped: m.log.Stopped, Deadlocked: m.log.Has(sim.Deadlock)}
+	if w := m.watchdog.lastWarp; w != nil {
+		ending.Last = &w.origin
+	}
+	return exportRecording(m.observers.timeline.Finish(ending))
+}
+
+// boundShare is how busy a resource must be to count as the bound.
+const boundShare = 0.6
+
+// setResources lists how busy each kind of resource was, and names the bound.
+func (r *Result) setResources(busy timing.Busy) {
+	for kind, name := range [timing.Resources]Resource{
+		timing.HBM: HBM, timing.L2: L2, timing.L2Link: L2Link, timing.GPCPort: GPCPort, timing.SMPort: SMPort,
+		timing.DataPipe: SharedPipe, timing.L1Tags: L1Tags, timing.TMAUnit: TMAUnit, timing.DSMEM: DSMEM,
+		timing.IssueSlots: IssueSlots, timing.Dispatch: Dispatch, timing.TensorCores: TensorCore,
+	} {
+		// Four digits, so that hosts that fuse multiplication and addition agree.
+		share := min(busy[kind]/float64(max(r.Time.Cycles, 1)), 1)
+		r.Resources = append(r.Resources, Utilization{name, float64(int(share*1e4)) / 1e4})
+	}
+	slices.SortStableFunc(r.Resources, func(a, b Utilization) int { return cmp.Compare(b.Busy, a.Busy) })
+	r.Time.Bound = Latency
+	if busiest := r.Resources[0]; busiest.Busy >= boundShare {
+		r.Time.Bound = busiest.Resource
+	}
+}
+
+// setTensor adds what the tensor cores did or, if they did nothing, takes them off the list of resources.
+func (r *Result) setTensor(total TensorCounts, skipped bool) {
+	if total.FLOPs == 0 {
+		r.Resources = slices.DeleteFunc(r.Resources, func(u Utilization) bool { return u.Resource == TensorCore })
+		return
+	}
+	r.Tensor = &Tensor{TensorCounts: total, Skipped: skipped}
+	if r.Time.Seconds > 0 {
+		r.Tensor.TFLOPPerSecond = float64(total.FLOPs) / r.Time.Seconds / 1e12
+	}
+	if skipped {
+		r.Sample.NotChecked = append(r.Sample.NotChecked, "the tensor cores' results, which were not computed")
+	}
+}

@@ -1,0 +1,61 @@
+package counters
+
+import (
+	"github.com/hopsim/hopsim/sm90/internal/record"
+	"github.com/hopsim/hopsim/smem"
+)
+
+// countShared counts a shared access and its bank conflicts. Lanes that point into other CTAs count only as bytes.
+func (s *Set) countShared(r *record.SharedAccess) {
+	s.Bytes.Remote += int64(r.Target.Remote.Count() * r.WidthBytes)
+	if r.Target.Local == 0 {
+		return
+	}
+	site := &s.sites[r.Site]
+	counts := &site.Shared.Atomic
+	switch r.Kind {
+	case smem.Load, smem.LoadMatrix:
+		counts = &site.Shared.Load
+	case smem.Store, smem.StoreMatrix:
+		counts = &site.Shared.Store
+	}
+	counts.addRequest(r.Cost)
+	if isWorse(r.Cost.Conflicts(), site.Worst) {
+		site.Worst = describeAccess(r.Kind, r.WidthBytes, &r.Target, r.Cost)
+	}
+}
+
+// countCpAsyncBanks counts the write to shared memory of a cp.async, which conflicts as a store does.
+func (s *Set) countCpAsyncBanks(r *record.CpAsync) {
+	site := &s.sites[r.Site]
+	site.Shared.CpAsync.addRequest(r.Cost)
+	if isWorse(r.Cost.Conflicts(), site.Worst) {
+		site.Worst = describeAccess(smem.Store, r.WidthBytes, &r.Target, r.Cost)
+	}
+}
+
+func (c *BankCounts) addRequest(cost smem.Cost) {
+	c.Requests++
+	c.Wavefronts += int64(cost.Wavefronts)
+	c.Ideal += int64(cost.Ideal)
+	c.Conflicts += int64(cost.Conflicts())
+}
+
+// isWorse reports whether an access with some conflicts is to replace a site's worst so far, which may be nil.
+func isWorse(conflicts int, worst *BankAccess) bool {
+	return worst == nil || conflicts > worst.conflicts()
+}
+
+func (a *BankAccess) conflicts() int {
+	return smem.Cost{Wavefronts: a.Wavefronts, Ideal: a.Ideal}.Conflicts()
+}
+
+func describeAccess(kind smem.Op, widthBytes int, target *record.SharedLanes, cost smem.Cost) *BankAccess {
+	a := &BankAccess{Op: kind, WidthBytes: widthBytes, Lanes: target.Local, Wavefronts: cost.Wavefronts, Ideal: cost.Ideal}
+	offsets := target.Offsets(new([record.WarpSize]uint32))
+	for l := range target.Local.All() {
+		a.Addresses[l] = offsets[l]
+	}
+	a.Collisions = smem.Explain(kind, widthBytes, target.Local, &a.Addresses)
+	return a
+}

@@ -1,0 +1,159 @@
+// Package counters adds up a launch's records: instructions, stalls, bank conflicts, sectors, bytes and the ledgers of
+// mbarriers. It is not for users, who get the sums in an sm90.Result.
+package counters
+
+import (
+	"github.com/hopsim/hopsim/sim"
+	"github.com/hopsim/hopsim/sm90/gmem"
+	"github.com/hopsim/hopsim/sm90/internal/names"
+	"github.com/hopsim/hopsim/sm90/internal/record"
+)
+
+// Set is the counters of one launch.
+type Set struct {
+	// Bytes lacks the traffic of L2 and HBM, which only the memory hierarchy knows.
+	Bytes Bytes
+
+	names *names.Launch
+	// sites is indexed by record.SiteID.
+	sites    []SiteCounts
+	barriers map[uint32]*BarrierCounts
+	// sentBytes is MBarrierCounts.SentBytes.
+	sentBytes [][]int64
+}
+
+// New returns counters that are all zero, and have room for the sites that the launch has so far.
+func New(l *names.Launch) Set {
+	s := Set{names: l, barriers: map[uint32]*BarrierCounts{}}
+	for _, site := range l.Sites {
+		s.AddSite(site)
+	}
+	return s
+}
+
+// AddSite makes room for the next site ID.
+func (s *Set) AddSite(site sim.Site) { s.sites = append(s.sites, SiteCounts{Site: site}) }
+
+// Issue counts issue slots. They have no record, because there are so many and nothing else reads them.
+func (s *Set) Issue(site record.SiteID, slots int) { s.sites[site].Instructions += int64(slots) }
+
+// Consume counts a record.
+func (s *Set) Consume(r record.Record) {
+	switch r := r.(type) {
+	case *record.Stall:
+		s.sites[r.Site].StallCycles += r.Until - r.Since
+	case *record.Sleep:
+		s.countSleep(r)
+	case *record.SharedAccess:
+		s.countShared(r)
+	case *record.GlobalAccess:
+		s.countGlobal(r)
+	case *record.CpAsync:
+		s.countGlobal(&r.GlobalAccess)
+		s.countCpAsyncBanks(r)
+		s.Bytes.OOBFilled += int64(r.FilledBytes)
+	case *record.StoreAsync:
+		s.countSent(r.Rank, r.Receiver.Rank, r.Bytes)
+		s.Bytes.Remote += int64(r.Bytes)
+	case *record.Bulk:
+		s.countBulk(r)
+	case *record.Piece:
+		if r.Copy.Kind == record.BulkRemote {
+			s.Bytes.Remote += int64(r.Bytes)
+		}
+	case *record.MBarrierOp:
+		if r.Kind == record.Init || r.Kind == record.InitFaults {
+			s.openBarrier(r)
+		}
+	case *record.MBarrierEnd:
+		s.closeBarrier(r)
+	case *record.MMA:
+		s.sites[r.Site].Tensor.add(TensorCounts{MMAs: 1, FLOPs: r.FLOPs})
+	case *record.Wgmma:
+		if !r.Faulted {
+			s.sites[r.Site].Tensor.add(TensorCounts{Wgmmas: 1, FLOPs: r.FLOPs, SharedBytes: int64(r.SharedBytes)})
+		}
+	case *record.WarpEnd:
+		if life := r.At - r.BeganAt; r.MMASite != 0 {
+			s.sites[r.MMASite].Tensor.add(TensorCounts{ConsumerCycles: life, StarvedCycles: min(r.StarvedCycles, life)})
+		}
+	}
+}
+
+func (s *Set) countSleep(r *record.Sleep) {
+	slept := max(r.Until-r.Since, 0)
+	s.sites[r.Site].StallCycles += slept
+	if r.Kind == record.OnMBarrier {
+		s.barriers[r.Offset].WaitCycles += slept
+	}
+}
+
+func (s *Set) countGlobal(r *record.GlobalAccess) {
+	site := &s.sites[r.Site].Global
+	var counts *SectorCounts
+	payload := &s.Bytes.GlobalRead
+	switch r.Kind {
+	case record.GlobalLoad:
+		counts = &site.Load
+	case record.GlobalCpAsync:
+		counts = &site.CpAsync
+	case record.GlobalStore:
+		counts, payload = &site.Store, &s.Bytes.GlobalWritten
+	case record.GlobalAtomic:
+		counts, payload = &site.Atomic, &s.Bytes.GlobalWritten
+	case record.GlobalPrefetch:
+		return
+	}
+	counts.Requests++
+	counts.Sectors += int64(record.CountSectors(r.Lines))
+	counts.Ideal += int64(r.PayloadBytes+gmem.SectorBytes-1) / gmem.SectorBytes
+	*payload += int64(r.PayloadBytes)
+}
+
+func (s *Set) countBulk(r *record.Bulk) {
+	for _, receiver := range r.Receivers {
+		s.countSent(r.Rank, receiver.Rank, r.TxBytes)
+	}
+	counts := &s.sites[r.Site].TMA
+	switch r.Kind {
+	case record.BulkLoad:
+		counts.Loads++
+		s.Bytes.GlobalRead += r.InsideBytes
+		s.Bytes.OOBFilled += r.OutsideBytes
+		s.Bytes.MulticastSaved += r.InsideBytes * int64(len(r.Receivers)-1)
+	case record.BulkStore:
+		counts.Stores++
+		s.Bytes.GlobalWritten += r.InsideBytes
+	case record.BulkRemote:
+		counts.Remote++
+	case record.BulkPrefetch:
+		counts.Prefetches++
+	}
+}
+
+// countSent counts the bytes that one rank sends to a barrier of another, or of its own.
+func (s *Set) countSent(from, to, bytes int) {
+	ranks := s.names.Ranks()
+	if ranks == 1 {
+		return
+	}
+	for len(s.sentBytes) < ranks {
+		s.sentBytes = append(s.sentBytes, make([]int64, ranks))
+	}
+	s.sentBytes[from][to] += int64(bytes)
+}
+
+// openBarrier starts the ledger of a shared address, at the first init there in any CTA.
+func (s *Set) openBarrier(r *record.MBarrierOp) {
+	if offset := r.Barrier.Offset; s.barriers[offset] == nil {
+		s.barriers[offset] = &BarrierCounts{Name: s.names.MBarrier(offset), Address: offset, Count: r.Count}
+	}
+}
+
+func (s *Set) closeBarrier(r *record.MBarrierEnd) {
+	b := s.barriers[r.Offset]
+	b.Phases += r.Phases
+	b.Arrivals += r.Totals.Arrivals
+	b.ExpectedBytes += r.Totals.ExpectedBytes
+	b.CompletedBytes += r.Totals.CompletedBytes
+}

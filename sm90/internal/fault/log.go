@@ -1,0 +1,109 @@
+// Package fault keeps what has gone wrong in a launch: its findings, whether it has stopped, and why. It also words
+// the findings about bad addresses. It is not for users.
+package fault
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/hopsim/hopsim/sim"
+	"github.com/hopsim/hopsim/sm90/gmem"
+	"github.com/hopsim/hopsim/sm90/internal/names"
+	"github.com/hopsim/hopsim/sm90/internal/record"
+)
+
+// Log has the findings that the machine makes as it runs. Those of package hazard join them at the end.
+type Log struct {
+	// Stopped is set by a fault or a refusal. Operations do nothing from then on, and report nothing.
+	Stopped bool
+	// Err is the refusal that stopped the launch, if one did.
+	Err error
+
+	Names  *names.Launch
+	Memory *gmem.Memory
+	// ExplainAddress is sm90.Options.ExplainAddress.
+	ExplainAddress func(address uint64) (what, fix string)
+
+	findings sim.Findings
+	overruns []overrun
+}
+
+// Report adds a finding at a site, and lets the launch go on.
+func (l *Log) Report(site record.SiteID, f sim.Finding) {
+	if !l.Stopped {
+		f.Site = l.Names.Site(site)
+		l.findings.Add(f)
+	}
+}
+
+// Fault reports an error past which nothing can run.
+func (l *Log) Fault(site record.SiteID, f sim.Finding) {
+	l.Report(site, f)
+	l.Stopped = true
+}
+
+// Refuse ends the launch without a result, because it needs something that is not modelled or has passed a limit.
+func (l *Log) Refuse(site record.SiteID, err error) {
+	if !l.Stopped {
+		l.Err, l.Stopped = l.ErrorAt(site, err), true
+	}
+}
+
+// ErrorAt puts a site's file and line before an error.
+func (l *Log) ErrorAt(site record.SiteID, err error) error {
+	if l.Names.Site(site).File == "" {
+		return err
+	}
+	return fmt.Errorf("%v: %w", l.Names.Site(site), err)
+}
+
+// Add adds a finding that has its site already. It may be about something from before the launch stopped.
+func (l *Log) Add(f sim.Finding) { l.findings.Add(f) }
+
+// Has reports whether there is a finding of a kind.
+func (l *Log) Has(code sim.Code) bool {
+	return slices.ContainsFunc(l.findings.List(), func(f sim.Finding) bool { return f.Code == code })
+}
+
+// Findings lists errors, then warnings, then notes, each with causes before their consequences.
+func (l *Log) Findings() []sim.Finding {
+	all := l.findings.List()
+	list := slices.DeleteFunc(slices.Clone(all), func(f sim.Finding) bool {
+		return slices.ContainsFunc(all, func(cause sim.Finding) bool { return restates(f, cause) })
+	})
+	for _, o := range l.overruns {
+		i := slices.IndexFunc(list, func(f sim.Finding) bool { return f.Code == sim.OutOfBounds && lineOf(f.Site) == o.line })
+		if i >= 0 && list[i].Count > 1 {
+			list[i].Details = append(list[i].Details, o.String())
+		}
+	}
+	severities := []sim.Severity{sim.Error, sim.Warning, sim.Note}
+	slices.SortStableFunc(list, func(a, b sim.Finding) int {
+		return cmp.Or(
+			cmp.Compare(slices.Index(severities, a.Severity), slices.Index(severities, b.Severity)),
+			cmp.Compare(causalOrder(a.Code), causalOrder(b.Code)),
+		)
+	})
+	return list
+}
+
+func lineOf(s sim.Site) sim.Frame { return sim.Frame{File: s.File, Line: s.Line} }
+
+// causalOrder is low for the kinds of finding that bring others about. Those that are not listed, such as bad
+// addresses, masks and maps, come first.
+func causalOrder(code sim.Code) int {
+	return slices.Index([]sim.Code{
+		sim.TxMismatch, sim.MissedPhase, sim.BarrierMisuse, sim.Deadlock, sim.ClusterLifetime, sim.Race, sim.ProxyFence, sim.Uninitialized,
+	}, code)
+}
+
+// restates reports whether a finding only shows how this run's timing played out on a line that has a race:
+// a read that came before the write that it races with.
+func restates(f, cause sim.Finding) bool {
+	if f.Code != sim.Uninitialized || cause.Code != sim.Race || cause.Severity != sim.Error {
+		return false
+	}
+	line := lineOf(f.Site)
+	return lineOf(cause.Site) == line || len(cause.Related) > 0 && lineOf(cause.Related[0].Site) == line
+}

@@ -1,0 +1,173 @@
+package hazard
+
+import (
+	"github.com/hopsim/hopsim/sim"
+	"github.com/hopsim/hopsim/sm90/internal/names"
+	"github.com/hopsim/hopsim/sm90/internal/record"
+)
+
+// Checker checks one launch. It is the package's only way in.
+type Checker struct {
+	names *names.Launch
+	log   Log
+	// clusters is indexed by slot.
+	clusters []*Cluster
+	// stored has the addresses of the buffers that threads have stored to, of which lastStored is the latest.
+	// A tensor map in one of those needs fences, and mapReleased says whether any thread has run the releasing one.
+	stored      map[uint64]bool
+	lastStored  uint64
+	mapReleased bool
+
+	// Scratch.
+	access  Access
+	data    storedData
+	offsets [record.WarpSize]uint32
+	ranges  []Range
+	flags   []Flag
+}
+
+// NewChecker returns a checker. Strict also reports the proxy fences that PTX asks for and common practice leaves out.
+func NewChecker(l *names.Launch, strict bool) *Checker {
+	return &Checker{names: l, log: Log{Strict: strict}, stored: map[uint64]bool{}}
+}
+
+// Findings lists what has been found so far.
+func (k *Checker) Findings() []sim.Finding { return k.log.Findings() }
+
+// Consume takes the launch's next record.
+func (k *Checker) Consume(r record.Record) {
+	switch r := r.(type) {
+	case *record.ClusterBegin:
+		k.beginCluster(r)
+	case *record.Exit:
+		k.warp(&r.Origin).Exit(Op{Lanes: r.Lanes})
+	case *record.WarpEnd:
+		k.warp(&r.Origin).EndWgmma()
+		if r.LastOfCTA {
+			k.clusters[r.Slot].Retire(r.Rank, r.Site)
+		}
+
+	case *record.SharedAccess:
+		k.sharedAccess(r)
+	case *record.GlobalAccess:
+		k.globalAccess(r)
+	case *record.CpAsync:
+		k.cpAsync(r)
+	case *record.StoreAsync:
+		k.storeAsync(r)
+	case *record.Bulk:
+		k.bulk(r)
+	case *record.TensorMapOp:
+		k.tensorMap(r)
+	case *record.Wgmma:
+		k.wgmma(r)
+
+	case *record.Converge:
+		k.warp(&r.Origin).Sync(r.Lanes)
+	case *record.MMA:
+		k.warp(&r.Origin).Sync(r.Lanes)
+	case *record.Fence:
+		k.fence(r)
+	case *record.Commit:
+		k.commit(r)
+	case *record.WaitGroup:
+		k.waitGroup(r)
+	case *record.NamedArrive:
+		k.warp(&r.Origin).ArriveNamed(opOf(&r.Op), r.ID)
+	case *record.NamedRoundEnd:
+		k.clusters[r.Slot].PassNamed(r.Rank, r.ID, uint32(r.Waiters), r.WholeCTA)
+	case *record.ClusterArrive:
+		k.warp(&r.Origin).ArriveCluster(opOf(&r.Op))
+	case *record.ClusterRoundEnd:
+		k.clusters[r.Slot].PassCluster()
+	case *record.ClusterWaitEnd:
+		k.warp(&r.Origin).WaitCluster(opOf(&r.Op))
+
+	case *record.MBarrierOp:
+		k.mbarrierOp(r)
+	case *record.PhaseEnd:
+		k.phaseEnd(r)
+	case *record.MBarrierEnd:
+		if r.CutShort {
+			k.clusters[r.Slot].barrier(record.Barrier{Rank: r.Rank, Offset: r.Offset}).Abandon(r.LastArrival)
+		}
+	case *record.Sleep:
+		if r.Deadlocked && r.Kind == record.OnMBarrier {
+			k.warp(&r.Origin).Stuck(opOf(&r.Op), k.clusters[r.Slot].barrier(record.Barrier{Rank: r.Rank, Offset: r.Offset}))
+		}
+	}
+}
+
+func opOf(op *record.Op) Op {
+	return Op{
+		Site: op.Site, Lanes: op.Lanes, Strong: op.Semantics != record.Weak, BeyondCTA: op.Scope != record.CTAScope,
+		Acquire: op.Semantics == record.Acquire || op.Semantics == record.AcquireRelease, Release: op.Semantics >= record.Release,
+	}
+}
+
+func (k *Checker) warp(o *record.Origin) *Warp { return k.clusters[o.Slot].Warp(o.Rank, o.Warp) }
+
+func (k *Checker) beginCluster(r *record.ClusterBegin) {
+	if r.Slot == len(k.clusters) {
+		k.clusters = append(k.clusters, newCluster(&k.log, k.names.Ranks(), k.names.Warps(), r.SharedBytes))
+	}
+	k.clusters[r.Slot].Begin(k.names.ClusterOf(r))
+}
+
+func (k *Checker) fence(r *record.Fence) {
+	switch w, op := k.warp(&r.Origin), opOf(&r.Op); r.Kind {
+	case record.MemoryFence:
+		w.MemoryFence(op)
+	case record.AsyncFence:
+		w.ProxyFence(op)
+	case record.BarrierInitFence:
+		w.InitFence()
+	case record.TensorMapFence:
+		k.mapReleased = true
+	}
+}
+
+func (k *Checker) commit(r *record.Commit) {
+	if w := k.warp(&r.Origin); r.Group == record.WgmmaGroup {
+		w.CommitWgmma()
+	} else {
+		w.Commit(opOf(&r.Op), r.Group)
+	}
+}
+
+func (k *Checker) waitGroup(r *record.WaitGroup) {
+	if w := k.warp(&r.Origin); r.Group == record.WgmmaGroup {
+		w.WaitWgmma(opOf(&r.Op), r.Keep)
+	} else {
+		w.WaitGroup(opOf(&r.Op), r.Group, r.Keep)
+	}
+}
+
+func (k *Checker) mbarrierOp(r *record.MBarrierOp) {
+	w, op := k.warp(&r.Origin), opOf(&r.Op)
+	switch b := w.cluster.barrier(r.Barrier); r.Kind {
+	case record.Init:
+		w.InitBarrier(op, r.Barrier.Offset)
+	case record.Invalidate:
+		w.Invalidate(op, b)
+	case record.Arrive, record.ArriveExpectTx, record.ChangeTx:
+		w.Arrive(op, b)
+	case record.ArriveAfterCopies:
+		w.ArriveAfterCopies(op, b)
+	case record.TestFails:
+		w.use(op, b)
+	case record.PassesByParity, record.PassesByState:
+		w.Wait(op, b, r.Kind == record.PassesByParity)
+	case record.NotInitialised:
+		w.CheckStarted(op, r.Barrier.Rank)
+	}
+}
+
+func (k *Checker) phaseEnd(r *record.PhaseEnd) {
+	var alone *Warp
+	if r.Alone {
+		alone = k.warp(&r.Origin)
+	}
+	c := k.clusters[r.Slot]
+	c.Complete(c.barrier(r.Barrier), alone, r.LastArrival)
+}

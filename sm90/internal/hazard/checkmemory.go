@@ -1,0 +1,240 @@
+package hazard
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/hopsim/hopsim/sm90/internal/names"
+	"github.com/hopsim/hopsim/sm90/internal/record"
+	"github.com/hopsim/hopsim/smem"
+	"github.com/hopsim/hopsim/tma"
+)
+
+// This file turns the records that touch memory into accesses to the shadow, and into the use of flags.
+
+func (k *Checker) sharedAccess(r *record.SharedAccess) {
+	w, x := k.warp(&r.Origin), &k.access
+	*x = Access{Op: opOf(&r.Op), Kind: Load, WidthBytes: r.WidthBytes}
+	switch r.Kind {
+	case smem.Store, smem.StoreMatrix:
+		x.Kind = Store
+		k.data = storedData{data: r.Data, widthBytes: r.WidthBytes, before: r.Before}
+	case smem.Atomic:
+		x.Kind, x.Clears = Atomic, r.Clears
+	}
+	if r.Kind == smem.LoadMatrix || r.Kind == smem.StoreMatrix {
+		// The whole warp meets on both sides of the access.
+		w.Sync(smem.AllLanes)
+		k.visitTargets(w, &r.Target)
+		w.Sync(smem.AllLanes)
+		return
+	}
+	k.visitTargets(w, &r.Target)
+	if reads, writes := w.flagUse(opOf(&r.Op), r.Kind != smem.Store, r.Kind != smem.Load); reads || writes {
+		k.flags = k.flags[:0]
+		for l := range (r.Target.Local | r.Target.Remote).All() {
+			f := Flag{Shared: true, Rank: uint8(r.Rank), Address: uint64(x.Offsets[l])}
+			if r.Target.Remote.Has(l) {
+				f.Rank = r.Target.Scattered.Ranks[l]
+			}
+			k.flags = append(k.flags, f)
+		}
+		w.useFlags(opOf(&r.Op), k.flags, r.Kind != smem.Store, writes)
+	}
+}
+
+// visitTargets checks k.access in the shadow of each CTA that it points into, its own first.
+func (k *Checker) visitTargets(w *Warp, target *record.SharedLanes) {
+	x := &k.access
+	x.Offsets, x.Data = target.Offsets(&k.offsets), &k.data
+	x.Distinct = target.Scattered == nil && target.Stride != 0
+	if target.Local != 0 {
+		x.Rank, x.Lanes = w.rank, target.Local
+		w.Access(x)
+	}
+	for rest := target.Remote; rest != 0; rest &^= x.Lanes {
+		x.Rank, x.Lanes = target.Scattered.FirstTarget(rest)
+		w.Access(x)
+	}
+}
+
+func (k *Checker) globalAccess(r *record.GlobalAccess) {
+	if r.Kind == record.GlobalStore {
+		for i := range r.Lines {
+			k.noteStore(r.Lines[i].Buffer)
+		}
+	}
+	if r.Semantics == record.Weak || r.Kind == record.GlobalPrefetch {
+		return
+	}
+	w, op := k.warp(&r.Origin), opOf(&r.Op)
+	if reads, writes := w.flagUse(op, r.Kind != record.GlobalStore, r.Kind != record.GlobalLoad); reads || writes {
+		k.flags = k.flags[:0]
+		for l := range r.Valid.All() {
+			k.flags = append(k.flags, Flag{Address: r.Addresses.At(l)})
+		}
+		w.useFlags(op, k.flags, r.Kind != record.GlobalStore, writes)
+	}
+}
+
+func (k *Checker) noteStore(buffer uint64) {
+	if buffer != k.lastStored {
+		k.stored[buffer], k.lastStored = true, buffer
+	}
+}
+
+// flagUse reports whether an access that reads or writes could acquire anything, and whether it releases anything.
+func (w *Warp) flagUse(op Op, reads, writes bool) (acquires, releases bool) {
+	if !op.Strong {
+		return false, false
+	}
+	return reads && len(w.cluster.flags) > 0, writes && (op.Release || w.fenceLanes&op.Lanes != 0)
+}
+
+// useFlags follows the ordering that a strong access passes through memory.
+func (w *Warp) useFlags(op Op, flags []Flag, reads, releases bool) {
+	if reads {
+		w.Observe(op, flags)
+	}
+	if releases {
+		w.Signal(op, flags)
+	}
+	// An atomic's lanes take turns, so those on one flag read what each other release, in an order that nobody knows.
+	if reads && releases && anyRepeats(flags) {
+		w.Observe(op, flags)
+	}
+}
+
+func anyRepeats(flags []Flag) bool {
+	for i, f := range flags {
+		if slices.Contains(flags[:i], f) {
+			return true
+		}
+	}
+	return false
+}
+
+func (k *Checker) cpAsync(r *record.CpAsync) {
+	w, width, offsets := k.warp(&r.Origin), r.WidthBytes, &r.Target.Scattered.Offsets
+	t := &w.cluster.ctas[w.rank]
+	if t.copied == nil {
+		t.copied = make([]byte, len(t.shadow)*lineBytes)
+	}
+	k.access = Access{Op: opOf(&r.Op), Kind: CpAsync, WidthBytes: width}
+	k.data = storedData{data: r.Data, widthBytes: width, copied: t.copied, offsets: offsets}
+	k.visitTargets(w, &r.Target)
+	for l := range r.Target.Local.All() {
+		copy(t.copied[offsets[l]:][:width], r.Data[l*width:])
+	}
+}
+
+func (k *Checker) storeAsync(r *record.StoreAsync) {
+	w, op := k.warp(&r.Origin), opOf(&r.Op)
+	b := w.cluster.barrier(r.Receiver.Barrier)
+	w.Send(op, b, r.Receiver.Phase)
+	k.access = Access{Op: op, Kind: StoreAsync, WidthBytes: r.WidthBytes, Barrier: b, Phase: r.Receiver.Phase}
+	k.data = storedData{data: r.Data, widthBytes: r.WidthBytes, before: r.Before}
+	k.visitTargets(w, &r.Target)
+}
+
+// storedData implements Data for one record.
+type storedData struct {
+	data       []byte
+	widthBytes int
+	// A store is compared with before, which is laid out like data.
+	before []byte
+	// The cp.async before this one may not have landed, so a cp.async is compared with the CTA's copied bytes at offsets.
+	copied  []byte
+	offsets *[record.WarpSize]uint32
+}
+
+func (d *storedData) lane(l int) []byte { return d.data[l*d.widthBytes:][:d.widthBytes] }
+
+func (d *storedData) Alike(a, b int) bool { return bytes.Equal(d.lane(a), d.lane(b)) }
+
+func (d *storedData) Repeats(lane, offset, n int) bool {
+	if d.copied != nil {
+		return bytes.Equal(d.lane(lane)[offset:][:n], d.copied[int(d.offsets[lane])+offset:][:n])
+	}
+	return bytes.Equal(d.lane(lane)[offset:][:n], d.before[lane*d.widthBytes+offset:][:n])
+}
+
+func (k *Checker) bulk(r *record.Bulk) {
+	w, op := k.warp(&r.Origin), opOf(&r.Op)
+	// end is one end of the copy, which lies in the CTA of a rank.
+	end := func(kind Kind, rank int, offset uint32, b *Barrier, phase int64) {
+		k.ranges = appendRanges(k.ranges[:0], r, kind, offset)
+		x := Copy{Op: op, Kind: kind, Rank: rank, Ranges: k.ranges, Layout: Layout{Tiled: r.Box.Map != nil, Swizzle: r.Swizzle}, Barrier: b, Phase: phase}
+		x.Strong = r.Reduces && kind == BulkWrite
+		w.Copy(&x)
+	}
+	for _, receiver := range r.Receivers {
+		b := w.cluster.barrier(receiver.Barrier)
+		w.Send(op, b, receiver.Phase)
+		end(BulkWrite, receiver.Rank, r.Offset, b, receiver.Phase)
+		if r.Kind == record.BulkRemote {
+			end(BulkRead, r.Rank, r.SourceOffset, b, receiver.Phase)
+		}
+	}
+	if r.Kind == record.BulkStore {
+		end(BulkRead, r.Rank, r.Offset, nil, 0)
+	}
+}
+
+// appendRanges appends the shared bytes that a copy writes or reads, if its box starts at an offset.
+func appendRanges(ranges []Range, r *record.Bulk, kind Kind, offset uint32) []Range {
+	span := uint32(max(r.Swizzle.SpanBytes(), 1))
+	for _, run := range r.Runs {
+		switch from := offset + run.Shared; {
+		case run.Kind == tma.Outside && kind == BulkRead:
+		case (from|run.Bytes)&(span-1) == 0:
+			// A swizzle keeps bytes within their span.
+			ranges = appendRange(ranges, Range{from, run.Bytes})
+		default:
+			for end := from + run.Bytes; from < end; {
+				n := min(end-from, chunkBytes-from%chunkBytes)
+				ranges = appendRange(ranges, Range{r.Swizzle.Apply(from), n})
+				from += n
+			}
+		}
+	}
+	return ranges
+}
+
+// appendRange appends a range, or extends the last one if it follows that.
+func appendRange(ranges []Range, r Range) []Range {
+	if n := len(ranges) - 1; n >= 0 && ranges[n].Offset+ranges[n].Bytes == r.Offset {
+		ranges[n].Bytes += r.Bytes
+		return ranges
+	}
+	return append(ranges, r)
+}
+
+func (k *Checker) tensorMap(r *record.TensorMapOp) {
+	w := k.warp(&r.Origin)
+	firstLane, shared := Op{Site: r.Site, Lanes: r.Lanes & -r.Lanes}, Range{r.Offset, record.TensorMapBytes}
+	switch r.Kind {
+	case record.MapUse:
+		if k.stored[r.Buffer] {
+			w.UseMap(opOf(&r.Op), names.Global(r.BufferName, r.Buffer, r.Address), r.Address, r.Bytes, k.mapReleased)
+		}
+	case record.MapAcquire:
+		w.AcquireMap(r.Address, *r.Bytes)
+	case record.MapGlobalWrite:
+		k.noteStore(r.Buffer)
+	case record.MapSharedWrite:
+		w.Block(firstLane, Store, r.TargetRank, shared)
+	case record.MapSharedRead:
+		w.Block(firstLane, Load, r.TargetRank, shared)
+	}
+}
+
+func (k *Checker) wgmma(r *record.Wgmma) {
+	w := k.warp(&r.Origin)
+	w.IssueWgmma(opOf(&r.Op))
+	for side := range r.Operands {
+		if o := &r.Operands[side]; len(o.Chunks) > 0 {
+			w.ReadOperand(Layout{Side: uint8(side), Swizzle: o.Swizzle, BaseOffset: o.BaseOffset}, o.Chunks)
+		}
+	}
+}

@@ -1,0 +1,96 @@
+package timing
+
+import (
+	"github.com/hopsim/hopsim/sim"
+	"github.com/hopsim/hopsim/sm90/gmem"
+	"github.com/hopsim/hopsim/sm90/internal/record"
+)
+
+// enterL1 takes a request through L1's tag stage and the data pipe. It returns what the request for each line starts
+// from, and the cycle of the last wavefront.
+func (w *Warp) enterL1(r *record.GlobalAccess, wavefronts int) (gmem.Request, sim.Cycles) {
+	if w.lead < 0 {
+		w.lead = max(r.At-w.chip.Now, 0)
+	}
+	request := w.sm.request(r.Lines)
+	last := w.useDataPipe(r.Site, w.sm.lookUpTags(r.At, len(r.Lines)), wavefronts)
+	request.At, request.Lead = last-sim.Cycles(max(wavefronts, 1))+1, w.lead
+	return request, last
+}
+
+// Load returns when the last line of a global load is back.
+func (w *Warp) Load(r *record.GlobalAccess) sim.Cycles { return w.read(r, r.Wavefronts) }
+
+// CpAsync returns when the bytes of a cp.async land. Its read and its write pass through the data pipe together.
+func (w *Warp) CpAsync(r *record.CpAsync) sim.Cycles {
+	back := w.read(&r.GlobalAccess, max(r.Wavefronts, r.Cost.Wavefronts))
+	return back + w.chip.config.CpAsync + w.chip.jitter.delay(copyOneIn)
+}
+
+func (w *Warp) read(r *record.GlobalAccess, wavefronts int) sim.Cycles {
+	l1Bytes := w.chip.L1Bytes
+	// L1 is not coherent, so a strong load from beyond the CTA passes it by.
+	if r.BypassL1 || r.Semantics != record.Weak && r.Scope != record.CTAScope {
+		l1Bytes = 0
+	}
+	request, last := w.enterL1(r, wavefronts)
+	ready := last + w.chip.config.L1
+	for i := range r.Lines {
+		request.Address, request.Sectors = r.Lines[i].Address, r.Lines[i].Sectors
+		t := w.chip.Memory.Load(request, l1Bytes)
+		w.Stall(r.Site, t.Accepted)
+		ready = max(ready, t.Done)
+	}
+	return ready
+}
+
+// Store times a global store. The launch lasts until it has reached L2.
+func (w *Warp) Store(r *record.GlobalAccess) {
+	request, _ := w.enterL1(r, r.Wavefronts)
+	for i := range r.Lines {
+		line := &r.Lines[i]
+		request.Address, request.Sectors = line.Address, line.Sectors
+		partial, partialBytes := line.Partial()
+		t := w.chip.Memory.Write(request, partial, partialBytes)
+		w.Stall(r.Site, t.Accepted)
+		w.writtenAt = max(w.writtenAt, t.Done)
+	}
+	w.chip.End = max(w.chip.End, w.writtenAt)
+}
+
+// Atomic returns when the old values of a global atomic are back.
+func (w *Warp) Atomic(r *record.GlobalAccess) sim.Cycles {
+	request, ready := w.enterL1(r, r.Wavefronts)
+	for i := range r.Lines {
+		line := &r.Lines[i]
+		request.Address, request.Sectors = line.Address, line.Sectors
+		t := w.chip.Memory.Modify(request, atomicTurns(r, line))
+		w.Stall(r.Site, t.Accepted)
+		ready = max(ready, t.Done)
+	}
+	w.writtenAt = max(w.writtenAt, ready-w.chip.config.L2Hit/2)
+	w.chip.End = max(w.chip.End, w.writtenAt)
+	return ready
+}
+
+// atomicTurns is how often an atomic takes a line's L2 slice: once for each sector, and again for each further lane
+// on the same bytes.
+func atomicTurns(r *record.GlobalAccess, line *record.Line) int {
+	lanes := 0
+	for l := range r.Valid.All() {
+		if r.Addresses.At(l)-line.Address < gmem.LineBytes {
+			lanes++
+		}
+	}
+	return line.Sectors.Count() * lanes * r.WidthBytes / line.DistinctBytes()
+}
+
+// Prefetch brings whole lines into L2.
+func (w *Warp) Prefetch(r *record.GlobalAccess) {
+	request := w.sm.request(r.Lines)
+	for i := range r.Lines {
+		request.At, request.Address = r.At, r.Lines[i].Address
+		request.Sectors = gmem.SectorsOf(request.Address, gmem.LineBytes)
+		w.Stall(r.Site, w.chip.Memory.Prefetch(request, 0).Accepted)
+	}
+}

@@ -1,0 +1,53 @@
+package sm90
+
+import (
+	"github.com/hopsim/hopsim/sim"
+	"github.com/hopsim/hopsim/sm90/internal/counters"
+	"github.com/hopsim/hopsim/sm90/internal/deadlock"
+	"github.com/hopsim/hopsim/sm90/internal/hazard"
+	"github.com/hopsim/hopsim/sm90/internal/names"
+	"github.com/hopsim/hopsim/sm90/internal/record"
+	"github.com/hopsim/hopsim/sm90/internal/timeline"
+	"github.com/hopsim/hopsim/sm90/internal/timing"
+)
+
+// observers is the consumers that only read records. They give no answer, so none can change what the kernel does.
+type observers struct {
+	hazards  *hazard.Checker       // nil with Options.NoHazards
+	trips    *deadlock.TripCounter // nil without clusters
+	timeline *timeline.Recorder    // nil without Options.Record
+	counters counters.Set
+	chip     *timing.Chip
+}
+
+func newObservers(l *names.Launch, chip *timing.Chip, o *Options, start sim.Cycles) observers {
+	all := observers{counters: counters.New(l), chip: chip}
+	if !o.NoHazards {
+		all.hazards = hazard.NewChecker(l, o.Strict)
+	}
+	if l.Ranks() > 1 {
+		all.trips = deadlock.NewTripCounter(l)
+	}
+	if o.Record {
+		all.timeline = timeline.New(l, start, o.RecordCTAs)
+	}
+	return all
+}
+
+// emit hands a record to each observer. They are called directly and not through an interface, which lets a record
+// live on its caller's stack.
+func (o *observers) emit(r record.Record) {
+	o.counters.Consume(r)
+	if o.hazards != nil {
+		o.hazards.Consume(r)
+	}
+	if o.trips != nil {
+		o.trips.Consume(r)
+	}
+	if o.timeline != nil {
+		o.timeline.Consume(o.chip.Now, r)
+	}
+}
+
+// wantOldBytes reports whether the record of a store is to carry the bytes that it overwrites.
+func (o *observers) wantOldBytes() bool { return o.hazards != nil }

@@ -1,0 +1,95 @@
+package sm90
+
+import (
+	"github.com/hopsim/hopsim/sim"
+	"github.com/hopsim/hopsim/tma"
+)
+
+// Recording is what Options.Record keeps for pictures and traces. Its times are cycles from the launch's start.
+type Recording struct {
+	// CTAs are the chosen CTAs that began, in rising order.
+	CTAs []RecordedCTA
+	// Timeline is their activity, by start time.
+	Timeline []Span
+	// BarrierStates has their mbarriers after each change. Those of one barrier are in order of time.
+	BarrierStates []BarrierState
+	// Maps has the first tensor maps that any CTA loaded or stored through.
+	Maps []MapUse
+	// StoppedIn is a CTA that hung or faulted, if the kernel did not finish and no recorded CTA is one.
+	StoppedIn *int64
+}
+
+// RecordedCTA is a CTA whose activity was kept.
+type RecordedCTA struct {
+	// Index counts through the grid, x fastest.
+	Index int64
+	Name  string
+	SM    int
+	// FullAt, if not 0, is when its share of the records ran out. Only warps and unfinished spans end later.
+	FullAt sim.Cycles
+}
+
+// SpanKind says what a Span shows.
+type SpanKind string
+
+// The kinds of Span.
+const (
+	SpanWarp  SpanKind = "warp"  // a warp, from start to exit
+	SpanWait  SpanKind = "wait"  // a warp asleep on a barrier or a group
+	SpanStall SpanKind = "stall" // a warp stalled for 20 cycles or more by a result or a full queue
+	SpanLoad  SpanKind = "load"  // a copy into shared memory, from issue until it has landed
+	SpanStore SpanKind = "store" // a copy out of shared memory, from issue until it is written
+	SpanPhase SpanKind = "phase" // one phase of an mbarrier
+)
+
+// Span is an interval in the life of one CTA.
+type Span struct {
+	Kind SpanKind
+	CTA  int64
+	// Track is whose interval it is: "warp 3", a barrier's name, or the shared variable that a copy uses.
+	Track      string
+	Name       string
+	Start, End sim.Cycles
+	Bytes      int
+	// Site is where a warp waited or stalled, or issued a copy.
+	Site sim.Site
+	// A copy was issued by the warp whose track is Issuer, in IssuerCTA. Barrier is the one it completes on, if any.
+	Issuer    string
+	IssuerCTA int64
+	Barrier   string
+	// Unfinished is set if the kernel stopped first.
+	Unfinished bool
+}
+
+// BarrierState is an mbarrier from one cycle on.
+type BarrierState struct {
+	CTA     int64
+	Barrier string
+	At      sim.Cycles
+	Phase   int64
+	// Pending is the arrivals that the phase lacks, and TxBytes the bytes expected minus those completed.
+	Pending, TxBytes int
+}
+
+// MapUse is the loads, or the stores, through one tensor map.
+type MapUse struct {
+	// Buffer names the tensor.
+	Buffer string
+	Store  bool
+	// Copies counts those that were simulated, and EdgeCopies those of them that reach outside the tensor.
+	Copies, EdgeCopies int64
+	// Interior is the first box that lies within the tensor. Edge is the one that covers least of it, but some if any does.
+	// One of them may be nil.
+	Interior, Edge *BoxCopy
+}
+
+// BoxCopy is one tensor copy.
+type BoxCopy struct {
+	Map *tma.Map
+	// Coords are innermost first.
+	Coords        []int32
+	SharedAddress uint32
+	Runs          []tma.Run
+	InsideBytes   int64
+	Site          sim.Site
+}
