@@ -11,10 +11,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/hopsim/hopsim/internal/ptx/loader"
 	"github.com/hopsim/hopsim/sm90"
 	"github.com/hopsim/hopsim/smem"
 	"github.com/hopsim/hopsim/tma"
-	"github.com/hopsim/hopsim/workloads/ptx"
 	"github.com/hopsim/hopsim/workloads/spec"
 )
 
@@ -33,7 +33,7 @@ func bind(t *testing.T, param, arg, tensorMap string) ([]byte, *sm90.Device, err
 	if strings.Contains(param, "/* float */") {
 		body = ".reg .b32 x; ld.param.b32 x, [p]; neg.f32 x, x;"
 	}
-	module, err := ptx.Parse("k.ptx", []byte(".version 8.8 .target sm_90 .address_size 64 .entry k(.param "+param+") {"+body+"}"))
+	module, err := loader.Parse("k.ptx", []byte(".version 8.8 .target sm_90 .address_size 64 .entry k(.param "+param+") {"+body+"}"))
 	require.NoError(t, err)
 	gpu, err := sm90.LoadPreset("h100-sxm")
 	require.NoError(t, err)
