@@ -90,7 +90,7 @@ func (w *Warp) TestWait(op Op, address uint32, s mbarrier.State) (bool, Token) {
 	}
 	b.noteTest(w, op, s)
 	if !b.Test(s) {
-		w.spin.Polled(spin.Poll{Site: int32(op.Site), Lanes: op.Lanes, Test: spin.Test{Barrier: b.ID.Offset, State: s}})
+		spin.Of(w).Polled(spin.Poll{Site: int32(op.Site), Lanes: op.Lanes, Test: spin.Test{Barrier: b.ID.Offset, State: s}})
 		b.emitOp(w, op, record.TestFails)
 		return false, w.m.chip.TestMBarrier(at)
 	}

@@ -24,6 +24,9 @@ const (
 	WithinSM
 )
 
+// spinState is a warp's part of the spin detector, under a name that is not exported when it is embedded.
+type spinState = spin.Embedded
+
 // Warp is the machine's side of one warp, and its methods are the operations that a front end can issue.
 //
 // Each operation takes an issue slot at the warp's own time, and takes effect at once. None blocks its caller:
@@ -38,7 +41,7 @@ type Warp struct {
 	laneStates
 	origin record.Origin
 	clock  timing.Warp
-	spin   spin.Warp
+	spinState
 
 	// synchronised is the cluster's count of phase ends when the warp last synchronised with another.
 	synchronised ledger.Stamp
@@ -54,7 +57,7 @@ type Warp struct {
 // and its counts of commits can stay, because only their differences matter.
 func (w *Warp) begin(ctaStart sim.Cycles, threads int) {
 	w.clock.Begin(&w.m.chip, w.origin, ctaStart)
-	w.spin.Begin(&w.m.watchdog.spin)
+	spin.Of(w).Begin(&w.m.watchdog.spin)
 	w.live, w.asleep, w.parked = smem.AllLanes>>(WarpSize-threads), 0, 0
 	w.site, w.synchronised, w.extraRegisters, w.atCluster = 0, 0, 0, clusterArrivals{}
 	w.code = w.m.launch.Program.Start(w)

@@ -29,7 +29,7 @@ type watchdog struct {
 
 // noteRead is told of each load and atomic.
 func (d *watchdog) noteRead(w *Warp, a *Access) {
-	if isNew := w.spin.Read(int32(a.Site), a.Lanes, a.At(a.Lanes.First())); isNew {
+	if isNew := spin.Of(w).Read(int32(a.Site), a.Lanes, a.At(a.Lanes.First())); isNew {
 		d.noteProgress(a.Space)
 	}
 }
@@ -43,6 +43,8 @@ func (d *watchdog) noteProgress(space Space) {
 }
 
 // Changes counts what has happened in the launch that could end a polling loop.
+//
+// Deprecated: the machine follows polls and changes itself, and SleepUntilChange needs no count.
 func (w *Warp) Changes() int64 { return w.m.watchdog.spin.Changes() }
 
 // SleepUntilChange puts lanes to sleep whose loop would do the same again until another thread does something.
@@ -91,7 +93,7 @@ func (d *watchdog) spinners() (warps []*Warp) {
 			if w.Ready() == 0 {
 				continue
 			}
-			if !w.spin.OutOfPatience() {
+			if !spin.Of(w).OutOfPatience() {
 				return nil
 			}
 			warps = append(warps, w)
@@ -105,7 +107,7 @@ func (d *watchdog) spinners() (warps []*Warp) {
 func (d *watchdog) stopIfSpinning() {
 	warps := d.spinners()
 	for _, w := range warps {
-		if poll := w.spin.Last; w.cta.mbarrierAt(poll.Test.Barrier) == nil {
+		if poll := spin.Of(w).Last; w.cta.mbarrierAt(poll.Test.Barrier) == nil {
 			w.Refuse(SiteID(poll.Site), fmt.Errorf(
 				"stopped at the limit of %d polls with nothing written: %v keeps reading the same address here; does this loop wait for a flag that nobody sets?",
 				spin.MaxPolls, w))
@@ -113,7 +115,7 @@ func (d *watchdog) stopIfSpinning() {
 		}
 	}
 	for _, w := range warps {
-		poll := w.spin.Last
+		poll := spin.Of(w).Last
 		wt := w.sleep(Op{Site: SiteID(poll.Site), Lanes: poll.Lanes}, record.Awaited{Kind: record.OnMBarrier, Offset: poll.Test.Barrier})
 		wt.tests = []failedTest{{w.cta.mbarrierAt(poll.Test.Barrier), poll.Test.State}}
 	}

@@ -35,9 +35,9 @@ func runAtomic(w *warp, s *step, active lanes) {
 				copy(memory, operands[1][l*width:])
 			}
 			if bytes.Equal(before, memory) {
-				w.spin.poll(w.groups.PC)
+				w.loops.Looked(w.groups.PC)
 			} else {
-				w.spin.act(1 << l)
+				w.loops.Acted(1 << l)
 			}
 		}))
 	}

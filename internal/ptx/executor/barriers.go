@@ -55,8 +55,8 @@ func runTestWait(w *warp, s *step, active lanes) {
 		}
 		over, ready := w.m.TestWait(op, poll.Barrier, poll.State)
 		if over {
-			w.spin.passWait(pc, set)
-		} else if sleepIfSpinning(w, pc, op, poll) {
+			w.loops.TestPassed(pc, set)
+		} else if sleepIfSpinning(w, pc, op) {
 			return
 		}
 		w.setUniform(s, set, bit(over), ready)

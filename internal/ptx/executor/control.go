@@ -57,7 +57,7 @@ func runSleep(w *warp, s *step, active lanes) {
 	ns := uint64(min(w.arg32(s, 0, active.First()), longestNs))
 	w.m.Compute(s.site, 1)
 	w.m.Stall(s.site, w.m.Now()+sim.Cycles(ns*w.p.clockKHz/1e6))
-	w.spin.nap()
+	w.loops.Napped()
 }
 
 func runSetRegisters(w *warp, s *step, active lanes) {

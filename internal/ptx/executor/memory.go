@@ -61,7 +61,7 @@ func runLoad(w *warp, s *step, active lanes) {
 		}
 		ready = max(ready, w.m.Load(a, data)+w.board.Delay())
 		if form.Semantics != sm90.Weak || form.BypassL1 {
-			w.spin.poll(w.groups.PC)
+			w.loops.Looked(w.groups.PC)
 		}
 	}
 	w.regs.Unpack(s.Dst, form.Element, active, data)
@@ -86,7 +86,7 @@ func runStore(w *warp, s *step, active lanes) {
 		}
 		w.m.Store(a, data)
 		if form.Space == ir.Generic {
-			w.spin.act(a.Lanes)
+			w.loops.Acted(a.Lanes)
 		}
 	}
 	if !w.groups.Diverged() {

@@ -39,7 +39,6 @@ type Program struct {
 	// Warps that have ended leave these behind, the latest last.
 	idleWarps     []*warp
 	idleRegisters []registers
-	spinBudget    spinBudget
 	scratch       scratch
 }
 
@@ -75,7 +74,7 @@ func New(code *ir.Program, preset *sm90.Preset) *Program {
 // Start implements sm90.Program.
 func (p *Program) Start(m *sm90.Warp) sm90.Stepper {
 	if !p.started {
-		p.started, p.spinBudget = true, newSpinBudget()
+		p.started = true
 		ids := make([]sm90.SiteID, len(p.ir.Sites))
 		for i, s := range p.ir.Sites {
 			ids[i] = m.Site(s)

@@ -7,6 +7,7 @@ import (
 	"github.com/hopsim/hopsim/internal/ptx/regfile"
 	"github.com/hopsim/hopsim/internal/ptx/scoreboard"
 	"github.com/hopsim/hopsim/internal/ptx/simt"
+	"github.com/hopsim/hopsim/internal/spin"
 	"github.com/hopsim/hopsim/sim"
 	"github.com/hopsim/hopsim/sm90"
 )
@@ -18,7 +19,7 @@ type warp struct {
 	groups simt.Groups
 	// registers has no live lanes until the warp first runs.
 	registers
-	spin  spinState
+	loops spin.Loops
 	local *localMemory
 }
 
@@ -31,7 +32,7 @@ type registers struct {
 func (w *warp) begin(m *sm90.Warp) {
 	w.m, w.regs.Live = m, 0
 	w.groups.Start(m.Live())
-	w.spin.reset()
+	w.loops.Begin(spin.Of(m))
 	if w.local != nil {
 		w.local.reset()
 	}
@@ -85,7 +86,7 @@ func (w *warp) Step() {
 			continue
 		}
 		if s.visible {
-			w.spin.act(active)
+			w.loops.Acted(active)
 		}
 		s.run(w, s, active)
 	}

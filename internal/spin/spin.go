@@ -3,6 +3,10 @@
 //
 // A poll is a failed test of an mbarrier, or a read of an address that the warp has just read. A change is anything
 // that could end a polling loop: a write, a read of a new address, an update of a barrier, a copy landing or a CTA ending.
+//
+// The machine owns the one detector of a launch, and tells it of every poll and change. That is enough to give up on a
+// launch that has done nothing but poll for too long. A front end that knows its loops can add them through Loops,
+// which often proves after two iterations that a loop only waits, so that its lanes sleep and cost nothing.
 package spin
 
 import (
@@ -12,16 +16,12 @@ import (
 	"github.com/hopsim/hopsim/smem"
 )
 
-// A launch spins once nothing has changed for MaxPolls polls in all, and for maxWarpPolls by each running warp.
-const (
-	MaxPolls     = 2_000_000
-	maxWarpPolls = 10_000
-)
-
 // Launch follows the polls and the changes of all warps. The zero value is ready.
 type Launch struct {
 	// changes counts the changes, and polls the polls since the last.
 	changes, polls int64
+	// retries and skips count towards sharedRetries and sharedSkips.
+	retries, skips int
 }
 
 // Changed notes a change.
@@ -83,4 +83,12 @@ func (w *Warp) Polled(p Poll) {
 }
 
 // OutOfPatience reports whether the warp has done its share of the polling since the last change.
-func (w *Warp) OutOfPatience() bool { return w.changes == w.launch.changes && w.polls >= maxWarpPolls }
+func (w *Warp) OutOfPatience() bool { return w.changes == w.launch.changes && w.polls >= ownPolls }
+
+// Embedded is how sm90.Warp has a Warp. Of then finds it for hopsim's own front ends, and users see nothing of it.
+type Embedded struct{ warp Warp }
+
+func (e *Embedded) spinWarp() *Warp { return &e.warp }
+
+// Of gives the Warp of an *sm90.Warp.
+func Of(w interface{ spinWarp() *Warp }) *Warp { return w.spinWarp() }
