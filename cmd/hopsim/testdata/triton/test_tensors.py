@@ -190,7 +190,7 @@ def test_memory_statistics() -> None:
 
 
 def test_properties_are_those_of_an_h100() -> None:
-    properties = torch.cuda.get_device_properties("cuda")
+    properties: Any = torch.cuda.get_device_properties("cuda")
     assert "H100" in torch.cuda.get_device_name() and torch.cuda.get_device_capability() == (9, 0)
     assert (properties.multi_processor_count, properties.warp_size) == (132, 32)
     assert (properties.shared_memory_per_block_optin, properties.L2_cache_size) == (227 << 10, 50 << 20)

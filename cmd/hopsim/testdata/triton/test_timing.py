@@ -24,7 +24,7 @@ def double(src: tl.tensor, dst: tl.tensor, BLOCK: tl.constexpr) -> None:
 
 
 @pytest.fixture
-def launch() -> Callable[[], None]:
+def launch() -> Callable[[], object]:
     src, dst = torch.ones(ELEMENTS, device="cuda"), torch.empty(ELEMENTS, device="cuda")
     return lambda: double[(ELEMENTS // 1024,)](src, dst, 1024)
 
@@ -38,21 +38,21 @@ def between_events(fn: Callable[[], object]) -> float:
     return float(start.elapsed_time(end))
 
 
-def test_do_bench_predicts_a_cold_launch(launch: Callable[[], None]) -> None:
+def test_do_bench_predicts_a_cold_launch(launch: Callable[[], object]) -> None:
     cold = do_bench(launch)
     assert 4 * ELEMENTS / HBM_BYTES_PER_MS < cold < 0.02
     assert do_bench(launch, quantiles=[0.5, 0.2, 0.8]) == pytest.approx([cold] * 3, rel=0.02)
     assert do_bench_cudagraph(launch) < 0.95 * cold
 
 
-def test_filling_a_large_tensor_empties_l2(launch: Callable[[], None]) -> None:
+def test_filling_a_large_tensor_empties_l2(launch: Callable[[], object]) -> None:
     launch()
     warm = between_events(launch)
     torch.empty(64 << 20, dtype=torch.int8, device="cuda").zero_()
     assert between_events(launch) > 1.05 * warm
 
 
-def test_pytorch_has_no_time(launch: Callable[[], None]) -> None:
+def test_pytorch_has_no_time(launch: Callable[[], object]) -> None:
     x = torch.ones(8, device="cuda")
     assert math.isnan(do_bench(lambda: x + x)) and math.isnan(do_bench(lambda: None))
     assert math.isnan(between_events(lambda: x.add_(1)))

@@ -20,6 +20,7 @@ Keywords = dict[str, Any]
 _PARSERS = (torch.device, torch._C._nn._parse_to)
 # These may return the memory that they were given.
 _CONVERTERS = (torch.as_tensor, torch.asarray)
+_PRODUCTS = (torch.matmul, torch.mm, torch.bmm, Tensor.matmul, Tensor.__matmul__, torch.nn.functional.linear)
 
 _UNINITIALISED = re.compile(r"(new_)?empty(_like|_strided|_permuted)?")
 _IN_PLACE = re.compile(
@@ -82,6 +83,9 @@ def _run_beside_inputs(func: Function, args: Sequence[Any], kwargs: Keywords) ->
     if torch.is_autocast_enabled("cuda") and any(map(on_device, tensors_in(arguments))):
         with torch.autocast("cpu", torch.get_autocast_dtype("cuda")):
             result = func(*args, **kwargs)
+    elif func in _PRODUCTS and not kwargs and all(map(_is_half_on_device, args)):
+        # Tensor cores add in float32 too, and many CPUs take thirty times as long in float16.
+        result = func(*(factor.float() for factor in args)).half()
     else:
         result = func(*args, **kwargs)
     name = getattr(func, "__name__", "")
@@ -98,6 +102,10 @@ def _run_beside_inputs(func: Function, args: Sequence[Any], kwargs: Keywords) ->
     if in_place or (made and name != "__get__"):
         _finish(name, made)
     return result
+
+
+def _is_half_on_device(value: object) -> bool:
+    return isinstance(value, Tensor) and value.dtype == torch.float16 and on_device(value)
 
 
 def _place_new_on_device(
