@@ -1,0 +1,88 @@
+package main
+
+import (
+	"bytes"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+// tritonFolder is a copy of testdata/triton in which programs run, with a cache of compiled kernels of its own.
+type tritonFolder string
+
+func newTritonFolder(t *testing.T) tritonFolder {
+	const probe = "import importlib.util as u; assert all(map(u.find_spec, ['triton', 'torch', 'pytest', 'xdist']))"
+	if exec.Command("python", "-c", probe).Run() != nil {
+		const missing = "no python with Triton, PyTorch, pytest and pytest-xdist is on the PATH"
+		require.Empty(t, os.Getenv("HOPSIM_TEST_TOOLCHAINS"), missing)
+		t.Skip(missing)
+	}
+	dir := t.TempDir()
+	require.NoError(t, os.CopyFS(dir, os.DirFS("testdata/triton")))
+	return tritonFolder(dir)
+}
+
+// python runs `hopsim exec python ARGS`, requires its exit status, and returns what the program and hopsim printed.
+func (f tritonFolder) python(t *testing.T, status int, args ...string) (stdout, stderr string) {
+	t.Helper()
+	var out, errs bytes.Buffer
+	command := exec.CommandContext(t.Context(), "hopsim", append([]string{"exec", "python"}, args...)...)
+	command.Dir = string(f)
+	command.Env = append(os.Environ(), "TRITON_CACHE_DIR="+filepath.Join(string(f), "cache"))
+	command.Stdout, command.Stderr = &out, &errs
+	err := command.Run()
+	require.Equal(t, status, command.ProcessState.ExitCode(), "%v\n%s\n%s", err, &out, &errs)
+	return out.String(), errs.String()
+}
+
+func TestTritonSuitePassesInSeveralProcesses(t *testing.T) {
+	t.Parallel()
+	stdout, stderr := newTritonFolder(t).python(t, exitOK, "-m", "pytest", "-q", "-n", "2")
+	assert.Regexp(t, `\n\d+ passed in `, stdout)
+	assert.NotRegexp(t, `error|warning`, stderr)
+	assert.Contains(t, stderr, "the time of these is given as NaN: add\n")
+	assert.Contains(t, stderr, "a measured time leaves these out: sin\n")
+}
+
+func TestTritonMistakesAreExplainedAndLaterKernelsRun(t *testing.T) {
+	t.Parallel()
+	folder := newTritonFolder(t)
+	for mistake, explanation := range map[string][]string{
+		"overrun":  {"out-of-bounds", "mistakes.py:14", "values"},
+		"dangling": {"freed", "mistakes.py:14"},
+		"hang":     {"mistakes.py:24", "flag"},
+	} {
+		t.Run(mistake, func(t *testing.T) {
+			stdout, stderr := folder.python(t, 1, "mistakes.py", mistake)
+			assert.Regexp(t, `^caught: Triton Error \[CUDA\]: .+\nlater sum: 128.0\n$`, stdout)
+			for _, text := range explanation {
+				assert.Contains(t, stderr, text)
+			}
+		})
+	}
+}
+
+func TestTritonRefusals(t *testing.T) {
+	t.Parallel()
+	folder := newTritonFolder(t)
+	for message, program := range map[string]string{
+		"CUDA graphs":         "import torch; torch.cuda.CUDAGraph()",
+		"the Proton profiler": "import triton.profiler as proton; proton.start()",
+		"TRITON_INTERPRET":    "import os; os.environ['TRITON_INTERPRET'] = '1'; import mistakes",
+	} {
+		_, stderr := folder.python(t, exitError, "-c", program, "overrun")
+		assert.Contains(t, stderr, "hopsim: "+message)
+	}
+}
+
+func TestTritonThatIsTooOldIsNamed(t *testing.T) {
+	t.Parallel()
+	folder := newTritonFolder(t)
+	require.NoError(t, os.WriteFile(filepath.Join(string(folder), "triton.py"), []byte("__version__ = '3.5.1'"), 0o666))
+	_, stderr := folder.python(t, exitError, "-c", "import triton")
+	assert.Contains(t, stderr, "hopsim: Triton 3.5.1 is not supported; install Triton 3.6")
+}
