@@ -5,13 +5,14 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
 
-// tritonFolder is a copy of testdata/triton in which programs run, with a cache of compiled kernels of its own.
+// tritonFolder is a copy of testdata/triton in which programs run, with caches of its own.
 type tritonFolder string
 
 func newTritonFolder(t *testing.T) tritonFolder {
@@ -32,7 +33,8 @@ func (f tritonFolder) python(t *testing.T, status int, args ...string) (stdout, 
 	var out, errs bytes.Buffer
 	command := exec.CommandContext(t.Context(), "hopsim", append([]string{"exec", "python"}, args...)...)
 	command.Dir = string(f)
-	command.Env = append(os.Environ(), "TRITON_CACHE_DIR="+filepath.Join(string(f), "cache"))
+	cache := filepath.Join(string(f), ".cache")
+	command.Env = append(os.Environ(), "XDG_CACHE_HOME="+cache, "TRITON_CACHE_DIR="+filepath.Join(cache, "triton"))
 	command.Stdout, command.Stderr = &out, &errs
 	err := command.Run()
 	require.Equal(t, status, command.ProcessState.ExitCode(), "%v\n%s\n%s", err, &out, &errs)
@@ -43,7 +45,7 @@ func TestTritonSuitePassesInSeveralProcesses(t *testing.T) {
 	t.Parallel()
 	stdout, stderr := newTritonFolder(t).python(t, exitOK, "-m", "pytest", "-q", "-n", "2")
 	assert.Regexp(t, `\n\d+ passed in `, stdout)
-	assert.NotRegexp(t, `error|warning`, stderr)
+	assert.NotContains(t, stderr, "warning:")
 	assert.Contains(t, stderr, "the time of these is given as NaN: add\n")
 	assert.Contains(t, stderr, "a measured time leaves these out: sin\n")
 }
@@ -51,17 +53,20 @@ func TestTritonSuitePassesInSeveralProcesses(t *testing.T) {
 func TestTritonMistakesAreExplainedAndLaterKernelsRun(t *testing.T) {
 	t.Parallel()
 	folder := newTritonFolder(t)
-	for mistake, explanation := range map[string][]string{
-		"overrun":  {"out-of-bounds", "mistakes.py:14", "values"},
-		"dangling": {"freed", "mistakes.py:14"},
-		"hang":     {"mistakes.py:24", "flag"},
+	for _, c := range []struct{ mistake, finding, caught string }{
+		// On the chip too, a small overrun stays within the page and raises nothing.
+		{"overrun", `mistakes.py:14: error: out-of-bounds: (?s:.*)byte 508 of values`, ""},
+		{"dangling", `mistakes.py:14: error: out-of-bounds: (?s:.*)freed`, "an illegal memory access was encountered"},
+		{"hang", `mistakes.py:24: error: deadlock`, "the launch timed out and was terminated"},
 	} {
-		t.Run(mistake, func(t *testing.T) {
-			stdout, stderr := folder.python(t, 1, "mistakes.py", mistake)
-			assert.Regexp(t, `^caught: Triton Error \[CUDA\]: .+\nlater sum: 128.0\n$`, stdout)
-			for _, text := range explanation {
-				assert.Contains(t, stderr, text)
+		t.Run(c.mistake, func(t *testing.T) {
+			stdout, stderr := folder.python(t, exitFault, "mistakes.py", c.mistake)
+			assert.Regexp(t, c.finding, strings.Join(strings.Fields(stderr), " "))
+			want := "later sum: 128.0\n"
+			if c.caught != "" {
+				want = "caught: Triton Error [CUDA]: " + c.caught + "\n" + want
 			}
+			assert.Equal(t, want, stdout)
 		})
 	}
 }

@@ -34,6 +34,7 @@ func (p *Process) pythonHostCalls() table {
 
 func (p *Process) pythonDeviceCalls() table {
 	return table{
+		"hopsimFlushL2":    func() { p.device.FlushL2() },
 		"hopsimMirror":     p.mirror,
 		"hopsimMoveMirror": p.moveMirror,
 		"hopsimModuleLoad": p.loadWithCubin,

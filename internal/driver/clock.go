@@ -33,6 +33,9 @@ func (d *Device) Spend(t Transfer) {
 	}
 	d.spend(ns)
 	if float64(t.HBMBytes) >= d.Preset.L2MiB*(1<<20) {
-		d.flushDue, d.results.previous = true, launchKey{}
+		d.FlushL2()
 	}
 }
+
+// FlushL2 makes the next launch start with a cold L2. It takes no time.
+func (d *Device) FlushL2() { d.flushDue, d.results.previous = true, launchKey{} }

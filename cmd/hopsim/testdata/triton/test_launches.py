@@ -125,7 +125,7 @@ def transpose(src: tl.tensor_descriptor, dst: tl.tensor_descriptor) -> None:
 
 @pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float64])
 def test_host_descriptors(dtype: torch.dtype) -> None:
-    src = torch.randn(40, 128, dtype=dtype, device="cuda")[:, 8:104]
+    src = torch.randn(40, 192, dtype=dtype, device="cuda")[:, 64:160]
     dst = torch.zeros(96, 64, dtype=dtype, device="cuda")
     transpose[2, 3](TensorDescriptor.from_tensor(src, [32, 32], "nan"), TensorDescriptor.from_tensor(dst, [32, 32]))
     assert torch.equal(dst[:, :40], src.T) and dst[:, 40:].isnan().all()
@@ -142,25 +142,27 @@ def matmul(a: tl.tensor, b: tl.tensor, c: tl.tensor, SIZE: tl.constexpr) -> None
     tl.store(c + i[:, None] * SIZE + i[None, :], total)
 
 
-def test_device_descriptors_use_the_allocator() -> None:
+@pytest.mark.parametrize("cluster_size", [1, 2])
+def test_device_descriptors_use_the_allocator(cluster_size: int) -> None:
     a, b = (torch.randint(-3, 4, (128, 128), device="cuda").half() for _ in range(2))
     c = torch.empty(128, 128, device="cuda")
     triton.set_allocator(lambda size, alignment, stream: torch.empty(size, dtype=torch.int8, device="cuda"))
-    matmul[(1,)](a, b, c, 128)
+    matmul[(1,)](a, b, c, 128, num_ctas=cluster_size)
     assert torch.equal(c, a.float() @ b.float())
 
 
 @triton.jit
-def add_up(src: tl.tensor, dst: tl.tensor) -> None:
-    tl.store(dst + tl.program_id(0), tl.sum(tl.load(src + tl.program_id(0) * 1024 + tl.arange(0, 1024))))
+def add_rows(src: tl.tensor, dst: tl.tensor) -> None:
+    rows = tl.program_id(0) * 32 + tl.arange(0, 32)
+    tl.store(dst + rows, tl.sum(tl.load(src + rows[:, None] * 32 + tl.arange(0, 32)[None, :]), axis=1))
 
 
 def test_clusters() -> None:
     src = torch.arange(3 * 1024, dtype=torch.int32, device="cuda")
     assert torch.equal(copied(src, num_ctas=2), src)
-    sums = torch.zeros(3, dtype=torch.int32, device="cuda")
-    add_up[(3,)](src, sums, num_ctas=2)
-    assert sums.tolist() == src.view(3, 1024).sum(dim=1).tolist()
+    sums = torch.zeros(96, dtype=torch.int32, device="cuda")
+    add_rows[(3,)](src, sums, num_ctas=2)
+    assert sums.tolist() == src.view(96, 32).sum(dim=1).tolist()
 
 
 def test_a_cooperative_grid_must_fit() -> None:

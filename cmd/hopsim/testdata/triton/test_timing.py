@@ -56,7 +56,7 @@ def test_pytorch_has_no_time(launch: Callable[[], object]) -> None:
     x = torch.ones(8, device="cuda")
     assert math.isnan(do_bench(lambda: x + x)) and math.isnan(do_bench(lambda: None))
     assert math.isnan(between_events(lambda: x.add_(1)))
-    assert between_events(lambda: torch.empty_like(x).view(2, 4)) == 0
+    assert between_events(lambda: torch.empty_like(x).view(2, 4)) == pytest.approx(between_events(lambda: None))
     assert do_bench(lambda: (x.sin(), launch())) == pytest.approx(do_bench(launch), rel=0.02)
 
 

@@ -8,7 +8,6 @@ import sys
 from typing import Any, NoReturn
 
 ERROR_INVALID_VALUE = 1
-ERROR_OUT_OF_MEMORY = 2
 
 # Addresses, handles and sizes are 64 bits wide. A bare Python int would be passed as 32.
 U64 = ctypes.c_uint64

@@ -4,7 +4,7 @@ A storage gets a mirror, which is device memory backed by the storage's own byte
 """
 
 import collections
-import ctypes
+import contextlib
 import os
 import threading
 import weakref
@@ -23,7 +23,7 @@ class Storage(Protocol):
     def host_address(self) -> int: ...
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True)
 class _Mirror:
     address: int
     size: int
@@ -84,16 +84,11 @@ class Mirrors:
             # Taking the lowest address gives each pass of a loop the same ones.
             mirror = min(alike, key=lambda mirror: mirror.address)
             self._spare.remove(mirror)
-            mirror.host = host
-            cuda.call("hopsimMoveMirror", U64(mirror.address), U64(host))
-            return mirror
-        try:
-            return _Mirror(cuda.get(U64, "hopsimMirror", U64(host), U64(size)), size, host)
-        except cuda.CudaError as error:
-            if error.code != cuda.ERROR_OUT_OF_MEMORY or not self._spare:
-                raise
-        self.free_spare()
-        return self._take(host, size)
+            # The move fails, and ends the mirror, if hopsim has given its address to another allocation.
+            with contextlib.suppress(cuda.CudaError):
+                cuda.call("hopsimMoveMirror", U64(mirror.address), U64(host))
+                return _Mirror(mirror.address, size, host)
+        return _Mirror(cuda.get(U64, "hopsimMirror", U64(host), U64(size)), size, host)
 
 
 def _matches(mirror: _Mirror, storage: Storage) -> bool:
@@ -114,7 +109,7 @@ def device_pointer(address: int) -> int | None:
         if 0 <= offset < storage.nbytes():
             return mirrors.address(storage) + offset
     try:
-        return int(cuda.get(ctypes.c_uint64, "cuPointerGetAttribute", _POINTER_ATTRIBUTE_DEVICE_POINTER, U64(address)))
+        return int(cuda.get(U64, "cuPointerGetAttribute", _POINTER_ATTRIBUTE_DEVICE_POINTER, U64(address)))
     except cuda.CudaError as error:
         if error.code != cuda.ERROR_INVALID_VALUE:
             raise

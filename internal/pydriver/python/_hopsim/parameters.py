@@ -17,7 +17,7 @@ Type = str | tuple["Type", ...]
 MapLayout = Mapping[str, Any]
 
 _TENSOR_MAP_BYTES = 128
-_TENSOR_MAP_ALIGNMENT = 128
+_TENSOR_MAP_ALIGNMENT = 64
 _L2_PROMOTION_128B = 2
 # The compiler numbers element types as tensormap.replace does. CUtensorMapDataType differs for these three.
 _HOST_DATA_TYPE = {8: 10, 9: 8, 10: 9}

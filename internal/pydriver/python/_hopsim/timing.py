@@ -76,6 +76,7 @@ class _Current(threading.local):
 
 
 current = _Current()
+os.register_at_fork(after_in_child=lambda: vars(current).clear())
 
 
 class Event:
@@ -116,7 +117,7 @@ class Event:
         left_out = ", ".join(sorted(end_event._unsimulated - self._unsimulated))
         if not left_out:
             return milliseconds
-        if milliseconds == 0:
+        if _holds_no_work(milliseconds):
             cuda.note(f"PyTorch's operations are not simulated, so the time of these is given as NaN: {left_out}")
             return math.nan
         cuda.note(f"PyTorch's operations are not simulated, so a measured time leaves these out: {left_out}")
@@ -126,23 +127,19 @@ class Event:
         return float(cuda.get(ctypes.c_float, "cuEventElapsedTime", U64(self.cuda_event), U64(end_event.cuda_event)))
 
 
-@functools.cache
-def _l2_sized_buffer() -> tuple[int, int]:
-    size = cuda.device_attribute(cuda.DeviceAttribute.L2_CACHE_SIZE)
-    return cuda.get(U64, "cuMemAlloc_v2", U64(size)), size
-
-
 def flush_l2() -> None:
-    address, size = _l2_sized_buffer()
-    cuda.call("cuMemsetD8_v2", U64(address), 0, U64(size))
+    cuda.call("hopsimFlushL2")
 
 
-def _forget_device() -> None:
-    _l2_sized_buffer.cache_clear()
-    current.stream = _Current.stream
+def _holds_no_work(milliseconds: float) -> bool:
+    """Reports whether an interval is only the cost of its events."""
+    return math.isclose(milliseconds, _empty_interval(), rel_tol=1e-3)
 
 
-os.register_at_fork(after_in_child=_forget_device)
+@functools.cache
+def _empty_interval() -> float:
+    start, end = _between_events(lambda: None)
+    return start.simulated_time(end)
 
 
 def _between_events(fn: Callable[[], object]) -> tuple[Event, Event]:
@@ -171,7 +168,7 @@ def _benchmark(
         flush_l2()
     start, end = _between_events(fn)
     milliseconds = start.elapsed_time(end)
-    if milliseconds == 0:
+    if _holds_no_work(milliseconds):
         cuda.note("a benchmark launched no kernel, so its time is given as NaN")
         milliseconds = math.nan
     if quantiles is not None:
