@@ -41,18 +41,26 @@ func (f tritonFolder) python(t *testing.T, status int, args ...string) (stdout, 
 	return out.String(), errs.String()
 }
 
-func TestTritonSuitePassesInSeveralProcesses(t *testing.T) {
-	t.Parallel()
-	stdout, stderr := newTritonFolder(t).python(t, exitOK, "-m", "pytest", "-q", "-n", "2")
+func TestTriton(t *testing.T) {
+	folder := newTritonFolder(t)
+	t.Run("the suite passes in two processes", folder.testSuite)
+	t.Run("a mistake is explained and later kernels run", folder.testMistakes)
+	t.Run("what is not modelled is refused", folder.testRefusals)
+	t.Run("other versions are named", folder.testVersions)
+}
+
+func (f tritonFolder) testSuite(t *testing.T) {
+	if os.Getenv("HOPSIM_TEST_TOOLCHAINS") == "" {
+		t.Skip("it compiles thirty kernels; set HOPSIM_TEST_TOOLCHAINS=1 to run it")
+	}
+	stdout, stderr := f.python(t, exitOK, "-m", "pytest", "-q", "-n", "2")
 	assert.Regexp(t, `\n\d+ passed in `, stdout)
 	assert.NotContains(t, stderr, "warning:")
 	assert.Contains(t, stderr, "the time of these is given as NaN: add\n")
 	assert.Contains(t, stderr, "a measured time leaves these out: sin\n")
 }
 
-func TestTritonMistakesAreExplainedAndLaterKernelsRun(t *testing.T) {
-	t.Parallel()
-	folder := newTritonFolder(t)
+func (f tritonFolder) testMistakes(t *testing.T) {
 	for _, c := range []struct{ mistake, finding, caught string }{
 		// On the chip too, a small overrun stays within the page and raises nothing.
 		{"overrun", `mistakes.py:14: error: out-of-bounds: (?s:.*)byte 508 of values`, ""},
@@ -60,7 +68,7 @@ func TestTritonMistakesAreExplainedAndLaterKernelsRun(t *testing.T) {
 		{"hang", `mistakes.py:24: error: deadlock`, "the launch timed out and was terminated"},
 	} {
 		t.Run(c.mistake, func(t *testing.T) {
-			stdout, stderr := folder.python(t, exitFault, "mistakes.py", c.mistake)
+			stdout, stderr := f.python(t, exitFault, "mistakes.py", c.mistake)
 			assert.Regexp(t, c.finding, strings.Join(strings.Fields(stderr), " "))
 			want := "later sum: 128.0\n"
 			if c.caught != "" {
@@ -71,23 +79,21 @@ func TestTritonMistakesAreExplainedAndLaterKernelsRun(t *testing.T) {
 	}
 }
 
-func TestTritonRefusals(t *testing.T) {
-	t.Parallel()
-	folder := newTritonFolder(t)
+func (f tritonFolder) testRefusals(t *testing.T) {
 	for message, program := range map[string]string{
 		"CUDA graphs":         "import torch; torch.cuda.CUDAGraph()",
 		"the Proton profiler": "import triton.profiler as proton; proton.start()",
 		"TRITON_INTERPRET":    "import os; os.environ['TRITON_INTERPRET'] = '1'; import mistakes",
 	} {
-		_, stderr := folder.python(t, exitError, "-c", program, "overrun")
+		_, stderr := f.python(t, exitError, "-c", program, "overrun")
 		assert.Contains(t, stderr, "hopsim: "+message)
 	}
 }
 
-func TestTritonThatIsTooOldIsNamed(t *testing.T) {
-	t.Parallel()
-	folder := newTritonFolder(t)
-	require.NoError(t, os.WriteFile(filepath.Join(string(folder), "triton.py"), []byte("__version__ = '3.5.1'"), 0o666))
-	_, stderr := folder.python(t, exitError, "-c", "import triton")
+func (f tritonFolder) testVersions(t *testing.T) {
+	const connectAs = "import triton, _hopsim.triton_setup as s, sys; triton.__version__ = sys.argv[1]; s.install()"
+	_, stderr := f.python(t, exitError, "-c", connectAs, "3.5.1")
 	assert.Contains(t, stderr, "hopsim: Triton 3.5.1 is not supported; install Triton 3.6")
+	_, stderr = f.python(t, exitOK, "-c", connectAs, "3.10.0+git1234")
+	assert.Contains(t, stderr, "Triton 3.10.0+git1234 is newer than 3.6")
 }

@@ -153,6 +153,13 @@ def test_training_a_module() -> None:
     assert not any(parameter.is_cuda for parameter in model.cpu().parameters())
 
 
+def test_layer_norm_sums_gradients_in_float32() -> None:
+    bias = torch.zeros(8, dtype=torch.float16, device="cuda", requires_grad=True)
+    rows = torch.randn(20_000, 8, dtype=torch.float16, device="cuda")
+    torch.nn.functional.layer_norm(rows, [8], torch.ones_like(bias), bias).sum().backward()
+    assert bias.grad is not None and bias.grad.tolist() == [20_000] * 8  # A float16 sum of ones stops at 2,048.
+
+
 def test_autocast_applies_to_the_device_only() -> None:
     host = torch.ones(2, 2)
     with torch.autocast("cuda", torch.bfloat16):

@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 from torch.overrides import TorchFunctionMode
 from torch.utils._device import _device_constructors
 from torch.utils._python_dispatch import TorchDispatchMode
@@ -20,7 +21,17 @@ Keywords = dict[str, Any]
 _PARSERS = (torch.device, torch._C._nn._parse_to)
 # These may return the memory that they were given.
 _CONVERTERS = (torch.as_tensor, torch.asarray)
-_PRODUCTS = (torch.matmul, torch.mm, torch.bmm, Tensor.matmul, Tensor.__matmul__, torch.nn.functional.linear)
+# On a GPU these add 16-bit floats in float32. On a CPU, the products can take thirty times as long in float16, and
+# layer_norm sums its weights' gradients in 16 bits, which is too rough for a reference.
+_ADDS_IN_FLOAT32 = (
+    torch.matmul,
+    torch.mm,
+    torch.bmm,
+    Tensor.matmul,
+    Tensor.__matmul__,
+    functional.linear,
+    functional.layer_norm,
+)
 
 _UNINITIALISED = re.compile(r"(new_)?empty(_like|_strided|_permuted)?")
 _IN_PLACE = re.compile(
@@ -83,9 +94,8 @@ def _run_beside_inputs(func: Function, args: Sequence[Any], kwargs: Keywords) ->
     if torch.is_autocast_enabled("cuda") and any(map(on_device, tensors_in(arguments))):
         with torch.autocast("cpu", torch.get_autocast_dtype("cuda")):
             result = func(*args, **kwargs)
-    elif func in _PRODUCTS and not kwargs and all(map(_is_half_on_device, args)):
-        # Tensor cores add in float32 too, and many CPUs take thirty times as long in float16.
-        result = func(*(factor.float() for factor in args)).half()
+    elif func in _ADDS_IN_FLOAT32 and "out" not in kwargs:
+        result = _run_in_float32(func, args, kwargs)
     else:
         result = func(*args, **kwargs)
     name = getattr(func, "__name__", "")
@@ -104,8 +114,19 @@ def _run_beside_inputs(func: Function, args: Sequence[Any], kwargs: Keywords) ->
     return result
 
 
-def _is_half_on_device(value: object) -> bool:
-    return isinstance(value, Tensor) and value.dtype == torch.float16 and on_device(value)
+def _run_in_float32(func: Function, args: Sequence[Any], kwargs: Keywords) -> Any:
+    """Computes in float32 and rounds once, if the inputs are device tensors of one 16-bit float type."""
+    tensors = list(tensors_in([args, *kwargs.values()]))
+    dtypes = {tensor.dtype for tensor in tensors}
+    if dtypes not in ({torch.float16}, {torch.bfloat16}) or not all(map(on_device, tensors)):
+        return func(*args, **kwargs)
+
+    def widen(value: object) -> object:
+        return value.float() if isinstance(value, Tensor) else value
+
+    kwargs = {name: widen(value) for name, value in kwargs.items()}
+    dtype = kwargs.pop("out_dtype", dtypes.pop())
+    return func(*map(widen, args), **kwargs).to(dtype)
 
 
 def _place_new_on_device(
