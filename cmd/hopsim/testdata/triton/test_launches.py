@@ -222,6 +222,14 @@ def test_kernels_in_a_backward_pass() -> None:
     torch.testing.assert_close(x.grad, 2 * x)
 
 
+def test_kernels_in_a_custom_operator() -> None:
+    operator = torch.library.triton_op("tests::copied", mutates_args=(), schema="(Tensor src) -> Tensor")(copied)
+    operator.register_autograd(lambda ctx, gradient: operator(gradient.contiguous()))
+    x = torch.randn(200, device="cuda", requires_grad=True)
+    operator(x).square().sum().backward()
+    torch.testing.assert_close(x.grad, 2 * x)
+
+
 @pytest.fixture
 def hook_calls() -> Iterator[list[str]]:
     calls = []

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 import torch
 from torch import Tensor
+from torch.utils.checkpoint import checkpoint
 
 GPU = torch.device("cuda", 0)
 
@@ -37,6 +38,7 @@ MAKERS: dict[str, Callable[[], Tensor]] = {
     "parameter": lambda: torch.nn.Parameter(torch.ones(2, 3, device="cuda")),
     "sparse": lambda: torch.ones(2, 3, device="cuda").to_sparse().to_dense(),
     "vmap": lambda: torch.vmap(lambda row: row + 1)(torch.zeros(2, 3, device="cuda")),
+    "grad": lambda: torch.func.grad(lambda x: x.cpu().sum())(torch.zeros(2, 3, device="cuda")),
     "thread": lambda: ThreadPoolExecutor().submit(lambda: torch.zeros(2, 3, device="cuda") + 1).result(),
 }
 
@@ -92,6 +94,7 @@ def test_default_device() -> None:
 def test_printing() -> None:
     assert str(torch.ones(2, device="cuda")) == "tensor([1., 1.], device='cuda:0')"
     assert f"{torch.ones(1, device='cuda').half()}" == "tensor([1.], device='cuda:0', dtype=torch.float16)"
+    assert str(torch.nn.Parameter(torch.ones(1, device="cuda"))).endswith("device='cuda:0', requires_grad=True)")
     assert f"{torch.ones((), device='cuda'):.2f}" == "1.00"
 
 
@@ -135,6 +138,13 @@ def test_gradients_follow_their_tensors() -> None:
     there = torch.ones(3, device="cuda", requires_grad=True)
     (gradient,) = torch.autograd.grad(torch.cat(Split.apply(there)).cpu().sum(), there)
     assert gradient.is_cuda and gradient.tolist() == [5, 5, 5]
+
+
+@pytest.mark.parametrize("reentrant", [False, True])
+def test_checkpointing(reentrant: bool) -> None:
+    x = torch.zeros(3, device="cuda", requires_grad=True)
+    checkpoint(lambda x: Split.apply(x.exp())[0], x, use_reentrant=reentrant).sum().backward()
+    assert x.grad is not None and x.grad.is_cuda and x.grad.tolist() == [2, 2, 2]
 
 
 def test_training_a_module() -> None:

@@ -59,6 +59,10 @@ class Mirrors:
             self._live[key] = mirror = self._take(storage.host_address(), storage.nbytes())
             return mirror.address
 
+    def holds(self, address: int) -> bool:
+        with self._lock:
+            return any(0 <= address - mirror.address < mirror.size for mirror in reversed(self._live.values()))
+
     def release_stale(self) -> None:
         """Detaches the mirrors of storages that have died or been resized. It must precede every launch.
 
@@ -104,6 +108,8 @@ pinned: "weakref.WeakSet[Storage]" = weakref.WeakSet()
 
 def device_pointer(address: int) -> int | None:
     """Returns the address by which a kernel reaches the given one, or None if that is ordinary host memory."""
+    if mirrors.holds(address):  # The usual case needs no call to hopsim.
+        return address
     for storage in pinned:
         offset = address - storage.host_address()
         if 0 <= offset < storage.nbytes():

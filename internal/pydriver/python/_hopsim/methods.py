@@ -22,10 +22,15 @@ def _copy(tensor: Tensor, *, device: bool) -> Tensor:
 class ToCopy(torch.autograd.Function):
     """Copies a tensor between host and device, and its gradient the other way."""
 
+    generate_vmap_rule = True
+
     @staticmethod
-    def forward(ctx: Any, tensor: Tensor, device: bool) -> Tensor:
-        ctx.came_from_device = not device
+    def forward(tensor: Tensor, device: bool) -> Tensor:
         return _copy(tensor, device=device)
+
+    @staticmethod
+    def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
+        ctx.came_from_device = not inputs[1]
 
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, None]:
@@ -36,7 +41,7 @@ def moved(tensor: Tensor, *, device: bool) -> Tensor:
     """Returns the tensor itself if it is already on the device or the host, as asked, and otherwise a copy."""
     if on_device(tensor) == device:
         return tensor
-    copy: Tensor = ToCopy.apply(tensor, device)
+    copy: Tensor = ToCopy.apply(tensor, device) if tensor.requires_grad else _copy(tensor, device=device)
     return copy
 
 
@@ -122,6 +127,6 @@ OF_DEVICE_TENSOR: dict[Callable[..., Any], Callable[..., Any]] = {
     Tensor.get_device: lambda tensor: DEVICE.index,
     Tensor.numpy: _numpy,
     Tensor.__array__: _refuse_numpy,
-    Tensor.__repr__: lambda tensor, **kwargs: _naming_device(tensor.__repr__(**kwargs)),
+    Tensor.__repr__: lambda tensor, **kwargs: _naming_device(Tensor.__repr__(tensor, **kwargs)),
     Tensor.__format__: lambda tensor, spec: _naming_device(format(tensor, spec)),
 }

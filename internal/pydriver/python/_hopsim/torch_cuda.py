@@ -172,6 +172,7 @@ def install() -> None:
         set_device_index=_check_device,
         device_index=_SelectDevice,
     )
+    vars(torch._C).update(_cuda_getCurrentRawStream=lambda device: timing.current.stream.cuda_stream)
     for name in ("range_push", "range_pop", "range_start", "range_end", "mark"):
         setattr(torch.cuda.nvtx, name, _constant(0))
     torch.cuda.CUDAGraph.__new__ = _refuse_graphs  # type: ignore[method-assign]

@@ -1,11 +1,13 @@
 """Makes PyTorch act as if it had a GPU, while its tensors and operations stay on the CPU."""
 
+import contextlib
 import functools
 import threading
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
+import torch.utils.checkpoint
 from torch.utils._device import DeviceContext, _device_constructors
 
 from . import cuda, methods, operations, placement, torch_cuda
@@ -28,6 +30,8 @@ def install() -> None:
     _wrap(torch.autograd, "_engine_run_backward", _run_backward)
     _wrap(threading.Thread, "_bootstrap_inner", _in_device_mode)
     _wrap(torch.library.Library, "impl", _register_kernel)
+    # Checkpointing would compare a device seen inside an operation, which is the CPU, with one seen outside.
+    torch.utils.checkpoint._allowed_determinism_checks_to_fns["default"] = _shape_and_dtype
     torch.serialization.register_package(0, _saved_location, _restore_location)
     torch._C._push_on_torch_function_stack(DeviceMode())
 
@@ -44,9 +48,8 @@ def _wrap(owner: object, name: str, wrapper: Function) -> None:
 
 def _in_device_mode(function: Function, /, *args: Any, **kwargs: Any) -> Any:
     """Calls the program's code from where the mode is off: in a new thread, or inside a call to PyTorch."""
-    if operations.device_mode_is_on():
-        return function(*args, **kwargs)
-    with DeviceMode():
+    mode = contextlib.nullcontext() if operations.device_mode_is_on() else DeviceMode()
+    with torch._C._EnableTorchFunction(), mode:
         return function(*args, **kwargs)
 
 
@@ -101,6 +104,10 @@ def _run_kernel(name: object, kernels: dict[str, Function], /, *args: Any, **kwa
     if kernel is None:
         raise NotImplementedError(f"Could not run '{name}' with arguments from the '{key}' backend.")
     return _in_device_mode(kernel, *args, **kwargs)
+
+
+def _shape_and_dtype(tensor: torch.Tensor) -> dict[str, object]:
+    return {"shape": tensor.shape, "dtype": tensor.dtype}
 
 
 def _saved_location(storage: object) -> str | None:
