@@ -15,7 +15,7 @@ def _copy(tensor: Tensor, *, device: bool) -> Tensor:
     with torch._C.DisableTorchFunction():
         copy = tensor.clone()
     place(storage_of(copy), device=device)
-    timing.unsimulated["to"] += 1
+    timing.unsimulated.add("to")
     return copy
 
 
@@ -59,7 +59,7 @@ def _to(tensor: Tensor, *args: Any, **kwargs: Any) -> Tensor:
     converted = tensor.to(*args, **kwargs)
     if converted is not tensor and was_on_device:
         place(storage_of(converted), device=not converted.is_meta)
-        timing.unsimulated["to"] += 1
+        timing.unsimulated.add("to")
     return moved(converted, device=device)
 
 
@@ -95,6 +95,10 @@ def _naming_device(text: str) -> str:
     return re.sub(r"(,\s+(size|dtype|grad_fn|requires_grad)=|\)\Z)", rf", device='{DEVICE}'\1", text, count=1)
 
 
+def _repr(tensor: Tensor, tensor_contents: str | None = None) -> str:
+    return _naming_device(torch._tensor_str._str(tensor, tensor_contents=tensor_contents))
+
+
 def _refuse_numpy(tensor: Tensor, *args: object, **kwargs: object) -> NoReturn:
     raise TypeError(
         f"can't convert {DEVICE} device type tensor to numpy. Use Tensor.cpu() to copy the tensor to host memory first."
@@ -127,6 +131,6 @@ OF_DEVICE_TENSOR: dict[Callable[..., Any], Callable[..., Any]] = {
     Tensor.get_device: lambda tensor: DEVICE.index,
     Tensor.numpy: _numpy,
     Tensor.__array__: _refuse_numpy,
-    Tensor.__repr__: lambda tensor, **kwargs: _naming_device(Tensor.__repr__(tensor, **kwargs)),
+    Tensor.__repr__: _repr,
     Tensor.__format__: lambda tensor, spec: _naming_device(format(tensor, spec)),
 }

@@ -142,7 +142,7 @@ def _place_new_on_device(
 def _finish(name: str, made: list[torch.UntypedStorage]) -> None:
     """Counts an operation on the device as work that was not simulated, unless it only allocated."""
     if not _UNINITIALISED.fullmatch(name):
-        timing.unsimulated[name] += 1
+        timing.unsimulated.add(name)
     elif torch.utils.deterministic.fill_uninitialized_memory:  # type: ignore[attr-defined]
         # All ones is NaN in each float type. Leftovers could be the very answer that a test expects.
         for storage in made:
@@ -179,5 +179,5 @@ class GradientMode(TorchDispatchMode):
             made = _place_new_on_device([storage_of(tensor) for tensor in tensors_in([result])], inputs)
             name = func.overloadpacket.__name__
             if not _UNINITIALISED.fullmatch(name) and (made or _IN_PLACE.fullmatch(name)):
-                timing.unsimulated[name] += 1
+                timing.unsimulated.add(name)
         return result

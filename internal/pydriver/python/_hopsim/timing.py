@@ -16,8 +16,20 @@ from typing import Any
 from . import cuda
 from .cuda import U64
 
-# How often each PyTorch operation has run on device tensors.
-unsimulated: collections.Counter[str] = collections.Counter()
+
+class UnsimulatedWork:
+    """The PyTorch operations that have run on device tensors."""
+
+    def __init__(self) -> None:
+        self.counts: collections.Counter[str] = collections.Counter()
+        self.since_launch = False
+
+    def add(self, name: str) -> None:
+        self.counts[name] += 1
+        self.since_launch = True
+
+
+unsimulated = UnsimulatedWork()
 
 
 class Stream:
@@ -86,7 +98,7 @@ class Event:
         self.cuda_event = 0
         self._timed = enable_timing
         self._process = os.getpid()
-        self._unsimulated = unsimulated.copy()
+        self._unsimulated = unsimulated.counts.copy()
 
     def __del__(self) -> None:
         if self.cuda_event and self._process == os.getpid():
@@ -95,7 +107,7 @@ class Event:
     def record(self, stream: Stream | None = None) -> None:
         self.cuda_event = self.cuda_event or cuda.get(U64, "cuEventCreate", 0)
         cuda.call("cuEventRecord", U64(self.cuda_event), U64((stream or current.stream).cuda_stream))
-        self._unsimulated = unsimulated.copy()
+        self._unsimulated = unsimulated.counts.copy()
 
     def query(self) -> bool:
         return True

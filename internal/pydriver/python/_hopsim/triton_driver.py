@@ -57,6 +57,9 @@ class Launcher:
             enter_hook(hook_metadata)
         values = self._arguments.encode(args) + [parameters.pointer(buffer, -1) for buffer in scratch]
         if math.prod(grid) > 0:
+            if self._metadata.launch_pdl and timing.unsimulated.since_launch:
+                # On a GPU, PyTorch's kernel would stand between this one and the last, which could not overlap.
+                cuda.call("cuStreamSynchronize", U64(stream))
             _launch(function, cuda.launch_config(grid, 32 * warps, shared_bytes, stream, self._attributes), values)
         if exit_hook is not None:
             exit_hook(hook_metadata)
@@ -74,6 +77,7 @@ class Launcher:
 def _launch(function: int, config: cuda.LaunchConfig, values: list[bytes]) -> None:
     """Runs a kernel. A fault is raised here, at the line that caused it, and then cleared so that later tests run."""
     memory.mirrors.release_stale()
+    timing.unsimulated.since_launch = False
     try:
         pointers = (ctypes.c_char_p * len(values))(*values)
         cuda.call("cuLaunchKernelEx", ctypes.byref(config), U64(function), pointers, None)
