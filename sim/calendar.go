@@ -1,10 +1,12 @@
 package sim
 
 const (
-	bucketCycles = 16
+	bucketShift  = 4
+	bucketCycles = 1 << bucketShift
 	buckets      = 256
 	// A bucket is booked in eighths of a cycle.
-	bookingWork   = Cycle / 8
+	bookingShift  = workShift - 3
+	bookingWork   = 1 << bookingShift
 	bucketBooking = bucketCycles * 8
 
 	// CalendarCycles is how far ahead a Calendar keeps requests apart.
@@ -23,22 +25,18 @@ type Calendar struct {
 
 // Use books work at a time, and returns the cycle in which it ends. Now is the time of the current event.
 func (c *Calendar) Use(now, at Cycles, work Work) Cycles {
-	if current := int64(now / bucketCycles); current-c.first >= buckets {
-		c.first, c.booked = current, [buckets]uint8{}
-	} else {
-		for ; c.first < current; c.first++ {
-			c.booked[uint8(c.first)] = 0
-		}
+	if current := int64(now) >> bucketShift; current != c.first {
+		c.advance(current)
 	}
 	c.busy += work
 	start := max(Work(max(at, now))*Cycle, c.full)
-	rest, b := int64((work+bookingWork/2)/bookingWork), int64(start/(bucketCycles*Cycle))
+	rest, b := int64(work+bookingWork/2)>>bookingShift, int64(start)>>(bucketShift+workShift)
 	for ; b < c.first+buckets; b++ {
 		booked := &c.booked[uint8(b)]
 		rest += int64(*booked)
 		if rest <= bucketBooking {
 			*booked = uint8(rest)
-			return Cycles(max(start+work, Work(b*bucketBooking+rest)*bookingWork) / Cycle)
+			return Cycles(max(start+work, Work(b*bucketBooking+rest)*bookingWork) >> workShift)
 		}
 		rest, *booked = rest-bucketBooking, bucketBooking
 	}
@@ -48,6 +46,17 @@ func (c *Calendar) Use(now, at Cycles, work Work) Cycles {
 	}
 	c.full = max(start, Work(b)*bucketCycles*Cycle) + Work(rest)*bookingWork
 	return Cycles(max(c.full, start+work) / Cycle)
+}
+
+// advance empties the buckets before the current one, for their next turn round the ring.
+func (c *Calendar) advance(current int64) {
+	if current < c.first {
+		return
+	}
+	from, to := int(uint8(c.first)), int(uint8(c.first))+int(min(current-c.first, buckets))
+	clear(c.booked[from:min(to, buckets)])
+	clear(c.booked[:max(to-buckets, 0)])
+	c.first = current
 }
 
 // Busy is the work booked so far, in cycles.

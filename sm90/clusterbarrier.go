@@ -48,14 +48,14 @@ func (w *Warp) ClusterWait(op Op) {
 		return
 	}
 	b := &w.cta.cluster.barrier
-	b.endWait(w, w.recordOf(op))
+	b.endWait(w, op)
 	w.Stall(op.Site, w.m.chip.PassClusterBarrier(max(at, b.overAt)))
 }
 
-func (b *clusterBarrier) endWait(w *Warp, op record.Op) {
+func (b *clusterBarrier) endWait(w *Warp, op Op) {
 	w.atCluster.passed &^= op.Lanes
 	w.noteSync()
-	w.emit(&record.ClusterWaitEnd{Op: op})
+	w.emit(&record.ClusterWaitEnd{Op: w.recordOf(op)})
 }
 
 // lanesHaveExited stops the barrier from waiting for some lanes.
@@ -80,7 +80,7 @@ func (b *clusterBarrier) endIfComplete(cl *cluster, at sim.Cycles) {
 			if wt.Kind != record.OnClusterBarrier {
 				return false
 			}
-			b.endWait(w, wt.Op)
+			b.endWait(w, wt.op)
 			return true
 		})
 	}

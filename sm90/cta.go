@@ -73,6 +73,7 @@ func newCluster(m *machine, slot int) *cluster {
 		*c = cta{cluster: cl, rank: rank, memory: make(smem.Memory, m.launch.allocatedSharedBytes()), warps: make([]Warp, m.launch.warps())}
 		for i := range c.warps {
 			c.warps[i] = Warp{m: m, cta: c, origin: record.Origin{Slot: slot, Rank: rank, Warp: i}}
+			c.warps[i].waits = c.warps[i].firstWait[:0]
 		}
 	}
 	return cl

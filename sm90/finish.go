@@ -66,8 +66,7 @@ func (m *machine) finishRecording() Recording {
 		}
 		r := record.UnfinishedWarp{Origin: w.origin, BeganAt: w.clock.BeganAt, At: max(end, w.clock.Now)}
 		for _, wt := range w.waits {
-			wt.Until = end
-			r.Sleeps = append(r.Sleeps, wt.Sleep)
+			r.Sleeps = append(r.Sleeps, wt.record(w, end))
 		}
 		m.observers.emit(&r)
 	}

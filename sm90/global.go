@@ -157,8 +157,10 @@ func (u *globalUnit) lineFor(b *gmem.Buffer, address uint64) *record.Line {
 		}
 	}
 	u.highestLine = max(u.highestLine, address)
-	u.lines = append(u.lines, record.Line{Address: address, Buffer: b.Address})
-	return &u.lines[len(u.lines)-1]
+	u.lines = append(u.lines, record.Line{})
+	line := &u.lines[len(u.lines)-1]
+	line.Address, line.Buffer = address, b.Address
+	return line
 }
 
 // noteWrite is told of each buffer that the kernel writes, in whatever way.

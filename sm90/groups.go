@@ -100,6 +100,6 @@ func issueGroupOp(w *Warp, op Op, kind Group, keep int) bool {
 // wakeGroupWaits wakes the lanes whose wait_group is over, after a member has completed or read its source.
 func wakeGroupWaits(w *Warp, kind Group) {
 	w.wake(w.m.chip.Now, func(wt *wait) bool {
-		return wt.Kind == record.OnGroup && wt.Group == record.Group(kind) && w.groups[kind].over(wt.Lanes, wt.keep, wt.readOnly)
+		return wt.Kind == record.OnGroup && wt.Group == record.Group(kind) && w.groups[kind].over(wt.op.Lanes, wt.keep, wt.readOnly)
 	})
 }

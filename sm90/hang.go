@@ -34,8 +34,9 @@ func (d *watchdog) reportDeadlock() {
 	}
 	for w := range m.clusters.liveWarps {
 		for _, wt := range w.waits {
-			wt.Until, wt.Deadlocked = m.chip.Now, true
-			w.emit(&wt.Sleep)
+			r := wt.record(w, m.chip.Now)
+			r.Deadlocked = true
+			w.emit(&r)
 		}
 	}
 
@@ -74,7 +75,7 @@ func (cl *cluster) snapshot() *deadlock.Cluster {
 }
 
 func (wt *wait) snapshot(c *cta) deadlock.Wait {
-	s := deadlock.Wait{Awaited: wt.Awaited, Site: wt.Site, Lanes: wt.Lanes}
+	s := deadlock.Wait{Awaited: wt.Awaited, Site: wt.op.Site.internal(), Lanes: wt.op.Lanes}
 	switch wt.Kind {
 	case record.OnMBarrier:
 		s.MBarrier = &wt.tests[0].barrier.Barrier

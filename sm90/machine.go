@@ -12,7 +12,6 @@ import (
 	"github.com/hopsim/hopsim/sm90/internal/dispatch"
 	"github.com/hopsim/hopsim/sm90/internal/fault"
 	"github.com/hopsim/hopsim/sm90/internal/names"
-	"github.com/hopsim/hopsim/sm90/internal/record"
 	"github.com/hopsim/hopsim/sm90/internal/sample"
 	"github.com/hopsim/hopsim/sm90/internal/timing"
 )
@@ -67,7 +66,7 @@ func newMachine(d *Device, l Launch, o Options) (*machine, error) {
 	m.observers = newObservers(&m.names, &m.chip, &o, d.clock)
 	m.chip.Begin(d.timing, d.hierarchy, timing.Launch{
 		Start: d.clock, L1Bytes: l.l1Bytes(), Ranks: ranks, JitterSeed: o.Schedule,
-		OnStall: func(r record.Stall) { m.observers.emit(&r) },
+		Stalls: &m.observers,
 	})
 	m.global.memory, m.tma = &d.memory, newTMAUnits(m)
 	m.clusters.m, m.watchdog.m = m, m

@@ -49,5 +49,13 @@ func (o *observers) emit(r record.Record) {
 	}
 }
 
+// Stall implements timing.StallListener. It is emit for the commonest record, which only two observers read.
+func (o *observers) Stall(warp *record.Origin, site record.SiteID, since, until sim.Cycles) {
+	o.counters.Stall(site, until-since)
+	if o.timeline != nil {
+		o.timeline.Consume(o.chip.Now, &record.Stall{Origin: *warp, Site: site, Since: since, Until: until})
+	}
+}
+
 // wantOldBytes reports whether the record of a store is to carry the bytes that it overwrites.
 func (o *observers) wantOldBytes() bool { return o.hazards != nil }

@@ -13,19 +13,23 @@ type laneStates struct {
 	// queued is set while the warp is running or has an event.
 	queued bool
 	waits  []wait
+	// firstWait is the storage of waits while there is at most one, which spares the host a cache miss.
+	firstWait [1]wait
 }
 
-// wait is some sleeping lanes. Its record is emitted when they wake.
+// wait is some sleeping lanes.
 type wait struct {
-	record.Sleep
-	// tests is what lanes on mbarriers have failed. They wake when any of those would pass.
-	tests      []failedTest
+	op Op
+	record.Awaited
+	since      sim.Cycles
 	mayTimeOut bool
 	// arriveOnly marks a bar.arrive, which waits only for the rest of its own warp.
 	arriveOnly bool
 	// readOnly and keep are the operands of a wait_group.
 	readOnly bool
 	keep     int
+	// tests is what lanes on mbarriers have failed. They wake when any of those would pass.
+	tests []failedTest
 }
 
 // Live is the lanes that have not exited.
@@ -42,7 +46,7 @@ func (w *Warp) sleep(op Op, on record.Awaited) *wait {
 	w.asleep |= op.Lanes
 	w.waits = append(w.waits, wait{})
 	wt := &w.waits[len(w.waits)-1]
-	wt.Op, wt.Awaited, wt.Since = w.recordOf(op), on, w.clock.Now
+	wt.op, wt.Awaited, wt.since = op, on, w.clock.Now
 	return wt
 }
 
@@ -54,15 +58,20 @@ func (w *Warp) wake(at sim.Cycles, match func(*wait) bool) {
 			i++
 			continue
 		}
-		wt.Until = at
-		w.emit(&wt.Sleep)
-		w.clock.Wake(&wt.Sleep, wt.isForLoad())
-		w.asleep, w.parked = w.asleep&^wt.Lanes, 0
+		r := wt.record(w, at)
+		w.emit(&r)
+		w.clock.Wake(&r, wt.isForLoad())
+		w.asleep, w.parked = w.asleep&^wt.op.Lanes, 0
 		w.waits = slices.Delete(w.waits, i, i+1)
 		if !w.queued {
 			w.schedule()
 		}
 	}
+}
+
+// record describes the wait of a warp's lanes up to a cycle.
+func (wt *wait) record(w *Warp, until sim.Cycles) record.Sleep {
+	return record.Sleep{Op: w.recordOf(wt.op), Awaited: wt.Awaited, Since: wt.since, Until: until}
 }
 
 // isForLoad reports whether the lanes wait for data to land in shared memory.

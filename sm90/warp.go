@@ -37,10 +37,10 @@ type Warp struct {
 	cta  *cta
 	code Stepper
 	// site is that of the last operation.
-	site SiteID
-	laneStates
-	origin record.Origin
+	site   SiteID
 	clock  timing.Warp
+	origin record.Origin
+	laneStates
 	spinState
 
 	// synchronised is the cluster's count of phase ends when the warp last synchronised with another.
@@ -157,15 +157,19 @@ func (w *Warp) MustYield(r Reach) bool {
 
 // Compute takes issue slots.
 func (w *Warp) Compute(site SiteID, slots int) {
-	if sim.Cycles(slots) > gmem.MaxCycles {
-		w.Refuse(site, fmt.Errorf("%d instructions pass the limit of %d cycles", slots, gmem.MaxCycles))
-	} else if slots > 0 {
-		w.site = site
-		// A long run of arithmetic is cheap to simulate, so it counts for little towards the limit.
-		w.m.watchdog.idleInstructions += int64(min(slots, WarpSize))
-		w.m.observers.counters.Issue(site.internal(), slots)
-		w.clock.Compute(slots)
+	if slots <= 0 {
+		return
 	}
+	if sim.Cycles(slots) > gmem.MaxCycles {
+		w.m.watchdog.refuseInstructions(site, slots)
+		return
+	}
+	m := w.m
+	w.site = site
+	w.clock.Compute(slots)
+	// A long run of arithmetic is cheap to simulate, so it counts for little towards the limit.
+	m.watchdog.idleInstructions += int64(min(slots, WarpSize))
+	m.observers.counters.Issue(site.internal(), slots)
 }
 
 // Stall keeps the warp from issuing until a result is ready.

@@ -139,6 +139,10 @@ func (d *watchdog) checkLimits() error {
 	return nil
 }
 
+func (d *watchdog) refuseInstructions(site SiteID, slots int) {
+	d.m.log.Refuse(site.internal(), fmt.Errorf("%d instructions pass the limit of %d cycles", slots, gmem.MaxCycles))
+}
+
 func (d *watchdog) runaway(limit string) error {
 	if w := d.lastWarp; w != nil {
 		return d.m.log.ErrorAt(w.site.internal(), fmt.Errorf("stopped at the limit of %s, with %s still running here; does this loop ever end?", limit, w))

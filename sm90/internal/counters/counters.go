@@ -37,11 +37,12 @@ func (s *Set) AddSite(site sim.Site) { s.sites = append(s.sites, SiteCounts{Site
 // Issue counts issue slots. They have no record, because there are so many and nothing else reads them.
 func (s *Set) Issue(site record.SiteID, slots int) { s.sites[site].Instructions += int64(slots) }
 
+// Stall counts cycles in which a warp, or some of its lanes, could not issue.
+func (s *Set) Stall(site record.SiteID, cycles sim.Cycles) { s.sites[site].StallCycles += cycles }
+
 // Consume counts a record.
 func (s *Set) Consume(r record.Record) {
 	switch r := r.(type) {
-	case *record.Stall:
-		s.sites[r.Site].StallCycles += r.Until - r.Since
 	case *record.Sleep:
 		s.countSleep(r)
 	case *record.SharedAccess:
@@ -82,7 +83,7 @@ func (s *Set) Consume(r record.Record) {
 
 func (s *Set) countSleep(r *record.Sleep) {
 	slept := max(r.Until-r.Since, 0)
-	s.sites[r.Site].StallCycles += slept
+	s.Stall(r.Site, slept)
 	if r.Kind == record.OnMBarrier {
 		s.barriers[r.Offset].WaitCycles += slept
 	}

@@ -94,7 +94,7 @@ type Access struct {
 	Phase   int64
 }
 
-// Access checks an access and enters it in the history. It comes before the bytes move.
+// Access checks an access and enters it in the history.
 func (w *Warp) Access(x *Access) {
 	a := w.newAccess(x.Op, x.Kind, x.Rank)
 	switch x.Kind {
@@ -106,35 +106,43 @@ func (w *Warp) Access(x *Access) {
 	v, memory := w.cluster.beginVisit(a, x.Rank), w.cluster.ctas[x.Rank].shadow
 	v.data, v.clears = x.Data, x.Clears
 	for _, view := range w.views {
-		rest := view.lanes & x.Lanes
+		lanes := view.lanes & x.Lanes
 		v.look(view.clock)
-		if x.WidthBytes >= wordBytes && x.Kind != Atomic && x.consecutive(rest) {
-			v.touchRun(memory, x, rest)
-			continue
-		}
-		var sharers *[32]smem.Lanes
-		if !x.Distinct {
-			sharers, rest = v.group(x.Offsets, rest, x.WidthBytes)
-		}
-		for lane := range rest.All() {
-			v.lane, v.lanes, v.address = uint8(lane), 1<<lane, x.Offsets[lane]
-			if sharers != nil {
-				v.lanes = sharers[lane]
-			}
-			v.bytes, v.start = uint8(1<<min(x.WidthBytes, wordBytes)-1)<<(v.address%wordBytes), v.address
-			for end := v.address + uint32(x.WidthBytes); v.address < end; v.address += wordBytes {
-				l := &memory[v.address/lineBytes]
-				if x.Kind == Atomic && a.strong && v.bytes == wholeWord && v.tally(l) {
-					continue
-				}
-				if l.atomics != nil {
-					v.checkAtomics(l, 1<<(v.address%lineBytes/wordBytes))
-				}
-				v.touch(l.word(v.address))
-			}
+		if x.WidthBytes >= wordBytes && x.Kind != Atomic && x.consecutive(lanes) {
+			v.touchRun(memory, x, lanes)
+		} else {
+			v.touchLanes(memory, x, lanes)
 		}
 	}
 	v.finish()
+}
+
+// touchLanes visits the bytes of any lanes, which may share addresses and words.
+func (v *visit) touchLanes(memory shadow, x *Access, lanes smem.Lanes) {
+	var sharers *[32]smem.Lanes
+	if !x.Distinct {
+		sharers, lanes = v.group(x.Offsets, lanes, x.WidthBytes)
+	}
+	width, tallies := uint32(x.WidthBytes), x.Kind == Atomic && v.access.strong
+	firstBytes := uint8(1<<min(width, wordBytes) - 1)
+	for ; lanes != 0; lanes &= lanes - 1 {
+		lane := lanes.First() % 32
+		v.lane, v.lanes, v.address = uint8(lane), 1<<lane, x.Offsets[lane]
+		if sharers != nil {
+			v.lanes = sharers[lane]
+		}
+		v.bytes, v.start = firstBytes<<(v.address%wordBytes), v.address
+		for end := v.address + width; v.address < end; v.address += wordBytes {
+			l := &memory[v.address/lineBytes]
+			if tallies && v.bytes == wholeWord && v.tally(l) {
+				continue
+			}
+			if l.atomics != nil {
+				v.checkAtomics(l, 1<<(v.address%lineBytes/wordBytes))
+			}
+			v.touch(l.word(v.address))
+		}
+	}
 }
 
 // group joins the lanes that have one address, and gives the first lane of each set.

@@ -124,7 +124,11 @@ func (k *Checker) cpAsync(r *record.CpAsync) {
 	k.data = storedData{data: r.Data, widthBytes: width, copied: t.copied, offsets: offsets}
 	k.visitTargets(w, &r.Target)
 	for l := range r.Target.Local.All() {
-		copy(t.copied[offsets[l]:][:width], r.Data[l*width:])
+		if to, from := t.copied[offsets[l]:], r.Data[l*width:]; width == chunkBytes {
+			*(*[chunkBytes]byte)(to) = [chunkBytes]byte(from)
+		} else {
+			copy(to[:width], from)
+		}
 	}
 }
 

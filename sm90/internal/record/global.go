@@ -78,6 +78,9 @@ func (l *Line) Add(address uint64, bytes int) {
 
 // Partial gives the sectors that are touched but not covered, and how many of their bytes are touched.
 func (l *Line) Partial() (sectors gmem.Sectors, bytes int) {
+	if l.Bytes[0]&l.Bytes[1]&l.Bytes[2]&l.Bytes[3] == wholeSector {
+		return 0, 0
+	}
 	for i, mask := range &l.Bytes {
 		if mask != 0 && mask != wholeSector {
 			sectors |= 1 << i
@@ -99,8 +102,10 @@ func (l *Line) DistinctBytes() (bytes int) {
 func AppendLines(lines []Line, buffer, address uint64, bytes int) []Line {
 	for bytes > 0 {
 		n := min(bytes, gmem.LineBytes-int(address%gmem.LineBytes))
-		lines = append(lines, Line{Address: address &^ (gmem.LineBytes - 1), Buffer: buffer})
-		if l := &lines[len(lines)-1]; n < gmem.LineBytes {
+		lines = append(lines, Line{})
+		l := &lines[len(lines)-1]
+		l.Address, l.Buffer = address&^(gmem.LineBytes-1), buffer
+		if n < gmem.LineBytes {
 			l.Add(address, n)
 		} else {
 			l.Bytes, l.Sectors = [4]uint32{wholeSector, wholeSector, wholeSector, wholeSector}, 0b1111

@@ -40,8 +40,12 @@ type Launch struct {
 	L1Bytes, Ranks int
 	// JitterSeed is sm90.Options.Schedule.
 	JitterSeed uint64
-	// OnStall is told of each stall.
-	OnStall func(record.Stall)
+	Stalls     StallListener
+}
+
+// StallListener is told of each stall, with the fields of a record.Stall.
+type StallListener interface {
+	Stall(warp *record.Origin, site record.SiteID, since, until sim.Cycles)
 }
 
 // Chip is the resources of the whole GPU during one launch.

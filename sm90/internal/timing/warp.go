@@ -52,7 +52,11 @@ func (w *Warp) Begin(chip *Chip, origin record.Origin, ctaStart sim.Cycles) {
 func (w *Warp) BeginStep() { w.Now, w.lead = max(w.Now, w.chip.Now), -1 }
 
 // EndStep settles with the scheduler, after the warp has run.
-func (w *Warp) EndStep() { w.book() }
+func (w *Warp) EndStep() {
+	if w.unbooked > 0 {
+		w.book()
+	}
+}
 
 // TooEarlyToSync reports whether the warp must let the chip catch up before an operation that synchronises.
 func (w *Warp) TooEarlyToSync() bool { return w.Now > w.chip.Now+aheadCycles }
@@ -81,11 +85,9 @@ func (w *Warp) Compute(slots int) {
 
 // book asks the scheduler for the slots since the last booking, all at once. Other warps' slots may push them later.
 func (w *Warp) book() {
-	if w.unbooked > 0 {
-		w.chip.Issued += int64(w.unbooked)
-		w.Now = w.scheduler.Use(w.chip.Now, w.Now-w.unbooked, sim.Work(w.unbooked)*sim.Cycle)
-		w.unbooked = 0
-	}
+	w.chip.Issued += int64(w.unbooked)
+	w.Now = w.scheduler.Use(w.chip.Now, w.Now-w.unbooked, sim.Work(w.unbooked)*sim.Cycle)
+	w.unbooked = 0
 }
 
 // Issue takes an operation's slot, and returns its cycle.
@@ -107,9 +109,11 @@ func (w *Warp) Stall(site record.SiteID, until sim.Cycles) {
 }
 
 func (w *Warp) stall(site record.SiteID, until sim.Cycles) {
-	w.book()
+	if w.unbooked > 0 {
+		w.book()
+	}
 	if until > w.Now {
-		w.chip.OnStall(record.Stall{Origin: w.origin, Site: site, Since: w.Now, Until: until})
+		w.chip.Stalls.Stall(&w.origin, site, w.Now, until)
 		w.Now = until
 	}
 }
