@@ -41,7 +41,7 @@ func (c *Calendar) Use(now, at Cycles, work Work) Cycles {
 		rest, *booked = rest-bucketBooking, bucketBooking
 	}
 	if start > c.full && Work(c.first+buckets)*bucketCycles*Cycle <= start {
-		// A lone request from beyond the ring holds up nobody.
+		// A lone request from beyond the ring delays nobody.
 		return Cycles((start + work) / Cycle)
 	}
 	c.full = max(start, Work(b)*bucketCycles*Cycle) + Work(rest)*bookingWork

@@ -17,7 +17,7 @@ func WorkOf(cycles float64) Work { return Work(math.Round(cycles * float64(Cycle
 // The zero value is idle.
 //
 // Callers pass the time of the current event, which never decreases, even for a request that they will make a
-// few cycles later. A request from the near future therefore never holds up an earlier one while the server idles.
+// few cycles later. A request from the near future therefore never delays an earlier one while the server idles.
 type Resource struct {
 	free, busy Work
 }

@@ -108,7 +108,7 @@ func (p *Preset) SMs() int {
 	return n
 }
 
-// ResidentClusters is how many clusters of a size the chip holds at once, with that many CTAs on each SM.
+// ResidentClusters is how many clusters of a size fit on the chip at once, with that many CTAs on each SM.
 // The CTAs of one cluster lie in one GPC, on different SMs.
 func (p *Preset) ResidentClusters(size, ctasPerSM int) int {
 	n := 0

@@ -1,5 +1,6 @@
 // Package dtype describes the element types of tensors: their names, their bits in memory,
-// conversions to and from float64, reductions and reproducible fills.
+// conversions to and from float64, reductions and reproducible fills. Users call it to name a type or an operation
+// in a kernel, and to read what the kernel wrote.
 //
 // A value travels as its raw bits in the low Size bytes of a uint64. Higher bits are ignored
 // in arguments and zero in results.

@@ -1,4 +1,4 @@
-// Package kernel lets you write a kernel for the simulated chip as straight-line Go.
+// Package kernel lets you write a kernel for the simulated chip as straight-line Go. It is meant for users.
 //
 // A kernel is a function of one warp. Each method of Warp is one instruction, executed by the active lanes;
 // methods that wait return when the wait is over. A loaded Value costs nothing until it is used, so loads that
@@ -29,7 +29,7 @@ type program struct {
 	all, idle []*coroutine
 	labels    map[string]sm90.SiteID
 	callers   map[uintptr]sm90.SiteID
-	// recent holds the last label of each length, which spares most of the hashing.
+	// recent has the last label of each length, which spares most of the hashing.
 	recent [64]label
 	spare  []*stepper
 
@@ -173,7 +173,7 @@ func (w *Warp) Tile(turn int64) (int64, bool) { return w.m.Tile(turn) }
 // Active is the set of lanes that execute operations now.
 func (w *Warp) Active() sm90.Lanes { return w.active }
 
-// Where gives the active lanes for which the condition holds.
+// Where gives the active lanes for which the condition is true.
 func (w *Warp) Where(condition func(lane int) bool) sm90.Lanes {
 	var lanes sm90.Lanes
 	for l := range w.active.All() {

@@ -62,7 +62,7 @@ func (w *Warp) newAccess(op Op, kind Kind, rank int) *access {
 	}
 	*a = access{warp: w, time: w.time, site: op.Site, kind: kind, strong: op.Strong, remote: rank != w.rank, after: w.waited}
 	if a.remote {
-		w.visitRemote(op, a, rank)
+		w.checkRemote(op, a, rank)
 	} else if plainLoad {
 		w.lastLoad = a
 	}
@@ -107,7 +107,7 @@ func (w *Warp) Access(x *Access) {
 	v.data, v.clears = x.Data, x.Clears
 	for _, view := range w.views {
 		lanes := view.lanes & x.Lanes
-		v.look(view.clock)
+		v.useClock(view.clock)
 		if x.WidthBytes >= wordBytes && x.Kind != Atomic && x.consecutive(lanes) {
 			v.touchRun(memory, x, lanes)
 		} else {
@@ -123,7 +123,7 @@ func (v *visit) touchLanes(memory shadow, x *Access, lanes smem.Lanes) {
 	if !x.Distinct {
 		sharers, lanes = v.group(x.Offsets, lanes, x.WidthBytes)
 	}
-	width, tallies := uint32(x.WidthBytes), x.Kind == Atomic && v.access.strong
+	width, mayTally := uint32(x.WidthBytes), x.Kind == Atomic && v.access.strong
 	firstBytes := uint8(1<<min(width, wordBytes) - 1)
 	for ; lanes != 0; lanes &= lanes - 1 {
 		lane := lanes.First() % 32
@@ -134,7 +134,7 @@ func (v *visit) touchLanes(memory shadow, x *Access, lanes smem.Lanes) {
 		v.bytes, v.start = firstBytes<<(v.address%wordBytes), v.address
 		for end := v.address + width; v.address < end; v.address += wordBytes {
 			l := &memory[v.address/lineBytes]
-			if tallies && v.bytes == wholeWord && v.tally(l) {
+			if mayTally && v.bytes == wholeWord && v.tally(l) {
 				continue
 			}
 			if l.atomics != nil {
@@ -196,13 +196,13 @@ func (w *Warp) Copy(x *Copy) {
 		w.enlist(BulkGroup, a, x.Lanes)
 	}
 	if !a.remote {
-		w.cluster.ctas[x.Rank].expect(a, x.Lanes)
+		w.cluster.ctas[x.Rank].noteUse(a, x.Lanes)
 	}
 	w.sweep(a, x.Rank, x.Lanes, x.Ranges)
 }
 
-// Block is one lane's access to more bytes than a load or a store takes.
-func (w *Warp) Block(op Op, kind Kind, rank int, r Range) {
+// AccessRange is one lane's access to more bytes than a load or a store takes.
+func (w *Warp) AccessRange(op Op, kind Kind, rank int, r Range) {
 	w.sweep(w.newAccess(op, kind, rank), rank, op.Lanes, []Range{r})
 }
 
@@ -213,7 +213,7 @@ func (w *Warp) sweep(a *access, rank int, lanes smem.Lanes, ranges []Range) {
 
 func (c *Cluster) sweep(a *access, rank int, knows *clock, lanes smem.Lanes, ranges []Range) {
 	v, memory := c.beginVisit(a, rank), c.ctas[rank].shadow
-	v.look(knows)
+	v.useClock(knows)
 	v.lane, v.lanes = uint8(lanes.First()), lanes
 	for _, r := range ranges {
 		end := r.Offset + r.Bytes
@@ -239,5 +239,5 @@ func (w *Warp) clockOf(lane int) *clock {
 			return v.clock
 		}
 	}
-	return &w.cluster.origin
+	return &w.cluster.emptyClock
 }

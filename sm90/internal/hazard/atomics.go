@@ -6,25 +6,25 @@ import (
 	"github.com/hopsim/hopsim/smem"
 )
 
-// atomics holds each warp's latest atomics on a line. They never race with each other, so keeping them
+// atomics has each warp's latest atomics on a line. They never race with each other, so keeping them
 // out of the words' histories spares a histogram a node for every lane.
 type atomics struct {
 	byWarp []*atomicRun
-	// cleared is the last visit that found all of them harmless.
-	cleared uint32
+	// harmlessFor is the stamp of the last visit that found all of them harmless.
+	harmlessFor uint32
 }
 
 // atomicRun is the atomics of one site between two of its warp's synchronisations.
 type atomicRun struct {
 	access *access
 	words  uint32
-	// lanes holds the last two lanes on each word. Two are enough to race with any one thread.
+	// lanes has the last two lanes on each word. Two are enough to race with any one thread.
 	lanes [lineWords][2]uint8
 }
 
 func (r *atomicRun) lanesOn(word uint32) smem.Lanes { return 1<<r.lanes[word][0] | 1<<r.lanes[word][1] }
 
-// tally enters an atomic on the word at hand, unless its history needs a closer look.
+// tally enters an atomic on the current word, unless its history needs a closer look.
 func (v *visit) tally(l *line) bool {
 	a, word, c := v.access, v.address%lineBytes/wordBytes, &l.whole
 	if l.split {
@@ -56,17 +56,17 @@ func (v *visit) tally(l *line) bool {
 	return true
 }
 
-// settled reports whether a history holds no conflict, whichever lanes the access has.
+// settled reports whether a history has no conflict, whichever lanes the access has.
 func (v *visit) settled(first *node) bool {
 	if v.harmless(first) {
 		return true
 	}
 	for n := first; n != nil; n = n.next {
-		if _, general := v.judge(n.access, smem.AllLanes); !general && !n.access.strong {
+		if _, anyLanes := v.judge(n.access, smem.AllLanes); !anyLanes && !n.access.strong {
 			return false
 		}
 	}
-	first.cleared = v.stamp
+	first.harmlessFor = v.stamp
 	return true
 }
 
@@ -82,25 +82,25 @@ func (c *Cluster) spill(l *line, r *atomicRun) {
 		if c.tooLong(next) {
 			next, skipped = c.thin(next)
 		}
-		n := &node{access: r.access, lanes: lanes >> lane, bytes: wholeWord, toNext: cell.writeLane + skipped - lane}
+		n := &node{access: r.access, lanes: lanes >> lane, bytes: wholeWord, laneToNext: cell.writeLane + skipped - lane}
 		cell.writes, cell.writeLane = n.link(next), lane
 	}
 }
 
-// checkAtomics checks a plain access against the runs on some words of the line at hand.
+// checkAtomics checks a plain access against the runs on some words of the current line.
 func (v *visit) checkAtomics(l *line, words uint32) {
-	if l.atomics == nil || l.atomics.cleared == v.stamp || v.access.strong {
+	if l.atomics == nil || l.atomics.harmlessFor == v.stamp || v.access.strong {
 		return
 	}
-	address, forAll := v.address, true
+	address, allHarmless := v.address, true
 	for _, r := range l.atomics.byWarp {
 		if r == nil {
 			continue
 		}
-		if _, general := v.judge(r.access, smem.AllLanes); general {
+		if _, anyLanes := v.judge(r.access, smem.AllLanes); anyLanes {
 			continue
 		}
-		forAll = false
+		allHarmless = false
 		for met := r.words & words; met != 0; met &= met - 1 {
 			word := uint32(bits.TrailingZeros32(met))
 			if p, _ := v.judge(r.access, r.lanesOn(word)); p != none {
@@ -110,7 +110,7 @@ func (v *visit) checkAtomics(l *line, words uint32) {
 		}
 	}
 	v.address = address
-	if forAll {
-		l.atomics.cleared = v.stamp
+	if allHarmless {
+		l.atomics.harmlessFor = v.stamp
 	}
 }

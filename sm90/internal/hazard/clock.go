@@ -2,8 +2,8 @@ package hazard
 
 import "github.com/hopsim/hopsim/smem"
 
-// known is how much of one warp's past someone knows: every lane up to time all, and some lanes up to a later time.
-// For a barrier, all is the number of its phases that are known to be over.
+// known is one component of a vector clock. Of a warp, every lane's steps are known up to the time all, and those of
+// some lanes up to the later time some. Of a barrier, all is the number of its phases that are known to be over.
 type known struct {
 	all, some uint32
 	lanes     smem.Lanes
@@ -71,7 +71,7 @@ func (v *vector) join(o vector) {
 	}
 }
 
-// layer is a way of knowing. Most kernels leave all but the first empty.
+// layer is one of the relations that a clock follows. Most kernels leave all but the first empty.
 type layer int
 
 const (
@@ -85,11 +85,11 @@ const (
 	layers
 )
 
-// clock is all that someone knows.
+// clock is what some lanes, or a barrier, know of everything else: a vector clock for each layer.
 type clock struct {
 	of [layers]vector
-	// shared is set if several hold the clock, which then never changes.
-	shared bool
+	// frozen is set once several warps or barriers may point to the clock. It is copied before any change.
+	frozen bool
 }
 
 func (c *clock) reset() {
@@ -117,10 +117,10 @@ func (c *clock) ran(i int) uint32 {
 	return max(c.of[ordered].at(i).latest(), c.of[executed].at(i).latest())
 }
 
-// gathering is a clock that many release into.
+// gathering is a clock that many warps release into, such as that of a barrier's round.
 type gathering struct {
 	clock
-	// last is the shared clock that it took in last. The warps that passed one barrier all bring that to the next.
+	// last is the frozen clock that it took in last. The warps that passed one barrier all bring that to the next.
 	last *clock
 }
 
@@ -133,14 +133,14 @@ func (g *gathering) take(c *clock) {
 	if c != g.last {
 		g.join(c)
 	}
-	if c.shared {
+	if c.frozen {
 		g.last = c
 	}
 }
 
-// finish gives what was gathered as a shared clock, and starts again.
+// finish gives what was gathered as a frozen clock, and starts again.
 func (g *gathering) finish() *clock {
-	c := &clock{shared: true}
+	c := &clock{frozen: true}
 	c.join(&g.clock)
 	g.reset()
 	return c

@@ -270,12 +270,12 @@ func TestALaneKeepsItsFenceWhenAnotherFences(t *testing.T) {
 	fence := func(w *Warp, lanes smem.Lanes) {
 		w.MemoryFence(Op{Lanes: lanes, Strong: true, Acquire: true, Release: true})
 	}
-	writer.Block(Op{Lanes: 1}, Store, 0, Range{0, 4})
+	writer.AccessRange(Op{Lanes: 1}, Store, 0, Range{0, 4})
 	fence(writer, 1)
 	fence(writer, 2)
 	writer.Signal(Op{Lanes: 1, Strong: true}, flags)
 	reader.Observe(Op{Lanes: 1, Strong: true}, flags)
 	fence(reader, 1)
-	reader.Block(Op{Lanes: 1}, Load, 0, Range{0, 4})
+	reader.AccessRange(Op{Lanes: 1}, Load, 0, Range{0, 4})
 	assert.Empty(t, p.log.Findings())
 }

@@ -5,13 +5,14 @@
 // Each warp keeps a vector clock, with exceptions for single lanes. An asynchronous copy is an actor of its own: it
 // follows its issue, and precedes only those who know of its barrier's phase or of its issuer's wait. Shared memory
 // has a shadow that remembers, to the byte, the accesses that a later one could conflict with.
+//
+// To follow one access, read in this order. Checker takes its record (checker.go). Warp.Access walks the words that
+// it touches (access.go), as a visit that skips words whose outcome it already knows (visit.go, memo.go). Each word is
+// judged (race.go) and gains an entry in its history (history.go, shadow.go). Conflicts are merged (conflict.go),
+// worded (describe.go) and logged (log.go). The other files each add one source of order, or one rule.
 package hazard
 
 import (
-	"cmp"
-	"slices"
-
-	"github.com/hopsim/hopsim/sim"
 	"github.com/hopsim/hopsim/sm90/internal/names"
 	"github.com/hopsim/hopsim/sm90/internal/record"
 	"github.com/hopsim/hopsim/smem"
@@ -29,26 +30,26 @@ type Op struct {
 	BeyondCTA bool
 }
 
-// Cluster checks one cluster at a time.
+// Cluster checks the clusters of one slot, one after the other.
 type Cluster struct {
 	names       names.Cluster
 	log         *Log
 	ctas        []cta
 	warps       []Warp
 	warpsPerCTA int
-	// origin is the clock that knows nothing.
-	origin clock
+	// emptyClock knows nothing.
+	emptyClock clock
 	// components is the length of a full clock: a component for each warp, then one for each barrier address.
 	components int
 
 	// arriving gathers the cluster barrier's round, and passed is the last round that ended.
 	arriving gathering
 	passed   *clock
-	// flags holds what releasing stores and atomics have published, by address.
+	// flags has what releasing stores and atomics have published, by address.
 	flags map[Flag]*clock
 
 	visit visit
-	// arena holds the first accesses of each cluster, so that short CTAs allocate nothing.
+	// arena has the first accesses of each cluster, so that short CTAs allocate nothing.
 	arena []access
 }
 
@@ -61,9 +62,9 @@ type cta struct {
 	exited bool
 	// exitSite is where its last warp ended.
 	exitSite siteID
-	// visitors holds the accesses that must be over before it exits: the newest of each kind by each warp.
-	visitors []visitor
-	maps     map[uint64]acquiredMap
+	// inUse has the accesses that must be over before it exits: the newest of each kind by each warp.
+	inUse []pendingUse
+	maps  map[uint64]acquiredMap
 	// copied has, at each offset, the byte that the last cp.async to it carried. It is nil until the first.
 	copied []byte
 }
@@ -71,7 +72,7 @@ type cta struct {
 // newCluster returns a checker for clusters of one shape. sharedBytes counts from address 0.
 func newCluster(log *Log, ctas, warpsPerCTA, sharedBytes int) *Cluster {
 	c := &Cluster{warpsPerCTA: warpsPerCTA, log: log, ctas: make([]cta, ctas), warps: make([]Warp, ctas*warpsPerCTA)}
-	c.origin.shared, c.arena = true, make([]access, 0, 4*len(c.warps))
+	c.emptyClock.frozen, c.arena = true, make([]access, 0, 4*len(c.warps))
 	for rank := range c.ctas {
 		c.ctas[rank].shadow = make(shadow, (sharedBytes+lineBytes-1)/lineBytes)
 	}
@@ -81,7 +82,7 @@ func newCluster(log *Log, ctas, warpsPerCTA, sharedBytes int) *Cluster {
 	return c
 }
 
-// Begin forgets the previous cluster.
+// Begin forgets the previous cluster, and starts on the one that has these names.
 func (c *Cluster) Begin(n names.Cluster) {
 	threadsPerCTA := n.Threads()
 	c.names = n
@@ -96,7 +97,7 @@ func (c *Cluster) Begin(n names.Cluster) {
 		for id := range t.named {
 			t.named[id].reset()
 		}
-		t.barriers, t.visitors, t.exited = t.barriers[:0], t.visitors[:0], false
+		t.barriers, t.inUse, t.exited = t.barriers[:0], t.inUse[:0], false
 		clear(t.maps)
 	}
 	for i := range c.warps {
@@ -118,57 +119,4 @@ func (c *Cluster) barrier(id record.Barrier) *Barrier {
 		}
 	}
 	return nil
-}
-
-// Log gathers the findings of a launch. A repeat costs a count, and is never worded.
-type Log struct {
-	// Strict also reports the proxy fences that PTX asks for and common practice leaves out.
-	Strict  bool
-	entries []entry
-	index   map[logKey]int
-}
-
-type entry struct {
-	sim.Finding
-	problem problem
-}
-
-type logKey struct {
-	problem     problem
-	site, other siteID
-}
-
-func (l *Log) add(key logKey, describe func() sim.Finding) {
-	i, ok := l.index[key]
-	if !ok {
-		if l.index == nil {
-			l.index = map[logKey]int{}
-		}
-		i, l.entries = len(l.entries), append(l.entries, entry{describe(), key.problem})
-		l.index[key] = i
-	}
-	l.entries[i].Count++
-}
-
-// Findings lists them by kind of problem, and then in order of first occurrence. One wait that misses its phase
-// puts a whole pipeline out of step, so the early copies and arrivals that follow from it are folded into its finding.
-func (l *Log) Findings() (list []sim.Finding) {
-	byProblem := func(a, b entry) int { return cmp.Compare(a.problem, b.problem) }
-	root, cause := 0, none
-	for _, e := range slices.SortedStableFunc(slices.Values(l.entries), byProblem) {
-		switch {
-		case e.Code != sim.MissedPhase:
-		case cause == none:
-			root, cause = len(list), e.problem
-		case e.problem > cause && e.problem >= earlyCopy:
-			if f := &list[root]; e.Line != f.Line || e.File != f.File {
-				if !slices.ContainsFunc(f.Related, func(r sim.Related) bool { return r.Line == e.Line && r.File == e.File }) {
-					f.Related = append(f.Related, sim.Related{Site: e.Site, Message: "this line can then meet the wrong phase too"})
-				}
-			}
-			continue
-		}
-		list = append(list, e.Finding)
-	}
-	return list
 }

@@ -2,27 +2,26 @@ package hazard
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/hopsim/hopsim/sim"
 	"github.com/hopsim/hopsim/smem"
 )
 
-// visitor is an access that needs a CTA to be alive.
-type visitor struct {
+// pendingUse is an access that must be over before the CTA whose memory it uses exits.
+type pendingUse struct {
 	access *access
 	lanes  smem.Lanes
 }
 
-// expect notes an access that must be over before the CTA exits, in place of the last one like it.
-func (t *cta) expect(a *access, lanes smem.Lanes) {
-	for i, v := range t.visitors {
+// noteUse notes an access that must be over before the CTA exits, in place of the last one like it.
+func (t *cta) noteUse(a *access, lanes smem.Lanes) {
+	for i, v := range t.inUse {
 		if old := v.access; old.warp == a.warp && old.kind == a.kind && old.completes.barrier == a.completes.barrier && old.site == a.site {
-			t.visitors[i] = visitor{a, lanes}
+			t.inUse[i] = pendingUse{a, lanes}
 			return
 		}
 	}
-	t.visitors = append(t.visitors, visitor{a, lanes})
+	t.inUse = append(t.inUse, pendingUse{a, lanes})
 }
 
 func (w *Warp) knowsStarted(rank int) bool {
@@ -35,14 +34,14 @@ func (w *Warp) knowsStarted(rank int) bool {
 	return false
 }
 
-// visitRemote checks that an access to another CTA lies within that CTA's life.
-func (w *Warp) visitRemote(op Op, a *access, rank int) {
+// checkRemote checks that an access to another CTA lies within that CTA's life.
+func (w *Warp) checkRemote(op Op, a *access, rank int) {
 	t := &w.cluster.ctas[rank]
 	w.CheckStarted(op, rank)
 	if t.exited {
-		w.cluster.reportOutlived(rank, visitor{a, op.Lanes})
+		w.cluster.reportOutlived(rank, pendingUse{a, op.Lanes})
 	} else {
-		t.expect(a, op.Lanes)
+		t.noteUse(a, op.Lanes)
 	}
 }
 
@@ -70,7 +69,7 @@ func (w *Warp) Exit(op Op) {
 func (c *Cluster) Retire(rank int, site siteID) {
 	t := &c.ctas[rank]
 	t.exited, t.exitSite = true, site
-	for _, v := range t.visitors {
+	for _, v := range t.inUse {
 		a := v.access
 		over := !a.kind.asynchronous() && a.time <= t.left.ran(a.warp.id) || a.waited != 0
 		if b := a.completes.barrier; b != nil {
@@ -82,7 +81,7 @@ func (c *Cluster) Retire(rank int, site siteID) {
 	}
 }
 
-func (c *Cluster) reportOutlived(rank int, v visitor) {
+func (c *Cluster) reportOutlived(rank int, v pendingUse) {
 	a, target := v.access, c.names.CTA(rank)
 	a.warp.report(outlived, Op{Site: a.site}, c.ctas[rank].exitSite, func(f *sim.Finding) string {
 		f.Code = sim.ClusterLifetime
@@ -99,51 +98,5 @@ func (c *Cluster) reportOutlived(rank int, v visitor) {
 			f.Fix = fmt.Sprintf("wait for %v before exiting, or do not issue the copy", a.completes)
 		}
 		return "the CTA's last warp exits here"
-	})
-}
-
-// acquiredMap is a tensor map as it was at a fence.proxy.tensormap::generic.acquire.
-type acquiredMap struct {
-	desc  [128]byte
-	steps []step
-}
-
-type step struct {
-	warp *Warp
-	time uint32
-}
-
-// AcquireMap is the acquiring fence for a tensor map with the given bytes.
-func (w *Warp) AcquireMap(address uint64, desc [128]byte) {
-	t := &w.cluster.ctas[w.rank]
-	if t.maps == nil {
-		t.maps = map[uint64]acquiredMap{}
-	}
-	m := t.maps[address]
-	if m.desc != desc {
-		m = acquiredMap{desc: desc}
-	}
-	if !slices.ContainsFunc(m.steps, func(s step) bool { return s.warp == w }) {
-		m.steps = append(m.steps, step{w, w.time})
-	}
-	t.maps[address] = m
-}
-
-// UseMap checks a copy whose tensor map the device has written. Released says whether any releasing fence has run.
-func (w *Warp) UseMap(op Op, name string, address uint64, desc *[128]byte, released bool) {
-	m := w.cluster.ctas[w.rank].maps[address]
-	acquired := m.desc == *desc && slices.ContainsFunc(m.steps, func(s step) bool { return s.warp == w || s.time <= w.ran(s.warp.id) })
-	if acquired && released {
-		return
-	}
-	w.report(unfencedMap, op, 0, func(f *sim.Finding) string {
-		missing := "fence.proxy.tensormap::generic.acquire in this CTA"
-		if !released {
-			missing = "fence.proxy.tensormap::generic.release"
-		}
-		f.Code = sim.ProxyFence
-		f.Message = fmt.Sprintf("%s uses the tensor map at %s, which the kernel wrote, with no %s after the write", w.thread(op.Lanes.First()), name, missing)
-		f.Fix = "after writing a map, release it with that fence or with tensormap.cp_fenceproxy; each CTA that uses it then acquires it"
-		return ""
 	})
 }

@@ -7,7 +7,7 @@ import (
 )
 
 // memo is what the access did to the last word. Neighbouring words mostly have the same history, shifted by a lane,
-// and then need no thought.
+// and then get the same outcome without being judged.
 type memo struct {
 	// bytes is zero if there is nothing to repeat.
 	bytes uint8
@@ -18,7 +18,7 @@ type memo struct {
 	after               cell
 }
 
-// fits reports whether a cell is to a lane what the last one was to its own.
+// fits reports whether a cell has the history that the remembered one had, with lanes counted from the visiting lane.
 func (m *memo) fits(c *cell, lane uint8) bool {
 	return c.writes == m.before.writes && c.reads == m.before.reads &&
 		(c.writeLane-lane-m.before.writeLane)&m.writeMask|(c.readLane-lane-m.before.readLane)&m.readMask == 0
@@ -38,7 +38,7 @@ func (v *visit) touch(c *cell) {
 	if m := &v.memo; m.fits(c, v.lane) && v.bytes == m.bytes && v.lanes>>(v.lane%32) == m.lanes {
 		m.repeat(c, v.lane, v.writes)
 	} else {
-		v.learn(c)
+		v.touchAfresh(c)
 	}
 }
 
@@ -75,17 +75,18 @@ func (v *visit) touchRun(memory shadow, x *Access, lanes smem.Lanes) {
 			}
 			v.lane, v.lanes, v.address, v.start = lane, 1<<lane, address, x.Offsets[lane]
 			v.checkAtomics(l, 1<<word)
-			v.learn(&words[word])
+			v.touchAfresh(&words[word])
 		}
 	}
 }
 
-func (v *visit) learn(c *cell) {
+// touchAfresh is touch for a word that the memo does not fit. It remembers the outcome for the next word.
+func (v *visit) touchAfresh(c *cell) {
 	before := cell{c.writes, c.reads, c.writeLane - v.lane, c.readLane - v.lane}
-	v.particular = false
+	v.unrepeatable = false
 	v.examine(c)
 	v.memo = (memo{before: before, after: *c, lanes: v.lanes >> v.lane})
-	if v.particular {
+	if v.unrepeatable {
 		return
 	}
 	v.memo.bytes = v.bytes

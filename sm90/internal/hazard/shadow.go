@@ -12,7 +12,7 @@ const (
 // shadow is the history of a CTA's shared memory.
 type shadow []line
 
-// line holds one history for all of its words until an access tells them apart.
+// line has one history for all of its words until an access tells them apart.
 type line struct {
 	whole   cell
 	split   bool
@@ -33,11 +33,11 @@ type node struct {
 	next   *node
 	// lanes is the set that accessed the word, shifted down by the node's lane.
 	lanes smem.Lanes
-	// cleared is the last visit that found this node and all after it harmless for every lane.
-	cleared uint32
-	depth   uint16
-	toNext  uint8
-	bytes   uint8
+	// harmlessFor is the stamp of the last visit that found this node and all after it harmless for every lane.
+	harmlessFor uint32
+	depth       uint16
+	laneToNext  uint8
+	bytes       uint8
 	// repeats is set on a write that stored what the next one, unordered with it, had stored.
 	repeats bool
 	// allStrong is set if this access and all after it are atomic or volatile, and covered is the bytes that they touch.
@@ -85,12 +85,12 @@ func filter(n *node, keep func(*node) bool) (*node, uint8) {
 	rest, toRest := filter(n.next, keep)
 	switch {
 	case !kept:
-		return rest, n.toNext + toRest
+		return rest, n.laneToNext + toRest
 	case rest == n.next:
 		return n, 0
 	}
 	twin := *n
-	twin.toNext, twin.repeats = n.toNext+toRest, n.repeats && rest != nil
+	twin.laneToNext, twin.repeats = n.laneToNext+toRest, n.repeats && rest != nil
 	return twin.link(rest), 0
 }
 

@@ -11,11 +11,12 @@ type Warp struct {
 	cluster *Cluster
 	// id is its component in a clock.
 	id, rank, index int
-	// time stamps its steps, and moves on whenever they are made known.
+	// time is its own logical time. Accesses are stamped with it, and it moves on at each release or fence.
 	time uint32
 	live smem.Lanes
 	// views divides the lanes by what they know. There is one unless some lanes have waited alone.
 	views []view
+	// spare has clocks to reuse.
 	spare []*clock
 
 	// atFence is what fenceLanes knew at their last memory fence, and what a relaxed write by them releases.
@@ -29,10 +30,12 @@ type Warp struct {
 	warpgroup   *warpgroup
 	wgmmaGroups []*clock
 	// waited is the last mbarrier phase that it saw complete.
-	waited   phase
+	waited phase
+	// lastLoad is its last plain load, which further loads of that site may share.
 	lastLoad *access
 }
 
+// view is some lanes of a warp that all know the same.
 type view struct {
 	lanes smem.Lanes
 	clock *clock
@@ -42,7 +45,7 @@ func (w *Warp) begin(live smem.Lanes) {
 	for _, v := range w.views {
 		w.discard(v.clock)
 	}
-	w.time, w.live, w.views = 1, live, append(w.views[:0], view{smem.AllLanes, &w.cluster.origin})
+	w.time, w.live, w.views = 1, live, append(w.views[:0], view{smem.AllLanes, &w.cluster.emptyClock})
 	w.atFence, w.fenceLanes, w.waited = nil, 0, phase{}
 	w.warpgroup, w.wgmmaGroups = nil, w.wgmmaGroups[:0]
 	w.lastLoad = nil
@@ -53,7 +56,7 @@ func (w *Warp) begin(live smem.Lanes) {
 }
 
 func (w *Warp) discard(c *clock) {
-	if !c.shared {
+	if !c.frozen {
 		w.spare = append(w.spare, c)
 	}
 }
@@ -70,7 +73,8 @@ func (w *Warp) copyOf(from *clock) *clock {
 	return c
 }
 
-// step is the present, as known of some lanes. All the live lanes speak for those that have exited too.
+// step is the component that says that some lanes have got as far as now. If they are all the live lanes, it covers
+// those that have exited too.
 func (w *Warp) step(lanes smem.Lanes) known {
 	if w.live&^lanes == 0 {
 		return known{all: w.time}
@@ -78,7 +82,7 @@ func (w *Warp) step(lanes smem.Lanes) known {
 	return known{some: w.time, lanes: lanes}
 }
 
-// edit calls f with each clock of some lanes, which no other lane shares.
+// edit calls f with each clock that some lanes have, after making sure that no other lane or warp uses it.
 func (w *Warp) edit(lanes smem.Lanes, f func(c *clock, lanes smem.Lanes)) {
 	for i := range w.views {
 		v := &w.views[i]
@@ -90,14 +94,14 @@ func (w *Warp) edit(lanes smem.Lanes, f func(c *clock, lanes smem.Lanes)) {
 			v.lanes &^= lanes
 			w.views = append(w.views, own)
 			v = &w.views[len(w.views)-1]
-		case v.clock.shared:
+		case v.clock.frozen:
 			v.clock = w.copyOf(v.clock)
 		}
 		f(v.clock, v.lanes&lanes)
 	}
 }
 
-// adopt gives some lanes a clock that holds all they knew.
+// adopt gives some lanes a clock that includes all that they knew.
 func (w *Warp) adopt(lanes smem.Lanes, c *clock) {
 	w.views = slices.DeleteFunc(w.views, func(v view) bool {
 		gone := v.lanes&w.live&^lanes == 0
@@ -165,7 +169,7 @@ func (w *Warp) ran(component int) (latest uint32) {
 // Sync orders some lanes with each other, as __syncwarp and every other warp-wide instruction do.
 func (w *Warp) Sync(lanes smem.Lanes) {
 	if len(w.views) > 1 {
-		all := w.copyOf(&w.cluster.origin)
+		all := w.copyOf(&w.cluster.emptyClock)
 		for _, v := range w.views {
 			if v.lanes&lanes != 0 {
 				all.join(v.clock)
@@ -206,69 +210,5 @@ func (w *Warp) MemoryFence(op Op) {
 		g.join(w.atFence) // Other lanes still rely on their own fence.
 	}
 	w.atFence, w.fenceLanes = &g.clock, w.fenceLanes|op.Lanes
-	w.atFence.shared = true
-}
-
-// Flag is a word of memory through which threads may synchronise.
-type Flag struct {
-	// Rank is that of the CTA of a shared flag.
-	Shared  bool
-	Rank    uint8
-	Address uint64
-}
-
-// Signal is the ordering of a strong store or an atomic, on each of some flags.
-func (w *Warp) Signal(op Op, flags []Flag) {
-	c := w.cluster
-	if c.flags == nil {
-		c.flags = map[Flag]*clock{}
-	}
-	var g gathering
-	w.release(op, &g)
-	// Flags that held the same clock before share one afterwards too.
-	var before *clock
-	after := &g.clock
-	for _, f := range flags {
-		if old := c.flags[f]; old != before {
-			before, after = old, new(clock)
-			after.join(&g.clock)
-			if old != nil {
-				after.join(old)
-			}
-		}
-		c.flags[f] = after
-	}
-}
-
-// Observe is the ordering of a strong load or an atomic, on each of some flags.
-func (w *Warp) Observe(op Op, flags []Flag) {
-	var last *clock
-	for _, f := range flags {
-		if c := w.cluster.flags[f]; c != nil && c != last {
-			w.acquire(op, c)
-			last = c
-		}
-	}
-}
-
-// ArriveCluster is barrier.cluster.arrive.
-func (w *Warp) ArriveCluster(op Op) {
-	op.Strong, op.BeyondCTA = true, true
-	w.release(op, &w.cluster.arriving)
-}
-
-// PassCluster ends a round of the cluster barrier, which also follows the threads that have exited.
-func (c *Cluster) PassCluster() {
-	for rank := range c.ctas {
-		left := &c.ctas[rank].left
-		c.arriving.join(&left.clock)
-		c.arriving.of[published].join(left.of[ordered])
-	}
-	c.passed = c.arriving.finish()
-}
-
-// WaitCluster is the end of a barrier.cluster.wait.
-func (w *Warp) WaitCluster(op Op) {
-	op.Acquire = true
-	w.acquire(op, w.cluster.passed)
+	w.atFence.frozen = true
 }

@@ -50,14 +50,14 @@ type operand struct {
 	first, end int
 }
 
-func (w *Warp) teammates() []Warp {
+func (w *Warp) warpgroupOf() []Warp {
 	first := w.id - w.index%warpgroupWarps
 	return w.cluster.warps[first : first+warpgroupWarps]
 }
 
 // IssueWgmma begins a wgmma, which all four warps of this one's warpgroup have issued. ReadOperand follows.
 func (w *Warp) IssueWgmma(op Op) {
-	team, c := w.teammates(), w.cluster
+	team, c := w.warpgroupOf(), w.cluster
 	if w.warpgroup == nil {
 		g := &warpgroup{order: Barrier{component: c.components}}
 		c.components++
@@ -77,7 +77,7 @@ func (w *Warp) IssueWgmma(op Op) {
 	}
 	if !g.open {
 		g.knew, g.scratch = g.scratch, g.knew
-		g.open, g.site, g.issued = true, op.Site, &clock{shared: true}
+		g.open, g.site, g.issued = true, op.Site, &clock{frozen: true}
 		g.issued.join(&g.knew.clock)
 	}
 	for i := range team {
@@ -126,7 +126,7 @@ func (w *Warp) judgeOperand(o *operand) {
 	if len(g.ranges) == 0 {
 		return
 	}
-	a := w.teammates()[0].newAccess(Op{Site: g.site}, MatrixRead, w.rank)
+	a := w.warpgroupOf()[0].newAccess(Op{Site: g.site}, MatrixRead, w.rank)
 	a.completes, a.layout = phase{&g.order, g.order.phase}, o.layout
 	// Batches complete in order, so this one stands for the earlier ones that read the same bytes.
 	g.issued.of[ordered].add(g.order.component, known{all: g.order.phase})
@@ -149,7 +149,7 @@ func (o *operand) takeRanges(ranges []Range) []Range {
 
 // CommitWgmma is wgmma.commit_group.
 func (w *Warp) CommitWgmma() {
-	over := &w.cluster.origin
+	over := &w.cluster.emptyClock
 	w.EndWgmma()
 	if w.warpgroup != nil {
 		over = w.warpgroup.issued

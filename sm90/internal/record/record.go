@@ -105,7 +105,7 @@ type UnfinishedWarp struct {
 	Sleeps      []Sleep
 }
 
-// Stall is a whole warp held up by a result or by a full queue.
+// Stall is a whole warp kept from issuing by a result or by a full queue.
 type Stall struct {
 	Origin
 	Site         SiteID

@@ -1,4 +1,4 @@
-// Package tensor holds the layouts and the arithmetic of the tensor cores. It has no clock.
+// Package tensor has the layouts and the arithmetic of the tensor cores. It has no clock, and is not for users.
 //
 // The layouts are those of the PTX ISA: "Shared Memory Matrix Layout" for descriptors, and the "Matrix Fragments"
 // sections of mma and wgmma for registers.

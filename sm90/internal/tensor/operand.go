@@ -11,7 +11,7 @@ import (
 // Register is one register in each lane of a warp. The bits above its type may hold anything.
 type Register = [32]uint64
 
-// Side tells the two operands of a product apart. The rows of B are the columns of the result.
+// Side tells the two operands of an MMA apart. The rows of B are the columns of the result.
 type Side uint8
 
 // The operands of A × B.

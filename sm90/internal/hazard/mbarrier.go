@@ -29,7 +29,7 @@ type Barrier struct {
 	// arriving is all that has been released into it, and passed is that as of the last completed phase.
 	arriving gathering
 	passed   clock
-	// waits holds each warp's last wait that has passed in this phase. The phase must not be able to end before them.
+	// waits has each warp's last wait that has passed in this phase. The phase must not be able to end before them.
 	waits []passedWait
 }
 
@@ -179,8 +179,8 @@ func (w *Warp) Send(op Op, b *Barrier, index int64) {
 	}
 }
 
-// Complete ends a phase. Sole, if not nil, is a warp whose one arrival was all that the phase had.
-func (c *Cluster) Complete(b *Barrier, sole *Warp, site siteID) {
+// Complete ends a phase. Alone, if not nil, is a warp whose one arrival was all that the phase had.
+func (c *Cluster) Complete(b *Barrier, alone *Warp, site siteID) {
 	for _, wt := range b.waits {
 		if wt.time > b.arriving.ran(wt.warp.id) {
 			b.reportLap(wt, site)
@@ -191,13 +191,13 @@ func (c *Cluster) Complete(b *Barrier, sole *Warp, site siteID) {
 	b.arriving.of[ordered].add(b.component, known{all: b.phase})
 	b.passed.reset()
 	b.passed.join(&b.arriving.clock)
-	if sole != nil {
-		sole.edit(sole.live, func(c *clock, _ smem.Lanes) { c.of[executed].add(b.component, known{all: b.phase}) })
+	if alone != nil {
+		alone.edit(alone.live, func(c *clock, _ smem.Lanes) { c.of[executed].add(b.component, known{all: b.phase}) })
 	}
 }
 
-// Abandon is for a phase that had all of its arrivals when the run stopped. A wait that passed on the phase before
-// is a likely cause of the stop.
+// Abandon is Complete for a phase that had all of its arrivals when the launch stopped. It reports only the waits that
+// passed at once on the phase before, since those are a likely cause of the stop.
 func (b *Barrier) Abandon(arrival siteID) {
 	for _, wt := range b.waits {
 		if wt.stale && b.phase > b.base && wt.time > b.arriving.ran(wt.warp.id) {

@@ -2,7 +2,6 @@ package hazard
 
 import (
 	"bytes"
-	"slices"
 
 	"github.com/hopsim/hopsim/sm90/internal/names"
 	"github.com/hopsim/hopsim/sm90/internal/record"
@@ -81,37 +80,6 @@ func (k *Checker) noteStore(buffer uint64) {
 	if buffer != k.lastStored {
 		k.stored[buffer], k.lastStored = true, buffer
 	}
-}
-
-// flagUse reports whether an access that reads or writes could acquire anything, and whether it releases anything.
-func (w *Warp) flagUse(op Op, reads, writes bool) (acquires, releases bool) {
-	if !op.Strong {
-		return false, false
-	}
-	return reads && len(w.cluster.flags) > 0, writes && (op.Release || w.fenceLanes&op.Lanes != 0)
-}
-
-// useFlags follows the ordering that a strong access passes through memory.
-func (w *Warp) useFlags(op Op, flags []Flag, reads, releases bool) {
-	if reads {
-		w.Observe(op, flags)
-	}
-	if releases {
-		w.Signal(op, flags)
-	}
-	// An atomic's lanes take turns, so those on one flag read what each other release, in an order that nobody knows.
-	if reads && releases && anyRepeats(flags) {
-		w.Observe(op, flags)
-	}
-}
-
-func anyRepeats(flags []Flag) bool {
-	for i, f := range flags {
-		if slices.Contains(flags[:i], f) {
-			return true
-		}
-	}
-	return false
 }
 
 func (k *Checker) cpAsync(r *record.CpAsync) {
@@ -227,9 +195,9 @@ func (k *Checker) tensorMap(r *record.TensorMapOp) {
 	case record.MapGlobalWrite:
 		k.noteStore(r.Buffer)
 	case record.MapSharedWrite:
-		w.Block(firstLane, Store, r.TargetRank, shared)
+		w.AccessRange(firstLane, Store, r.TargetRank, shared)
 	case record.MapSharedRead:
-		w.Block(firstLane, Load, r.TargetRank, shared)
+		w.AccessRange(firstLane, Load, r.TargetRank, shared)
 	}
 }
 
