@@ -25,6 +25,8 @@ const (
 	StoreOverrun    Code = "store-overrun"
 	SwizzleBase     Code = "swizzle-base"
 	SwizzleMismatch Code = "swizzle-mismatch"
+	// DependentLaunch is an access before griddepcontrol.wait that conflicts with the launch before.
+	DependentLaunch Code = "dependent-launch"
 	// Trap is a failed assert, a trap, or an instruction used in a way that the chip rejects.
 	Trap Code = "trap"
 )

@@ -72,6 +72,15 @@ func (w *Warp) Fence(op Op, f Fence) {
 	w.clock.Fence(&r)
 }
 
+// GridDependency is griddepcontrol.wait or, if waits is not set, griddepcontrol.launch_dependents. A launch here begins
+// after the one before it has ended, so neither has to wait.
+func (w *Warp) GridDependency(op Op, waits bool) {
+	w.Compute(op.Site, 1)
+	if op.Lanes != 0 {
+		w.emit(&record.GridDependency{Op: w.recordOf(op), Waits: waits})
+	}
+}
+
 // maxWidthBytes is the most that one lane accesses at once.
 const maxWidthBytes = 16
 

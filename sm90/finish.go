@@ -37,6 +37,9 @@ func (m *machine) finish() *Result {
 	r.setResources(busy)
 	r.setTensor(tensor, m.tensor.skips)
 
+	if m.observers.across != nil {
+		m.observers.across.Finish()
+	}
 	if m.observers.hazards != nil {
 		for _, f := range m.observers.hazards.Findings() {
 			m.log.Add(f)

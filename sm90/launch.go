@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/hopsim/hopsim/internal/launchrule"
+	"github.com/hopsim/hopsim/internal/touched"
 )
 
 // Limits that every sm_90 part has (CUDA C++ Programming Guide, technical specifications).
@@ -101,6 +102,8 @@ type Options struct {
 	// ExplainAddress, if set, is asked about an access that misses every buffer. It may say what the host knows of
 	// the address, as in "is a host pointer", and give a fix. An empty answer leaves the usual message.
 	ExplainAddress func(address uint64) (what, fix string)
+	// Touched is for hopsim's own driver, which judges one launch against another. Leave it zero.
+	Touched touched.Launch
 }
 
 func (o *Options) maxInstructions() int64 { return cmp.Or(o.MaxInstructions, DefaultMaxInstructions) }

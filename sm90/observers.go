@@ -1,8 +1,10 @@
 package sm90
 
 import (
+	"github.com/hopsim/hopsim/internal/touched"
 	"github.com/hopsim/hopsim/sim"
 	"github.com/hopsim/hopsim/sm90/internal/counters"
+	"github.com/hopsim/hopsim/sm90/internal/crosslaunch"
 	"github.com/hopsim/hopsim/sm90/internal/deadlock"
 	"github.com/hopsim/hopsim/sm90/internal/hazard"
 	"github.com/hopsim/hopsim/sm90/internal/names"
@@ -13,9 +15,10 @@ import (
 
 // observers is the consumers that only read records. They give no answer, so none can change what the kernel does.
 type observers struct {
-	hazards  *hazard.Checker       // nil with Options.NoHazards
-	trips    *deadlock.TripCounter // nil without clusters
-	timeline *timeline.Recorder    // nil without Options.Record
+	hazards  *hazard.Checker        // nil with Options.NoHazards
+	trips    *deadlock.TripCounter  // nil without clusters
+	timeline *timeline.Recorder     // nil without Options.Record
+	across   *crosslaunch.Collector // nil without Options.Touched
 	counters counters.Set
 	chip     *timing.Chip
 }
@@ -27,6 +30,9 @@ func newObservers(l *names.Launch, chip *timing.Chip, o *Options, start sim.Cycl
 	}
 	if l.Ranks() > 1 {
 		all.trips = deadlock.NewTripCounter(l)
+	}
+	if o.Touched != (touched.Launch{}) {
+		all.across = crosslaunch.New(l, o.Touched)
 	}
 	if o.Record {
 		all.timeline = timeline.New(l, start, o.RecordCTAs)
@@ -43,6 +49,9 @@ func (o *observers) emit(r record.Record) {
 	}
 	if o.trips != nil {
 		o.trips.Consume(r)
+	}
+	if o.across != nil {
+		o.across.Consume(r)
 	}
 	if o.timeline != nil {
 		o.timeline.Consume(o.chip.Now, r)

@@ -7,6 +7,7 @@ package driver
 import (
 	"context"
 
+	"github.com/hopsim/hopsim/internal/touched"
 	"github.com/hopsim/hopsim/sm90"
 	"github.com/hopsim/hopsim/sm90/gmem"
 )
@@ -18,10 +19,18 @@ type Device struct {
 	Chip *sm90.Device
 	// Host is the program's memory. It is nil where there is no program.
 	Host Host
+	// CheckOrder has Launch and Queue judge work against the work that it may overlap, and Launch tell the machine which
+	// memory nothing has written. Strict adds the races in which either order gives the same bytes.
+	CheckOrder, Strict bool
 
 	allocations map[*gmem.Buffer]*Allocation
 	usedBytes   int64
 	freed       []freedRange
+
+	unwritten touched.Unwritten
+
+	order    order
+	compared map[[2]*touched.Accesses][]touched.Overlap
 
 	elapsedNs float64
 	launches  uint64
@@ -58,7 +67,10 @@ func New(p *sm90.Preset) (*Device, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Device{Preset: p, Chip: chip, allocations: map[*gmem.Buffer]*Allocation{}}, nil
+	return &Device{
+		Preset: p, Chip: chip, allocations: map[*gmem.Buffer]*Allocation{},
+		order: newOrder(), compared: map[[2]*touched.Accesses][]touched.Overlap{},
+	}, nil
 }
 
 // Run simulates a launch, and advances the clock by its time and the cost of launching.

@@ -1,9 +1,11 @@
 package driver
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"math/rand/v2"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -84,15 +86,15 @@ type rig struct {
 
 const hostBase = 0x5555_0000_0000
 
-func newRig(t *testing.T) *rig {
+func newRig(t *testing.T, morePTX ...string) *rig {
 	preset, err := sm90.LoadPreset("h100-sxm")
 	require.NoError(t, err)
 	d, err := New(preset)
 	require.NoError(t, err)
-	parsed, err := loader.Parse("test.ptx", []byte(testPTX))
+	parsed, err := loader.Parse("test.ptx", []byte(testPTX+strings.Join(morePTX, "\n")))
 	require.NoError(t, err)
 	r := &rig{T: t, Device: d, module: d.Load(Code{Parsed: parsed}), host: make([]byte, 4*pageBytes)}
-	d.Host = r
+	d.Host, d.CheckOrder = r, true
 	return r
 }
 
@@ -135,10 +137,12 @@ func (r *rig) variable(name string) *Allocation {
 	return v
 }
 
-// launch takes a uint64 for an address and a uint32 for a number.
-func (r *rig) launch(name string, args ...any) *Outcome {
+func (r *rig) launch(name string, args ...any) *Outcome { return r.launchAs(Launch{}, name, args...) }
+
+// launchAs takes a uint64 for an address and a uint32 for a number. The grid and the block default to 1.
+func (r *rig) launchAs(l Launch, name string, args ...any) *Outcome {
 	one := sm90.Dim3{1, 1, 1}
-	l := Launch{Kernel: r.kernel(name), Grid: one, Block: one}
+	l.Kernel, l.Grid, l.Block = r.kernel(name), cmp.Or(l.Grid, one), cmp.Or(l.Block, one)
 	for _, arg := range args {
 		data, err := binary.Append(nil, binary.LittleEndian, arg)
 		require.NoError(r, err)

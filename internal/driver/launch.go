@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"github.com/hopsim/hopsim/internal/ptx/loader"
+	"github.com/hopsim/hopsim/internal/touched"
+	"github.com/hopsim/hopsim/sim"
 	"github.com/hopsim/hopsim/sm90"
 )
 
@@ -17,6 +19,9 @@ type Launch struct {
 	DynamicSharedBytes   int
 	// Args holds the bytes of each parameter.
 	Args [][]byte
+	// Stream is nil for the default one. Dependent lets the launch begin before the one before it there has ended.
+	Stream    *Stream
+	Dependent bool
 }
 
 // Outcome is a launch that has run.
@@ -52,84 +57,77 @@ func (d *Device) Launch(ctx context.Context, l Launch, o sm90.Options) (*Outcome
 		k.ParamNames = append([]string{}, k.paramNamesInSource()...)
 	}
 	out, key := &Outcome{Launch: l, Pointers: d.pointersIn(l)}, keyOf(l, o)
+	defer nameAfter(out.Pointers)()
+	var r run
 	if stored := d.results.find(key); stored != nil {
-		out.Result, out.Reused, out.Touched, out.footprint = stored.result, true, stored.touched, stored.footprint
-		d.spend(stored.result.Time.Seconds * 1e9)
+		r, out.Reused = stored.run, true
+		d.spend(r.result.Time.Seconds * 1e9)
 		// L2 is nearer to what this launch would leave as it is than it would be empty.
 		d.flushDue = false
 	} else {
 		missed := strays{device: d}
 		o.ExplainAddress = missed.explain
-		restore := nameAfter(out.Pointers)
-		out.footprint = d.watch(func() { out.Result, err = d.Run(ctx, bound, o) })
-		restore()
-		if err := cmp.Or(err, out.footprint.hostErr); err != nil {
+		r, err = d.simulate(ctx, bound, o)
+		if err != nil {
 			return nil, err
 		}
-		out.Wild, out.Touched = missed.wild, out.footprint.allocations()
+		out.Wild = missed.wild
 		// What a stray access finds depends on allocations that no footprint holds.
-		if out.Result.Time.Finished && !compiled.RecordsTime && missed.known == nil {
-			d.results.offer(key, out.Result, out.footprint)
+		if r.result.Time.Finished && !compiled.RecordsTime && missed.known == nil {
+			d.results.offer(key, r)
 		}
 	}
 	d.results.previous = key
-	return out, out.footprint.apply()
+	out.Result, out.Touched, out.footprint = r.result, r.allocations, r.footprint
+	if d.CheckOrder {
+		accesses := r.accesses
+		w := &work{name: l.Kernel.BareName(), allocations: r.allocations, blocks: accesses.Blocks()}
+		w.accesses = func() *touched.Accesses { return accesses }
+		if races := d.enqueue(cmp.Or(l.Stream, d.DefaultStream()), w, l.Dependent); len(races) > 0 && !o.NoHazards {
+			out.Result = withFindings(r.result, races)
+		}
+	}
+	return out, r.footprint.apply()
 }
 
-// Image is an allocation as it was before a launch.
-type Image struct {
-	Address uint64
-	Bytes   int64
-	// Name is that of a variable or of the first pointer to it. It is empty for one that was reached through memory.
-	Name string
-	// Variable is the PTX name of the variable that it holds, if it does.
-	Variable string
-	// Pages holds the contents in order. They are shared, and must not be changed.
-	Pages [][]byte
+// run is what a simulation of a launch gave.
+type run struct {
+	result      *sm90.Result
+	footprint   *footprint
+	allocations []*Allocation
+	// accesses is nil without CheckOrder.
+	accesses *touched.Accesses
 }
 
-// Input gives, by address, the allocations that the launch touched or was given. It copies no device memory.
-// It must be called before anything else is done on the device.
-func (o *Outcome) Input() ([]Image, error) {
-	m := o.Kernel.Module
-	images := map[*Allocation]*Image{}
-	add := func(a *Allocation, name string) error {
-		variable := m.instance.VariableIn(a.Buffer)
-		if images[a] != nil || variable == "" && slices.Contains(m.owned, a) {
-			return nil // The parameters and the grid's barrier come with any launch.
-		}
-		if variable != "" {
-			name = a.Name
-		}
-		images[a] = &Image{Address: a.Address, Bytes: a.Bytes, Name: name, Variable: variable}
-		for index := range a.pages() {
-			page, err := a.currentPage(index)
-			if err != nil {
-				return err
-			}
-			images[a].Pages = append(images[a].Pages, page)
-		}
-		return nil
+func (d *Device) simulate(ctx context.Context, l sm90.Launch, o sm90.Options) (r run, err error) {
+	if d.CheckOrder {
+		r.accesses = new(touched.Accesses)
+		o.Touched = touched.Launch{Accesses: r.accesses, Unwritten: &d.unwritten}
 	}
-	var err error
-	for _, p := range o.Pointers {
-		err = cmp.Or(err, add(p.To, p.Name))
+	r.footprint = d.watch(func() { r.result, err = d.Run(ctx, l, o) })
+	if err := cmp.Or(err, r.footprint.hostErr); err != nil {
+		return r, err
 	}
-	for _, a := range o.Touched {
-		err = cmp.Or(err, add(a, ""))
+	r.allocations = r.footprint.allocations()
+	if d.CheckOrder {
+		r.accesses.MarkUnchanged(r.footprint.unchangedLines())
 	}
-	if err != nil {
-		return nil, err
-	}
-	for _, p := range o.footprint.pages {
-		if image := images[p.allocation]; image != nil {
-			image.Pages[p.index] = p.before
+	if r.result.Sample.Partial() {
+		// What the rest of the grid would have written is not known.
+		for _, a := range r.allocations {
+			d.unwritten.Forget(a.Address)
 		}
 	}
-	var list []Image
-	for _, image := range images {
-		list = append(list, *image)
+	return r, nil
+}
+
+// withFindings gives a copy of a result that has more findings. They come first among their severity, as causes.
+func withFindings(r *sm90.Result, more []sim.Finding) *sm90.Result {
+	var all sim.Findings
+	for _, f := range slices.Concat(more, r.Findings) {
+		all.Add(f)
 	}
-	slices.SortFunc(list, func(a, b Image) int { return cmp.Compare(a.Address, b.Address) })
-	return list, nil
+	with := *r
+	with.Findings = all.List()
+	return &with
 }

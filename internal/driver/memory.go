@@ -44,11 +44,19 @@ func (d *Device) AllocAt(name string, address uint64, bytes int64, fill gmem.Fil
 	return a, nil
 }
 
+// MarkUnwritten says that a new allocation holds nothing that a kernel may rely on, as one from cudaMalloc does.
+func (a *Allocation) MarkUnwritten() {
+	if a.device.CheckOrder && a.Bytes > 0 {
+		a.device.unwritten.Allocate(a.Address, a.Bytes)
+	}
+}
+
 // Free ends an allocation. A kernel that touches its addresses is then told that they were freed.
 func (d *Device) Free(a *Allocation) {
 	d.Suspend(a)
 	a.kept, a.notedIn = nil, nil
 	d.results.forget(a)
+	d.unwritten.Forget(a.Address)
 }
 
 // Suspend is Free for an allocator that caches: Resume brings the allocation back, and the results of the launches

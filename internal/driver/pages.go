@@ -5,6 +5,9 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"sort"
+
+	"github.com/hopsim/hopsim/internal/touched"
 )
 
 // Between launches an allocation keeps its contents in pages that are never changed. The chip's memory asks for a page
@@ -156,6 +159,23 @@ func (f *footprint) apply() error {
 	}
 	return nil
 }
+
+// unchangedLines gives a function that says whether a cache line holds the same bytes after the launch as before.
+func (f *footprint) unchangedLines() func(address uint64) bool {
+	changed := slices.DeleteFunc(slices.Clone(f.pages), func(p pageUse) bool { return p.after == nil })
+	slices.SortFunc(changed, func(a, b pageUse) int { return cmp.Compare(a.address(), b.address()) })
+	return func(address uint64) bool {
+		i := sort.Search(len(changed), func(i int) bool { return changed[i].address() > address }) - 1
+		if i < 0 || address-changed[i].address() >= uint64(len(changed[i].after)) {
+			return true
+		}
+		p, offset := changed[i], int(address-changed[i].address())
+		end := min(offset+touched.LineBytes, len(p.after))
+		return bytes.Equal(p.before[offset:end], p.after[offset:end])
+	}
+}
+
+func (p pageUse) address() uint64 { return p.allocation.Address + uint64(p.index*pageBytes) }
 
 // allocations lists those that the launch touched, in the order in which it first did.
 func (f *footprint) allocations() (list []*Allocation) {

@@ -48,9 +48,7 @@ type resultCache struct {
 
 type storedResult struct {
 	key, previous launchKey
-	result        *sm90.Result
-	footprint     *footprint
-	touched       []*Allocation
+	run
 }
 
 func (c *resultCache) index(key launchKey) int {
@@ -66,7 +64,7 @@ func (c *resultCache) find(key launchKey) *storedResult {
 }
 
 // offer stores the result of a launch that has run before.
-func (c *resultCache) offer(key launchKey, r *sm90.Result, f *footprint) {
+func (c *resultCache) offer(key launchKey, r run) {
 	if !c.seen[key] {
 		if c.seen == nil || len(c.seen) >= maxSeenLaunches {
 			c.seen = map[launchKey]bool{}
@@ -77,7 +75,7 @@ func (c *resultCache) offer(key launchKey, r *sm90.Result, f *footprint) {
 	if i := c.index(key); i >= 0 {
 		c.stored = slices.Delete(c.stored, i, i+1)
 	}
-	c.stored = append(c.stored, &storedResult{key, c.previous, r, f, f.allocations()})
+	c.stored = append(c.stored, &storedResult{key, c.previous, r})
 	var bytes int64
 	for i, s := range slices.Backward(c.stored) {
 		bytes += int64(len(s.footprint.pages)) * pageBytes
@@ -90,5 +88,5 @@ func (c *resultCache) offer(key launchKey, r *sm90.Result, f *footprint) {
 
 // forget drops the results that touched an allocation.
 func (c *resultCache) forget(a *Allocation) {
-	c.stored = slices.DeleteFunc(c.stored, func(s *storedResult) bool { return slices.Contains(s.touched, a) })
+	c.stored = slices.DeleteFunc(c.stored, func(s *storedResult) bool { return slices.Contains(s.allocations, a) })
 }

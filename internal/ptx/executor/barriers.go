@@ -106,3 +106,7 @@ func runFence(w *warp, s *step, active lanes) {
 	form := s.Form.(ir.Fencing)
 	w.m.Fence(s.orderedOp(form.Order, active), form.Kind)
 }
+
+func runGridDependency(w *warp, s *step, active lanes) {
+	w.m.GridDependency(sm90.Op{Site: s.site, Lanes: active}, s.Op == ir.WaitForGrid)
+}

@@ -189,6 +189,8 @@ func handlerOf(op ir.Opcode) handler {
 		return runPrintf
 	case ir.AssertFail:
 		return runAssertFail
+	case ir.WaitForGrid, ir.LaunchDependents:
+		return runGridDependency
 	case ir.Nop:
 		return runNop
 	}

@@ -117,10 +117,12 @@ const (
 
 	// The rest.
 
-	Sleep      // nanoseconds
-	Printf     // count = the addresses of the format and of the arguments
-	AssertFail // the addresses of the text and of the file's name, the line, and two that are ignored
-	Nop        // takes an issue slot
+	Sleep            // nanoseconds
+	Printf           // count = the addresses of the format and of the arguments
+	AssertFail       // the addresses of the text and of the file's name, the line, and two that are ignored
+	WaitForGrid      // griddepcontrol.wait
+	LaunchDependents // griddepcontrol.launch_dependents
+	Nop              // takes an issue slot
 
 	// Opcodes is the number of opcodes.
 	Opcodes

@@ -169,6 +169,10 @@ func (op Opcode) describe() (name string, t Traits) {
 		return "printf", Traits{Class: Ordered, Visible: true}
 	case AssertFail:
 		return "assert_fail", Traits{Class: Ordered, Ends: true}
+	case WaitForGrid:
+		return "wait_for_grid", Traits{}
+	case LaunchDependents:
+		return "launch_dependents", Traits{}
 	case Nop:
 		return "nop", Traits{}
 	}

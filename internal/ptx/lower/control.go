@@ -33,9 +33,15 @@ func lowerControl(s *statement) {
 		s.emit(ir.Instr{Op: ir.Sleep, Src: regs(s.src(0, "u32"))})
 	case "setmaxnreg":
 		lowerSetRegisters(s)
-	case "griddepcontrol", "pmevent":
-		// A launch here has no other grid to wait for, and no profiler to signal.
-		s.take("launch_dependents", "wait", "mask")
+	case "griddepcontrol":
+		if s.need("launch_dependents", "wait") == "wait" {
+			s.emit(ir.Instr{Op: ir.WaitForGrid})
+		} else {
+			s.emit(ir.Instr{Op: ir.LaunchDependents})
+		}
+	case "pmevent":
+		// There is no profiler to signal.
+		s.take("mask")
 		s.emit(ir.Instr{Op: ir.Nop})
 	}
 }

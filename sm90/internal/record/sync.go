@@ -113,6 +113,12 @@ type ClusterRoundEnd struct{ Origin }
 // ClusterWaitEnd is a barrier.cluster.wait that is over.
 type ClusterWaitEnd struct{ Op }
 
+// GridDependency is griddepcontrol.wait or, if Waits is not set, griddepcontrol.launch_dependents.
+type GridDependency struct {
+	Op
+	Waits bool
+}
+
 // Converge is some lanes meeting at a warp-wide instruction.
 type Converge struct{ Op }
 
