@@ -63,6 +63,31 @@ func TestTimingRemoteStores(t *testing.T) {
 	}), "a fence waits for the store to arrive")
 }
 
+func TestTimingTheNetworkMoves32BytesAtATime(t *testing.T) {
+	s := newStopwatch(t, func(p *sm90.Preset) { p.DSMEMSendBytesPerCycle = 1 })
+	s.shape(2, 32)
+	// The second reply of 4 bytes leaves after a whole flit.
+	wantCycles(t, 32+dsmemLatency, s.timeSender(func(w *warp, v *kernel.Value) {
+		w.Elect(func() {
+			w.Load(v, kernel.Shared(4, every(remote(tile, 1), 0)))
+			w.Load(v, kernel.Shared(4, every(remote(tile, 1), 0)))
+		})
+	}))
+}
+
+func TestTimingACopyToAnotherCTATakesItsSendersBanks(t *testing.T) {
+	s := newTMAStopwatch(t, 2048, func(p *sm90.Preset) { p.TMAStartCycles = 48 })
+	s.shape(2, 32)
+	// The copy reads its 16 wavefronts at 48, and the load is issued in the next cycle.
+	wantCycles(t, 48+16+sharedLatency, s.timeSender(func(w *warp, v *kernel.Value) {
+		w.Elect(func() {
+			w.Bulk(sm90.Bulk{Kind: sm90.BulkRemote, Source: tile, Shared: sm90.MapShared(tile, 1), Barrier: sm90.MapShared(bar, 1), Bytes: 2048})
+		})
+		w.Compute(48)
+		w.Load(v, kernel.Shared(4, every(tile, 4)))
+	}))
+}
+
 func TestTimingSignalsToAnotherCTA(t *testing.T) {
 	peerBar, peerTile := sm90.MapShared(bar, 1), sm90.MapShared(tile, 1)
 	for name, c := range map[string]struct {

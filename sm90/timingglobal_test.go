@@ -69,6 +69,12 @@ func TestTimingABacklogStallsTheWarp(t *testing.T) {
 	}
 }
 
+func TestTimingABacklogStallsAPrefetch(t *testing.T) {
+	// A partition's one slice takes 128 cycles for each of the four lines.
+	s := newStopwatch(t, func(p *sm90.Preset) { p.L2SliceGBps, p.QueueCycles = 1, 100 })
+	wantCycles(t, 3*128-100, s.timeSteps(func(w *sm90.Warp) { w.Prefetch(whole, sm90.Addresses{Base: s.buffer, Stride: 16}) }))
+}
+
 func TestTimingALaunchLastsUntilItsWritesArrive(t *testing.T) {
 	s := newStopwatch(t, nil)
 	took := s.time(func(w *warp, v *kernel.Value) { w.Store(kernel.Global(4, every(s.buffer, 4)), v) })

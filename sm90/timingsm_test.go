@@ -106,21 +106,33 @@ func TestTimingMBarrierOperations(t *testing.T) {
 }
 
 func TestTimingAWaitEndsAfterItsPhase(t *testing.T) {
-	// An arrival at 20 is made before the other warp's test, by a warp that runs ahead. One at 500 wakes a sleeper.
-	for _, arrival := range []sim.Cycles{20, 500} {
+	// An arrival at 500 wakes a sleeper. One at 20 can be made before the other warp's test, by a warp that runs ahead.
+	for _, c := range []struct{ arrivingWarp, at int }{{0, 500}, {0, 20}, {1, 20}} {
 		s := newStopwatch(t, func(p *sm90.Preset) { p.MBarrierWaitCycles = 50 })
 		s.shape(1, 64)
 		s.before = func(w *warp) { setUp(w, 32) }
 		took := s.time(func(w *warp, _ *kernel.Value) {
-			if w.Index() == 0 {
-				w.Compute(int(arrival))
+			if w.Index() == c.arrivingWarp {
+				w.Compute(c.at)
 				w.Arrive(bar)
 			} else {
 				w.Wait(bar, 0)
 			}
 		})
-		wantCycles(t, arrival+50, took.warps)
+		wantCycles(t, sim.Cycles(c.at+50), took.warps, "%+v", c)
 	}
+}
+
+func TestTimingMBarrierOperationsQueueForTheDataPipe(t *testing.T) {
+	conflicts := func(w *sm90.Warp) {
+		w.Store(&sm90.Access{Op: whole, Space: sm90.Shared, WidthBytes: 4, Addresses: sm90.Addresses{Base: tile, Stride: 128}}, make([]byte, 128))
+	}
+	initialise := func(w *sm90.Warp) { w.InitBarrier(whole, bar, 64) }
+	wantCycles(t, 32, newStopwatch(t, nil).timeSteps(conflicts, initialise), "init")
+	wantCycles(t, 160+32, newStopwatch(t, nil).timeSteps(initialise, func(w *sm90.Warp) { w.Stall(0, 160) }, conflicts, func(w *sm90.Warp) {
+		_, ready := w.Arrive(whole, sm90.Arrival{Barrier: bar, Count: 1})
+		w.Stall(0, ready)
+	}), "arrive")
 }
 
 func fragment(registers int) (f sm90.Fragment) {
@@ -160,6 +172,16 @@ func TestTimingMMAUsesOneOfFourTensorCores(t *testing.T) {
 			w.Stall(0, ready)
 		}), name)
 	}
+}
+
+func TestTimingMMAStallsItsWarpAndWaitsForItsOperands(t *testing.T) {
+	const cycles, latency, operandsAt = 4096 / 128, 10, 500
+	mma := sm90.Product{M: 16, N: 8, K: 16, A: dtype.F16, B: dtype.F16, D: dtype.F32}
+	a, b, d := mma.Registers()
+	var ready sm90.Token
+	s := newStopwatch(t, func(p *sm90.Preset) { p.TensorFLOPPerCycle, p.TensorCycles = 512, latency })
+	wantCycles(t, cycles-latency, s.timeSteps(func(w *sm90.Warp) { ready = w.MMA(whole, &mma, operandsAt, fragment(a), fragment(b), fragment(d)) }))
+	wantCycles(t, operandsAt+latency, ready)
 }
 
 func TestTimingWgmma(t *testing.T) {
