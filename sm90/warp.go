@@ -57,7 +57,7 @@ type Warp struct {
 // and its counts of commits can stay, because only their differences matter.
 func (w *Warp) begin(ctaStart sim.Cycles, threads int) {
 	w.clock.Begin(&w.m.chip, w.origin, ctaStart)
-	spin.Of(w).Begin(&w.m.watchdog.spin)
+	spin.Of(&w.spinState).Begin(&w.m.watchdog.spin)
 	w.live, w.asleep, w.parked = smem.AllLanes>>(WarpSize-threads), 0, 0
 	w.site, w.synchronised, w.extraRegisters, w.atCluster = 0, 0, 0, clusterArrivals{}
 	w.code = w.m.launch.Program.Start(w)

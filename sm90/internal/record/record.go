@@ -2,7 +2,7 @@
 //
 // An operation of sm90.Warp resolves its addresses, moves its bytes, changes its barriers, and then describes what it
 // did in one record. Whatever happens later, such as a copy landing or a phase ending, has a record of its own.
-// Package timing answers a record with cycles. Packages counters, hazard, timeline and deadlock only read it.
+// Package timing answers a record with cycles. The other consumers, such as counters and hazard, only read it.
 //
 // Records follow three rules, so that a stream of them can be stored, compared or handed to another core:
 //
@@ -11,7 +11,8 @@
 //   - A record is lent for one call. Its slices and pointers are the machine's scratch space, so a consumer copies
 //     what it keeps, and changes nothing.
 //   - A record says where in its cluster something happened, and only ClusterBegin says which cluster that is.
-//     Clusters that do the same to their shared memory therefore give the same records, apart from Slot and the times.
+//     Clusters that do the same with shared memory and barriers therefore give the same records of that, apart from
+//     Slot and the times.
 package record
 
 import (
