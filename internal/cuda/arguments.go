@@ -20,17 +20,27 @@ type handler struct {
 	function reflect.Value
 	// needsDevice is unset for a call that works after a kernel has faulted.
 	needsDevice bool
+	// hasStream is set for an inStream.
+	hasStream bool
 }
 
-func (h handler) invoke(c *Call) error {
+// inStream wraps a handler whose C function has one more parameter, a stream, which need only be checked.
+type inStream struct{ function any }
+
+func (p *Process) invoke(h handler) error {
 	var args []reflect.Value
-	words := c.Args[:]
+	words := p.call.Args[:]
 	for t := range h.function.Type().Ins() {
 		if t == reflect.TypeFor[dim3]() {
 			args, words = append(args, reflect.ValueOf(dim3{uint32(words[0]), uint32(words[0] >> 32), uint32(words[1])})), words[2:]
 		} else {
 			// The conversion drops the high bits of a narrow argument, which hold anything.
 			args, words = append(args, reflect.ValueOf(words[0]).Convert(t)), words[1:]
+		}
+	}
+	if h.hasStream {
+		if err := p.checkStream(words[0]); err != nil {
+			return err
 		}
 	}
 	results := h.function.Call(args)

@@ -18,7 +18,7 @@ const (
 )
 
 func (p *Process) copyCalls() table {
-	// waiting makes the synchronous form of a call. The stream is its last argument, which nothing here needs.
+	// waiting makes the synchronous form of a call.
 	waiting := func(err error) error { return cmp.Or(err, p.synchronize()) }
 	directed := func(d direction) func(dst, src, bytes uint64) error {
 		return func(dst, src, bytes uint64) error { return p.copy1D(dst, src, bytes, d) }
@@ -37,48 +37,51 @@ func (p *Process) copyCalls() table {
 		}
 	}
 	return table{
-		"cudaMemcpy":                           func(dst, src, bytes uint64, d direction) error { return waiting(p.copy1D(dst, src, bytes, d)) },
-		"cudaMemcpyAsync":                      p.copy1D,
-		"cuMemcpy":                             directedWaiting(inferred),
-		"cuMemcpyHtoD_v2":                      directedWaiting(hostToDevice),
-		"cuMemcpyDtoH_v2":                      directedWaiting(deviceToHost),
-		"cuMemcpyDtoD_v2 cuMemcpyDtoDAsync_v2": directed(deviceToDevice),
-		"cuMemcpyAsync":                        directed(inferred),
-		"cuMemcpyHtoDAsync_v2":                 directed(hostToDevice),
-		"cuMemcpyDtoHAsync_v2":                 directed(deviceToHost),
-		"cudaMemcpyPeer cudaMemcpyPeerAsync": func(dst uint64, dstDevice int32, src uint64, srcDevice int32, bytes uint64) error {
-			if err := cmp.Or(checkDevice(dstDevice), checkDevice(srcDevice)); err != nil {
-				return err
-			}
-			return p.copy1D(dst, src, bytes, deviceToDevice)
-		},
+		"cudaMemcpy":           func(dst, src, bytes uint64, d direction) error { return waiting(p.copy1D(dst, src, bytes, d)) },
+		"cudaMemcpyAsync":      inStream{p.copy1D},
+		"cuMemcpy":             directedWaiting(inferred),
+		"cuMemcpyHtoD_v2":      directedWaiting(hostToDevice),
+		"cuMemcpyDtoH_v2":      directedWaiting(deviceToHost),
+		"cuMemcpyDtoD_v2":      directed(deviceToDevice),
+		"cuMemcpyDtoDAsync_v2": inStream{directed(deviceToDevice)},
+		"cuMemcpyAsync":        inStream{directed(inferred)},
+		"cuMemcpyHtoDAsync_v2": inStream{directed(hostToDevice)},
+		"cuMemcpyDtoHAsync_v2": inStream{directed(deviceToHost)},
+		"cudaMemcpyPeer":       p.copyPeer,
+		"cudaMemcpyPeerAsync":  inStream{p.copyPeer},
 		"cudaMemcpyBatchAsync cuMemcpyBatchAsync cuMemcpyBatchAsync_v2": p.copyBatch,
 		"cudaMemcpy2D": func(dst, dstPitch, src, srcPitch, width, height uint64, d direction) error {
 			return waiting(p.copy2D(dst, dstPitch, src, srcPitch, width, height, d))
 		},
-		"cudaMemcpy2DAsync":                    p.copy2D,
+		"cudaMemcpy2DAsync":                    inStream{p.copy2D},
 		"cuMemcpy2D_v2 cuMemcpy2DUnaligned_v2": func(at uint64) error { return waiting(p.driverCopy2D(at)) },
-		"cuMemcpy2DAsync_v2":                   p.driverCopy2D,
+		"cuMemcpy2DAsync_v2":                   inStream{p.driverCopy2D},
 		"cudaMemcpy3D":                         func(at uint64) error { return waiting(p.copy3D(at)) },
-		"cudaMemcpy3DAsync":                    p.copy3D,
+		"cudaMemcpy3DAsync":                    inStream{p.copy3D},
 		"cuMemcpy3D_v2":                        func(at uint64) error { return waiting(p.driverCopy3D(at)) },
-		"cuMemcpy3DAsync_v2":                   p.driverCopy3D,
+		"cuMemcpy3DAsync_v2":                   inStream{p.driverCopy3D},
 		"cudaMemcpyToSymbol": func(symbol, src, bytes, offset uint64, d direction) error {
 			return waiting(p.copyToSymbol(symbol, src, bytes, offset, d))
 		},
 		"cudaMemcpyFromSymbol": func(dst, symbol, bytes, offset uint64, d direction) error {
 			return waiting(p.copyFromSymbol(dst, symbol, bytes, offset, d))
 		},
-		"cudaMemcpyToSymbolAsync":   p.copyToSymbol,
-		"cudaMemcpyFromSymbolAsync": p.copyFromSymbol,
+		"cudaMemcpyToSymbolAsync":   inStream{p.copyToSymbol},
+		"cudaMemcpyFromSymbolAsync": inStream{p.copyFromSymbol},
 
-		"cudaMemset cudaMemsetAsync cuMemsetD8_v2 cuMemsetD8Async":         set1D(1),
-		"cuMemsetD16_v2 cuMemsetD16Async":                                  set1D(2),
-		"cuMemsetD32_v2 cuMemsetD32Async":                                  set1D(4),
-		"cudaMemset2D cudaMemset2DAsync cuMemsetD2D8_v2 cuMemsetD2D8Async": set2D(1),
-		"cuMemsetD2D16_v2 cuMemsetD2D16Async":                              set2D(2),
-		"cuMemsetD2D32_v2 cuMemsetD2D32Async":                              set2D(4),
-		"cudaMemset3D cudaMemset3DAsync":                                   p.set3D,
+		"cudaMemset cuMemsetD8_v2":            set1D(1),
+		"cudaMemsetAsync cuMemsetD8Async":     inStream{set1D(1)},
+		"cuMemsetD16_v2":                      set1D(2),
+		"cuMemsetD16Async":                    inStream{set1D(2)},
+		"cuMemsetD32_v2":                      set1D(4),
+		"cuMemsetD32Async":                    inStream{set1D(4)},
+		"cudaMemset2D cuMemsetD2D8_v2":        set2D(1),
+		"cudaMemset2DAsync cuMemsetD2D8Async": inStream{set2D(1)},
+		"cuMemsetD2D16_v2":                    set2D(2),
+		"cuMemsetD2D16Async":                  inStream{set2D(2)},
+		"cuMemsetD2D32_v2":                    set2D(4),
+		"cuMemsetD2D32Async":                  inStream{set2D(4)},
+		"cudaMemset3D cudaMemset3DAsync":      p.set3D,
 	}
 }
 
@@ -90,10 +93,14 @@ func (p *Process) copy1D(dst, src, bytes uint64, d direction) error {
 	return p.copy(rows{address: dst}, rows{address: src}, extent{bytes, 1, 1}, d)
 }
 
-func (p *Process) copy2D(dst, dstPitch, src, srcPitch, widthBytes, height uint64, d direction) error {
-	if widthBytes > min(dstPitch, srcPitch) {
-		return reject(p.either(invalidPitch, invalidValue), "the width of %d bytes is more than a pitch of %d", widthBytes, min(dstPitch, srcPitch))
+func (p *Process) copyPeer(dst uint64, dstDevice int32, src uint64, srcDevice int32, bytes uint64) error {
+	if err := cmp.Or(checkDevice(dstDevice), checkDevice(srcDevice)); err != nil {
+		return err
 	}
+	return p.copy1D(dst, src, bytes, deviceToDevice)
+}
+
+func (p *Process) copy2D(dst, dstPitch, src, srcPitch, widthBytes, height uint64, d direction) error {
 	return p.copy(rows{address: dst, pitchBytes: dstPitch}, rows{address: src, pitchBytes: srcPitch}, extent{widthBytes, height, 1}, d)
 }
 
@@ -198,6 +205,9 @@ func (p *Process) set3D(pointerAddress uint64, value uint32, extentAddress uint6
 }
 
 func (p *Process) copyToSymbol(symbol, src, bytes, offset uint64, d direction) error {
+	if d == hostToHost || d == deviceToHost {
+		return invalidDirection
+	}
 	dst, err := p.symbolRange(symbol, bytes, offset)
 	if err != nil {
 		return err
@@ -206,6 +216,9 @@ func (p *Process) copyToSymbol(symbol, src, bytes, offset uint64, d direction) e
 }
 
 func (p *Process) copyFromSymbol(dst, symbol, bytes, offset uint64, d direction) error {
+	if d == hostToHost || d == hostToDevice {
+		return invalidDirection
+	}
 	src, err := p.symbolRange(symbol, bytes, offset)
 	if err != nil {
 		return err

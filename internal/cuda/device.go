@@ -2,6 +2,8 @@ package cuda
 
 import (
 	"cmp"
+	"maps"
+	"slices"
 	"strings"
 )
 
@@ -27,10 +29,12 @@ func (p *Process) gives(value int) func(out uint64) error {
 }
 
 func (p *Process) deviceQueries() table {
+	const lazyLoading = 2
 	return table{
 		"cudaGetDeviceCount cuDeviceGetCount":                             p.gives(1),
 		"cudaGetDevice cudaChooseDevice cuCtxGetDevice cuCtxGetDevice_v2": p.gives(0),
 		"cudaDriverGetVersion cuDriverGetVersion":                         p.gives(driverVersion),
+		"cuModuleGetLoadingMode":                                          p.gives(lazyLoading),
 		"cudaRuntimeGetVersion":                                           p.runtimeVersion,
 		"cudaSetDevice cudaInitDevice":                                    checkDevice,
 		"cuDeviceGet":                                                     func(out uint64, device int32) error { return cmp.Or(checkDevice(device), p.put32(out, 0)) },
@@ -54,8 +58,10 @@ func (p *Process) deviceQueries() table {
 		"cudaDeviceCanAccessPeer cuDeviceCanAccessPeer": func(out uint64, device, peer int32) error {
 			return cmp.Or(checkDevice(device), checkDevice(peer), p.put32(out, 0))
 		},
-		"cudaDeviceReset cudaThreadExit cuDevicePrimaryCtxReset_v2 cuCtxDestroy_v2": p.reset,
-		"cuCtxCreate_v2 cuCtxCreate_v3 cuCtxCreate_v4 cuCtxGetCurrent cuDevicePrimaryCtxRetain": func(out uint64) error {
+		"cudaDeviceReset cudaThreadExit cuDevicePrimaryCtxReset_v2": p.reset,
+		"cuCtxCreate_v2 cuCtxCreate_v3 cuCtxCreate_v4":              p.createContext,
+		"cuCtxDestroy_v2": p.destroyContext,
+		"cuCtxGetCurrent cuDevicePrimaryCtxRetain": func(out uint64) error {
 			return p.put64(out, onlyContext)
 		},
 		"cuCtxPopCurrent_v2": func(out uint64) { p.putOptional(out, onlyContext, 8) },
@@ -67,15 +73,16 @@ func (p *Process) deviceQueries() table {
 }
 
 func (p *Process) contextCalls() table {
-	const mapHost = 8
+	const mapHost, fourByteBanks = 8, 1
 	return table{
 		"cudaDeviceSynchronize cudaThreadSynchronize cuCtxSynchronize cuCtxSynchronize_v2": p.synchronize,
 		"cudaGetDeviceFlags cuCtxGetFlags":                                                 p.gives(mapHost),
 		"cudaDeviceGetCacheConfig cuCtxGetCacheConfig":                                     p.gives(0),
+		"cudaDeviceGetSharedMemConfig cuCtxGetSharedMemConfig":                             p.gives(fourByteBanks),
 		"cudaDeviceGetLimit cuCtxGetLimit":                                                 p.getLimit,
 		"cudaDeviceSetLimit cuCtxSetLimit":                                                 p.setLimit,
 		"cudaMemGetInfo cuMemGetInfo_v2": func(free, total uint64) {
-			p.putOptional(free, uint64(max(p.totalBytes()-p.device.UsedBytes(), 0)), 8)
+			p.putOptional(free, uint64(p.freeBytes()), 8)
 			p.putOptional(total, uint64(p.totalBytes()), 8)
 		},
 		"cudaDeviceSetCacheConfig cuCtxSetCacheConfig cudaDeviceSetSharedMemConfig cuCtxSetSharedMemConfig": succeed,
@@ -104,12 +111,29 @@ func (p *Process) reset() {
 		return
 	}
 	p.flushOutput()
-	for _, a := range p.memory {
-		if a.kind == managed || a.kind == pinned {
-			p.program.Unmap(a.Address, a.Bytes)
-		}
+	for _, a := range p.allocations() {
+		p.release(a)
+	}
+	for _, handle := range slices.Sorted(maps.Keys(p.modules)) {
+		p.unload(handle)
 	}
 	p.gpu = nil
+}
+
+func (p *Process) createContext(out uint64) error {
+	if p.contexts == 0 && p.gpu != nil {
+		p.contexts++ // The primary context is in use, and outlives this one.
+	}
+	p.contexts++
+	return p.put64(out, onlyContext)
+}
+
+// destroyContext frees nothing until the last one goes, since what belongs to which is not known.
+func (p *Process) destroyContext() {
+	p.contexts = max(p.contexts-1, 0)
+	if p.contexts == 0 {
+		p.reset()
+	}
 }
 
 // defaultLimits is by cudaLimit: the stack, printf's buffer, malloc's heap, the depth and number of launches from the

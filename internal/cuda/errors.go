@@ -35,6 +35,7 @@ const (
 	misalignedAddress         code = 716
 	launchFailure             code = 719
 	cooperativeLaunchTooLarge code = 720
+	notPermitted              code = 800
 	notSupported              code = 801
 	invalidClusterSize        code = 912
 )
@@ -71,6 +72,7 @@ func (c code) text() errorText {
 		misalignedAddress:         {"MisalignedAddress", "MISALIGNED_ADDRESS", "misaligned address"},
 		launchFailure:             {"LaunchFailure", "LAUNCH_FAILED", "unspecified launch failure"},
 		cooperativeLaunchTooLarge: {"CooperativeLaunchTooLarge", "COOPERATIVE_LAUNCH_TOO_LARGE", "too many blocks in cooperative launch"},
+		notPermitted:              {"NotPermitted", "NOT_PERMITTED", "operation not permitted"},
 		notSupported:              {"NotSupported", "NOT_SUPPORTED", "operation not supported"},
 		invalidClusterSize:        {"InvalidClusterSize", "INVALID_CLUSTER_SIZE", "a kernel launch error has occurred due to cluster misconfiguration"},
 		999:                       {"Unknown", "UNKNOWN", "unknown error"},

@@ -18,14 +18,18 @@ func (p *Process) bind() map[string]handler {
 	add := func(needsDevice bool, tables ...table) {
 		for _, t := range tables {
 			for names, f := range t {
+				queued, hasStream := f.(inStream)
+				if hasStream {
+					f = queued.function
+				}
 				for name := range strings.FieldsSeq(names) {
-					handlers[name] = handler{reflect.ValueOf(f), needsDevice}
+					handlers[name] = handler{reflect.ValueOf(f), needsDevice, hasStream}
 				}
 			}
 		}
 	}
 	add(false, p.hostCalls(), p.deviceQueries(), p.registrationCalls(), p.pythonHostCalls())
-	add(true, p.contextCalls(), p.memoryCalls(), p.copyCalls(), p.streamCalls(), p.moduleCalls(), p.functionCalls(),
+	add(true, p.contextCalls(), p.memoryCalls(), p.pointerCalls(), p.copyCalls(), p.streamCalls(), p.moduleCalls(), p.functionCalls(),
 		p.occupancyCalls(), p.launchCalls(), p.tensorMapCalls(), p.pythonDeviceCalls())
 	return handlers
 }

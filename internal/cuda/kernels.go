@@ -97,6 +97,9 @@ func (p *Process) functionCalls() table {
 		"cudaFuncGetName cuFuncGetName cuKernelGetName": func(out, handle uint64) error {
 			return p.withFunction(handle, func(f *function) error { return p.put64(out, p.lastingString(f.Entry.Name)) })
 		},
+		"cudaFuncGetParamCount cuFuncGetParamCount cuKernelGetParamCount": func(handle, out uint64) error {
+			return p.withFunction(handle, func(f *function) error { return p.put64(out, uint64(len(f.Entry.Params))) })
+		},
 		"cudaFuncGetParamInfo cuFuncGetParamInfo cuKernelGetParamInfo": func(handle, index, offset, bytes uint64) error {
 			return p.withFunction(handle, func(f *function) error {
 				if index >= uint64(len(f.Entry.Params)) {
@@ -167,8 +170,10 @@ func (p *Process) setFunctionAttribute(handle uint64, a functionAttribute, value
 		_, settable := f.settable[a]
 		static := f.Entry.StaticSharedBytes()
 		switch {
-		case !settable, a == maxDynamicShared && value < 0, a == preferredCarveout && (value < -1 || value > 100):
+		case !settable, a != preferredCarveout && value < 0, a == preferredCarveout && (value < -1 || value > 100):
 			return invalidValue
+		case a >= requiredClusterWidth && a <= requiredClusterDepth && f.Entry.RequiredCluster != (sm90.Dim3{}):
+			return reject(notPermitted, "%s was compiled for clusters of %v", shortName(f.Kernel), f.Entry.RequiredCluster)
 		case a == maxDynamicShared && static+int(value) > sm90.MaxSharedBytes:
 			return reject(invalidValue, "%s has %d bytes of static shared memory, and with %d dynamic that passes the limit of %d",
 				shortName(f.Kernel), static, value, sm90.MaxSharedBytes)

@@ -161,8 +161,13 @@ func (f *function) maxClusterSize(c launchConfig) int {
 
 // clusterOf gives the shape of a launch's clusters, which is zero if it has none.
 func (f *function) clusterOf(c launchConfig) (sm90.Dim3, error) {
-	cluster := cmp.Or(c.cluster.shape(), f.requiredCluster())
+	required := f.requiredCluster()
+	cluster := cmp.Or(c.cluster.shape(), required)
 	switch {
+	case cluster != sm90.Dim3{} && slices.Contains(cluster[:], 0):
+		return cluster, reject(invalidClusterSize, "a cluster's sizes are %d, %d and %d; each must be at least 1", cluster[0], cluster[1], cluster[2])
+	case required != sm90.Dim3{} && cluster != required:
+		return cluster, reject(invalidClusterSize, "the cluster is %v, but the kernel requires %v", cluster, required)
 	case cluster == sm90.Dim3{} && f.settable[clusterSizeMustBeSet] != 0:
 		return cluster, reject(invalidClusterSize, "the kernel must be launched with a cluster shape")
 	case max(cluster[0], cluster[1], cluster[2]) > sm90.MaxClusterSize || cluster.Count() > sm90.MaxClusterSize:
@@ -181,6 +186,8 @@ func (p *Process) loadArguments(f *function, list, extra uint64) ([][]byte, erro
 	switch {
 	case len(params) == 0:
 		return nil, nil
+	case list != 0 && extra != 0:
+		return nil, reject(invalidValue, "it was given arguments in both kernelParams and extra")
 	case list != 0:
 		if err := p.load(list, addresses); err != nil {
 			return nil, err

@@ -3,7 +3,9 @@ package cuda
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"math/bits"
+	"slices"
 
 	"github.com/hopsim/hopsim/internal/driver"
 )
@@ -25,30 +27,27 @@ const (
 type allocation struct {
 	*driver.Allocation
 	kind memoryKind
+	// flags are those of cudaHostAlloc.
+	flags uint32
 }
-
-// registerBytes is the unit in which host memory is registered.
-const registerBytes = 256
 
 func (p *Process) memoryCalls() table {
 	allocator := func(kind memoryKind) func(out, bytes uint64) error {
-		return func(out, bytes uint64) error { return p.malloc(kind, out, bytes) }
+		return func(out, bytes uint64) error { return p.malloc(kind, out, bytes, 0) }
 	}
 	return table{
-		"cudaMalloc cudaMallocAsync cudaMallocFromPoolAsync cuMemAlloc_v2 cuMemAllocAsync cuMemAllocFromPoolAsync": allocator(onDevice),
-		"cudaMallocManaged cuMemAllocManaged":                           allocator(managed),
-		"cudaMallocHost cudaHostAlloc cuMemAllocHost_v2 cuMemHostAlloc": allocator(pinned),
-		"cudaMallocPitch cuMemAllocPitch_v2":                            p.mallocPitch,
-		"cudaMalloc3D":                                                  p.malloc3D,
-		"cudaFree cuMemFree_v2":                                         func(at uint64) error { return cmp.Or(p.free(at, false), p.synchronize()) },
-		"cudaFreeHost cuMemFreeHost":                                    func(at uint64) error { return cmp.Or(p.free(at, true), p.synchronize()) },
-		"cudaFreeAsync cuMemFreeAsync":                                  func(at uint64) error { return p.free(at, false) },
-		"cudaHostRegister cuMemHostRegister_v2":                         p.register,
-		"cudaHostUnregister cuMemHostUnregister":                        p.unregister,
-		"cudaHostGetDevicePointer cuMemHostGetDevicePointer_v2":         p.hostDevicePointer,
-		"cudaPointerGetAttributes":                                      p.pointerAttributes,
-		"cuPointerGetAttribute":                                         p.pointerAttribute,
-		"cuMemGetAddressRange_v2":                                       p.addressRange,
+		"cudaMalloc cuMemAlloc_v2 cudaMallocFromPoolAsync cuMemAllocFromPoolAsync": allocator(onDevice),
+		"cudaMallocAsync cuMemAllocAsync":                                          inStream{allocator(onDevice)},
+		"cudaMallocManaged cuMemAllocManaged":                                      p.mallocManaged,
+		"cudaMallocHost cuMemAllocHost_v2":                                         allocator(pinned),
+		"cudaHostAlloc cuMemHostAlloc":                                             p.hostAlloc,
+		"cudaMallocPitch cuMemAllocPitch_v2":                                       p.mallocPitch,
+		"cudaMalloc3D":                                                             p.malloc3D,
+		"cudaFree cuMemFree_v2":                                                    func(at uint64) error { return cmp.Or(p.free(at, false), p.synchronize()) },
+		"cudaFreeHost cuMemFreeHost":                                               func(at uint64) error { return cmp.Or(p.free(at, true), p.synchronize()) },
+		"cudaFreeAsync cuMemFreeAsync":                                             inStream{func(at uint64) error { return p.free(at, false) }},
+		"cudaHostRegister cuMemHostRegister_v2":                                    p.register,
+		"cudaHostUnregister cuMemHostUnregister":                                   p.unregister,
 		"cudaDeviceGetDefaultMemPool cudaDeviceGetMemPool cuDeviceGetDefaultMemPool cuDeviceGetMemPool cudaMemPoolCreate cuMemPoolCreate": func(out uint64) error {
 			return p.put64(out, p.newHandle())
 		},
@@ -60,12 +59,19 @@ func (p *Process) memoryCalls() table {
 	}
 }
 
+func (p *Process) freeBytes() int64 { return max(p.totalBytes()-(p.device.UsedBytes()-p.hostBytes), 0) }
+
+// allocations lists those that the program made, by address.
+func (p *Process) allocations() []*allocation {
+	return slices.SortedFunc(maps.Values(p.memory), func(a, b *allocation) int { return cmp.Compare(a.Address, b.Address) })
+}
+
 // allocate makes memory of any kind but registered. It does not yet lie in the program.
 func (p *Process) allocate(kind memoryKind, bytes uint64) (*allocation, error) {
-	if free := max(p.totalBytes()-p.device.UsedBytes(), 0); bytes > uint64(free) {
+	if free := p.freeBytes(); bytes > uint64(free) && kind != pinned {
 		return nil, reject(outOfMemory, "%d bytes were asked for, and %s has %d free", bytes, p.preset.Name, free)
 	}
-	a, err := p.device.Alloc("", int64(bytes), nil)
+	a, err := p.device.Alloc("", int64(min(bytes, maxSpanBytes)), nil)
 	if err != nil {
 		return nil, outOfMemory
 	}
@@ -74,11 +80,30 @@ func (p *Process) allocate(kind memoryKind, bytes uint64) (*allocation, error) {
 
 func (p *Process) track(a *driver.Allocation, kind memoryKind) *allocation {
 	a.Name = fmt.Sprintf("the allocation at %#x", a.Address)
-	p.memory[a.Address] = &allocation{a, kind}
+	p.memory[a.Address] = &allocation{Allocation: a, kind: kind}
+	if p.memory[a.Address].onHost() {
+		p.hostBytes += a.Bytes
+	}
 	return p.memory[a.Address]
 }
 
-func (p *Process) malloc(kind memoryKind, out, bytes uint64) error {
+func (p *Process) mallocManaged(out, bytes uint64, flags uint32) error {
+	const attachGlobal, attachHost = 1, 2
+	if flags != attachGlobal && flags != attachHost {
+		return reject(invalidValue, "the flags are %d; they must be cudaMemAttachGlobal or cudaMemAttachHost", flags)
+	}
+	return p.malloc(managed, out, bytes, 0)
+}
+
+func (p *Process) hostAlloc(out, bytes uint64, flags uint32) error {
+	const portableMappedWriteCombined = 7
+	if flags&^portableMappedWriteCombined != 0 {
+		return invalidValue
+	}
+	return p.malloc(pinned, out, bytes, flags)
+}
+
+func (p *Process) malloc(kind memoryKind, out, bytes uint64, flags uint32) error {
 	switch {
 	case out == 0, bytes == 0 && p.call.Runtime == 0:
 		return invalidValue
@@ -95,6 +120,7 @@ func (p *Process) malloc(kind memoryKind, out, bytes uint64) error {
 			return outOfMemory
 		}
 		a.Mirror(a.Address)
+		a.flags = flags
 	}
 	return p.put64(out, a.Address)
 }
@@ -116,7 +142,7 @@ func (p *Process) mallocPitch(out, pitch, widthBytes, height uint64) error {
 	if err := p.put64(pitch, pitchOf(widthBytes)); err != nil {
 		return err
 	}
-	return p.malloc(onDevice, out, product(pitchOf(widthBytes), height))
+	return p.malloc(onDevice, out, product(pitchOf(widthBytes), height), 0)
 }
 
 // pitchedPointer is cudaPitchedPtr, and extent is cudaExtent or cudaPos, whose first member counts bytes.
@@ -134,7 +160,7 @@ func (p *Process) malloc3D(out, extentAddress uint64) error {
 	if err := p.store(out, pitchedPointer{0, pitchOf(e.Bytes), e.Bytes, e.Rows}); err != nil {
 		return err
 	}
-	return p.malloc(onDevice, out, product(product(pitchOf(e.Bytes), e.Rows), e.Slices))
+	return p.malloc(onDevice, out, product(product(pitchOf(e.Bytes), e.Rows), e.Slices), 0)
 }
 
 func (p *Process) free(address uint64, host bool) error {
@@ -146,38 +172,20 @@ func (p *Process) free(address uint64, host bool) error {
 		return reject(invalidValue, "no allocation starts at %#x; it may have been freed already", address)
 	case host != (a.kind == pinned):
 		return reject(invalidValue, "memory from cudaMallocHost is freed by cudaFreeHost, and all other by cudaFree")
-	case a.kind == managed || a.kind == pinned:
-		p.program.Unmap(a.Address, a.Bytes)
 	}
 	p.release(a)
 	return nil
 }
 
 func (p *Process) release(a *allocation) {
+	if a.HostAddress == a.Address && a.kind != registered {
+		p.program.Unmap(a.Address, a.Bytes)
+	}
+	if a.onHost() {
+		p.hostBytes -= a.Bytes
+	}
 	delete(p.memory, a.Address)
 	p.device.Free(a.Allocation)
-}
-
-func (p *Process) register(address, bytes uint64) error {
-	start := address / registerBytes * registerBytes
-	if bytes == 0 || bytes > uint64(p.totalBytes()) || p.program.Read(make([]byte, 1), address+bytes-1) != nil {
-		return invalidValue
-	}
-	a, err := p.device.AllocAt("", max(start, registerBytes), int64(address+bytes-start), nil)
-	if err != nil {
-		return alreadyRegistered
-	}
-	p.track(a, registered).Mirror(start)
-	return nil
-}
-
-func (p *Process) unregister(address uint64) error {
-	a := p.memory[address/registerBytes*registerBytes]
-	if a == nil || a.kind != registered {
-		return notRegistered
-	}
-	p.release(a)
-	return nil
 }
 
 // find gives the allocation that holds the byte at an address, or nil.
@@ -189,9 +197,9 @@ func (p *Process) find(address uint64) *allocation {
 	case p.memory[a.Address] != nil:
 		return p.memory[a.Address]
 	case a.HostAddress != 0:
-		return &allocation{a, managed} // a __managed__ variable
+		return &allocation{Allocation: a, kind: managed} // a __managed__ variable
 	}
-	return &allocation{a, onDevice}
+	return &allocation{Allocation: a, kind: onDevice}
 }
 
 // onHost reports whether the memory is in the host's DRAM.
@@ -199,76 +207,6 @@ func (a *allocation) onHost() bool { return a == nil || a.kind == pinned || a.ki
 
 // addressable reports whether the host can use the memory's address too.
 func (a *allocation) addressable() bool { return a.onHost() || a.kind == managed }
-
-func (p *Process) hostDevicePointer(out, address uint64) error {
-	if a := p.find(address); a == nil || !a.addressable() {
-		return invalidValue
-	}
-	return p.put64(out, address)
-}
-
-// The values of cudaMemoryType. CUmemorytype has the same for the host and the device.
-const (
-	typeUnregistered = 0
-	typeHost         = 1
-	typeDevice       = 2
-	typeManaged      = 3
-)
-
-func (p *Process) pointerAttributes(out, address uint64) error {
-	const noDevice = -2
-	attributes := struct {
-		Type, Device               int32
-		DevicePointer, HostPointer uint64
-	}{typeDevice, 0, address, address}
-	switch a := p.find(address); {
-	case a == nil:
-		attributes.Type, attributes.Device, attributes.DevicePointer = typeUnregistered, noDevice, 0
-	case a.onHost():
-		attributes.Type = typeHost
-	case a.kind == managed:
-		attributes.Type = typeManaged
-	default:
-		attributes.HostPointer = 0
-	}
-	return p.store(out, attributes)
-}
-
-func (p *Process) pointerAttribute(out uint64, attribute int32, address uint64) error {
-	const context, memoryType, devicePointer, hostPointer, isManaged, ordinal, rangeStart, rangeSize = 1, 2, 3, 4, 8, 9, 11, 12
-	a := p.find(address)
-	switch {
-	case a == nil, attribute == hostPointer && !a.addressable():
-		return invalidValue
-	case attribute == context:
-		return p.put64(out, onlyContext)
-	case attribute == memoryType && a.onHost():
-		return p.put32(out, typeHost)
-	case attribute == memoryType:
-		return p.put32(out, typeDevice)
-	case attribute == devicePointer, attribute == hostPointer:
-		return p.put64(out, address)
-	case attribute == isManaged:
-		return p.put32(out, bit(a.kind == managed))
-	case attribute == ordinal:
-		return p.put32(out, 0)
-	case attribute == rangeStart:
-		return p.put64(out, a.Address)
-	case attribute == rangeSize:
-		return p.put64(out, uint64(a.Bytes))
-	}
-	return refusal(fmt.Sprint("cuPointerGetAttribute with attribute ", attribute))
-}
-
-func (p *Process) addressRange(base, bytes, address uint64) error {
-	a := p.find(address)
-	if a == nil {
-		return notFound
-	}
-	p.putOptional(base, a.Address, 8)
-	p.putOptional(bytes, uint64(a.Bytes), 8)
-	return nil
-}
 
 func bit(set bool) int {
 	if set {

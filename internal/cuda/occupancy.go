@@ -52,13 +52,16 @@ func (p *Process) maxActiveBlocks(out, handle uint64, threads int32, dynamicShar
 }
 
 func (p *Process) availableDynamicShared(out, handle uint64, ctas, threads int32) error {
+	if ctas <= 0 || threads <= 0 {
+		return invalidValue
+	}
 	return p.withFunction(handle, func(f *function) (err error) {
 		tooMany := sort.Search(f.settable[maxDynamicShared]+1, func(bytes int) bool {
 			fit, bindErr := f.ctasPerSM(sm90.Dim3{int(threads), 1, 1}, uint64(bytes))
 			err = cmp.Or(err, bindErr)
 			return fit < int(ctas)
 		})
-		if ctas <= 0 || threads <= 0 || tooMany == 0 {
+		if tooMany == 0 {
 			return cmp.Or(err, error(invalidValue))
 		}
 		return cmp.Or(err, p.put64(out, uint64(tooMany-1)))
@@ -104,6 +107,9 @@ func (p *Process) maxActiveClusters(out, handle, configAddress uint64) error {
 		cluster, err := f.clusterOf(c)
 		if err != nil {
 			return err
+		}
+		if cluster == (sm90.Dim3{}) {
+			return reject(invalidClusterSize, "neither the kernel nor the configuration gives a cluster shape")
 		}
 		clusters, err := p.residentClusters(f, c, int(cluster.Count()))
 		return cmp.Or(err, p.put32(out, clusters))

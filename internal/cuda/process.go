@@ -21,7 +21,7 @@ type Program interface {
 	Write(address uint64, src []byte) error
 	// Put stores the low bytes of a value, at the latest when the call returns. A bad address crashes the program.
 	Put(address, value uint64, bytes int)
-	// Map gives the program zeroed memory at an address that it has not used, and Unmap takes it away.
+	// Map gives the program zeroed memory at an address of the device, in place of any that is there, and Unmap takes it away.
 	Map(address uint64, bytes int64) error
 	Unmap(address uint64, bytes int64)
 	// NewString gives the address of a lasting copy of some text.
@@ -65,7 +65,7 @@ type Call struct {
 // Reply is the end of a call.
 type Reply struct {
 	Value uint64
-	// Callback, if it is not 0, is a function that the program must call with CallbackArgs before it returns.
+	// Callback, if it is not 0, is a function that the program must call with CallbackArgs, and end before its next call.
 	Callback     uint64
 	CallbackArgs [3]uint64
 	// Stop is set if the program cannot go on, because it needs something that hopsim refuses.
@@ -80,8 +80,12 @@ type Process struct {
 	registry *Registry
 	handlers map[string]handler
 
-	// gpu holds all that a reset of the device ends. It is nil until a call needs it.
+	// device is nil until a call needs it. It outlives a reset, so that no address is soon given out again.
+	device *driver.Device
+	// gpu holds all that a reset ends. It is nil until a call needs it.
 	*gpu
+	// contexts counts those that are alive, which here all share the one state.
+	contexts   int
 	threads    map[uint64]*thread
 	strings    map[string]uint64
 	lastHandle uint64
@@ -94,11 +98,14 @@ type Process struct {
 	reply Reply
 }
 
-// gpu is a device, and what the API keeps about it.
+// gpu is what the API keeps about the device.
 type gpu struct {
-	device *driver.Device
 	// memory has the allocations that the program made, by address.
-	memory    map[uint64]*allocation
+	memory map[uint64]*allocation
+	// registered gives the end of each range of cudaHostRegister, by its start.
+	registered map[uint64]uint64
+	// hostBytes is how much of the allocations lies in the host's DRAM.
+	hostBytes int64
 	modules   map[uint64]*module
 	functions map[uint64]*function
 	streams   map[uint64]*stream
@@ -113,7 +120,8 @@ type gpu struct {
 
 // thread is what the runtime keeps for each thread of the program.
 type thread struct {
-	lastError code
+	lastError   code
+	captureMode int32
 	// configurations holds those of the <<<...>>> launches whose arguments are being evaluated.
 	configurations []launchConfig
 }
@@ -139,13 +147,16 @@ func (p *Process) open() error {
 	if p.gpu != nil {
 		return nil
 	}
-	device, err := driver.New(p.preset)
-	if err != nil {
-		return err
+	if p.device == nil {
+		device, err := driver.New(p.preset)
+		if err != nil {
+			return err
+		}
+		device.Host, device.Chip.Memory().Base = p.program, deviceBase
+		p.device = device
 	}
-	device.Host, device.Chip.Memory().Base = p.program, deviceBase
 	p.gpu = &gpu{
-		device: device, memory: map[uint64]*allocation{}, modules: map[uint64]*module{}, functions: map[uint64]*function{},
+		memory: map[uint64]*allocation{}, registered: map[uint64]uint64{}, modules: map[uint64]*module{}, functions: map[uint64]*function{},
 		streams: map[uint64]*stream{}, events: map[uint64]*event{}, limits: defaultLimits(),
 	}
 	return nil
@@ -178,7 +189,7 @@ func (p *Process) Answer(ctx context.Context, call Call) Reply {
 		}
 	}
 	if err == nil {
-		err = h.invoke(&call)
+		err = p.invoke(h)
 	}
 	if err != nil {
 		status := p.report(err)

@@ -109,8 +109,7 @@ func (p *Process) manage(m *module, name string, pointer uint64) error {
 	}
 	contents := make([]byte, v.Bytes)
 	v.Read(contents, 0)
-	// A reset of the device leaves the earlier mapping, which the program may still point into.
-	p.program.Unmap(v.Address, v.Bytes)
+	// The mapping is never taken away, since the program may point into it after a reset and while it exits.
 	if err := p.program.Map(v.Address, v.Bytes); err != nil {
 		return err
 	}

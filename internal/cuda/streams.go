@@ -23,11 +23,14 @@ const (
 	// A lower number is a higher priority.
 	leastPriority, greatestPriority = 0, -5
 
-	eventDisableTiming = 2
+	streamNonBlocking = 1
+
+	eventBlockingSync, eventDisableTiming, eventInterprocess = 1, 2, 4
 )
 
 func (p *Process) streamCalls() table {
 	waitForStream := func(handle uint64) error { return cmp.Or(p.checkStream(handle), p.synchronize()) }
+	givesZero := func(handle, out uint64) error { return cmp.Or(p.checkStream(handle), p.put32(out, 0)) }
 	return table{
 		"cudaStreamCreate":                                                        func(out uint64) error { return p.createStream(out, 0, 0) },
 		"cudaStreamCreateWithFlags cuStreamCreate":                                func(out uint64, flags uint32) error { return p.createStream(out, flags, 0) },
@@ -45,9 +48,11 @@ func (p *Process) streamCalls() table {
 			return cmp.Or(p.checkStream(handle), p.put64(out, onlyContext))
 		},
 		// The device is 0, and so is the status of a stream that is not being captured.
-		"cudaStreamGetDevice cuStreamGetDevice cudaStreamIsCapturing cuStreamIsCapturing": func(handle, out uint64) error {
-			return cmp.Or(p.checkStream(handle), p.put32(out, 0))
-		},
+		"cudaStreamGetDevice cuStreamGetDevice cudaStreamIsCapturing cuStreamIsCapturing":  givesZero,
+		"cudaStreamGetCaptureInfo cudaStreamGetCaptureInfo_v2 cudaStreamGetCaptureInfo_v3": givesZero,
+		"cuStreamGetCaptureInfo_v2 cuStreamGetCaptureInfo_v3":                              givesZero,
+		// Libraries set this mode around their allocations, in case a capture is under way.
+		"cudaThreadExchangeStreamCaptureMode cuThreadExchangeStreamCaptureMode": p.exchangeCaptureMode,
 		"cudaDeviceGetStreamPriorityRange cuCtxGetStreamPriorityRange": func(least, greatest uint64) {
 			p.putOptional(least, leastPriority, 4)
 			p.putOptional(greatest, greatestPriority&math.MaxUint32, 4)
@@ -91,6 +96,9 @@ func destroy[T any](objects map[uint64]*T, handle uint64) error {
 }
 
 func (p *Process) createStream(out uint64, flags uint32, priority int32) error {
+	if flags&^streamNonBlocking != 0 {
+		return invalidValue
+	}
 	handle := p.newHandle()
 	p.streams[handle] = &stream{flags, min(max(priority, greatestPriority), leastPriority)}
 	return p.put64(out, handle)
@@ -103,6 +111,15 @@ func (p *Process) checkStream(handle uint64) error {
 		return reject(invalidHandle, "%#x is not a stream; it may have been destroyed", handle)
 	}
 	return nil
+}
+
+func (p *Process) exchangeCaptureMode(address uint64) error {
+	t := p.thread()
+	previous := t.captureMode
+	if err := p.load(address, &t.captureMode); err != nil {
+		return err
+	}
+	return p.put32(address, int(previous))
 }
 
 func (p *Process) noteAccessPolicy() {
@@ -122,6 +139,9 @@ func (p *Process) callBack(stream, function uint64, args [3]uint64) error {
 }
 
 func (p *Process) createEvent(out uint64, flags uint32) error {
+	if flags&^(eventBlockingSync|eventDisableTiming|eventInterprocess) != 0 || flags&(eventInterprocess|eventDisableTiming) == eventInterprocess {
+		return invalidValue
+	}
 	handle := p.newHandle()
 	p.events[handle] = &event{timed: flags&eventDisableTiming == 0}
 	return p.put64(out, handle)

@@ -1,6 +1,7 @@
 package cuda
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/hopsim/hopsim/internal/driver"
@@ -44,6 +45,38 @@ func (r rows) start(e extent, row uint64) uint64 {
 	return r.address + row%e.Rows*r.pitchBytes + row/e.Rows*r.sliceBytes
 }
 
+// checkPitch keeps rows and slices from overlapping.
+func (r rows) checkPitch(e extent, side string, c code) error {
+	switch {
+	case e.Bytes > r.pitchBytes && (r.pitchBytes != 0 || e.Rows > 1):
+		return reject(c, "the width of %d bytes is more than the %s's pitch of %d", e.Bytes, side, r.pitchBytes)
+	case e.Slices > 1 && product(e.Rows, max(r.pitchBytes, e.Bytes)) > r.sliceBytes:
+		return reject(invalidValue, "the height of %d rows is more than the %s has in a slice", e.Rows, side)
+	}
+	return nil
+}
+
+// eachRun calls move for each part of a chunk that is contiguous in these rows. The chunk holds their bytes without
+// the padding, from an offset on.
+func (r rows) eachRun(e extent, offset uint64, chunk []byte, move func(address uint64, run []byte) error) error {
+	// Rows with nothing between them are one, which saves a message to the program for each.
+	if e.Rows == 1 || r.pitchBytes == e.Bytes {
+		e.Bytes, e.Rows = e.Bytes*e.Rows, 1
+	}
+	if e.Rows == 1 && r.sliceBytes == e.Bytes {
+		e.Bytes, e.Slices = e.Bytes*e.Slices, 1
+	}
+	for len(chunk) > 0 {
+		row, column := offset/e.Bytes, offset%e.Bytes
+		n := min(uint64(len(chunk)), e.Bytes-column)
+		if err := move(r.start(e, row)+column, chunk[:n]); err != nil {
+			return err
+		}
+		chunk, offset = chunk[n:], offset+n
+	}
+	return nil
+}
+
 // hostAddress gives where the byte at an address of these rows lies in the program, or false if it lies in the device.
 func (r rows) hostAddress(address uint64) (uint64, bool) {
 	if r.in == nil {
@@ -52,20 +85,24 @@ func (r rows) hostAddress(address uint64) (uint64, bool) {
 	return r.in.HostAddress + address - r.in.Address, r.in.HostAddress != 0
 }
 
-func (p *Process) read(from rows, dst []byte, address uint64) error {
-	if at, inProgram := from.hostAddress(address); inProgram {
-		return p.readHost(dst, at)
-	}
-	from.in.Read(dst, int64(address-from.in.Address))
-	return nil
+func (p *Process) read(from rows, e extent, offset uint64, chunk []byte) error {
+	return from.eachRun(e, offset, chunk, func(address uint64, run []byte) error {
+		if at, inProgram := from.hostAddress(address); inProgram {
+			return p.readHost(run, at)
+		}
+		from.in.Read(run, int64(address-from.in.Address))
+		return nil
+	})
 }
 
-func (p *Process) write(to rows, address uint64, src []byte) error {
-	if at, inProgram := to.hostAddress(address); inProgram {
-		return p.writeHost(at, src)
-	}
-	to.in.Write(int64(address-to.in.Address), src)
-	return nil
+func (p *Process) write(to rows, e extent, offset uint64, chunk []byte) error {
+	return to.eachRun(e, offset, chunk, func(address uint64, run []byte) error {
+		if at, inProgram := to.hostAddress(address); inProgram {
+			return p.writeHost(at, run)
+		}
+		to.in.Write(int64(address-to.in.Address), run)
+		return nil
+	})
 }
 
 func (e extent) empty() bool { return e.Bytes == 0 || e.Rows == 0 || e.Slices == 0 }
@@ -80,22 +117,25 @@ func (p *Process) copy(to, from rows, e extent, d direction) error {
 	case e.empty() || p.fault != success:
 		return nil
 	}
+	badPitch := p.either(invalidPitch, invalidValue)
+	if err := cmp.Or(to.checkPitch(e, "destination", badPitch), from.checkPitch(e, "source", badPitch)); err != nil {
+		return err
+	}
 	if err := p.resolve(&to, e, "destination", d == hostToDevice || d == deviceToDevice); err != nil {
 		return err
 	}
 	if err := p.resolve(&from, e, "source", d == deviceToHost || d == deviceToDevice); err != nil {
 		return err
 	}
-	chunk := make([]byte, min(e.Bytes, chunkBytes))
-	for row := range e.Rows * e.Slices {
-		for done := uint64(0); done < e.Bytes; done += chunkBytes {
-			piece := chunk[:min(e.Bytes-done, chunkBytes)]
-			if err := p.read(from, piece, from.start(e, row)+done); err != nil {
-				return err
-			}
-			if err := p.write(to, to.start(e, row)+done, piece); err != nil {
-				return err
-			}
+	total := uint64(e.totalBytes())
+	buffer := make([]byte, min(total, chunkBytes))
+	for done := uint64(0); done < total; done += chunkBytes {
+		chunk := buffer[:min(total-done, chunkBytes)]
+		if err := cmp.Or(p.ctx.Err(), p.read(from, e, done, chunk)); err != nil {
+			return err
+		}
+		if err := p.write(to, e, done, chunk); err != nil {
+			return err
 		}
 	}
 	sidesOnDevice := int64(bit(!to.in.onHost()) + bit(!from.in.onHost()))
@@ -112,26 +152,26 @@ func (p *Process) set(to rows, e extent, pattern []byte) error {
 	case to.address%size != 0 || to.pitchBytes%size != 0:
 		return reject(invalidValue, "the destination must be aligned to the value's %d bytes", size)
 	}
-	if err := p.resolve(&to, e, "destination", true); err != nil {
+	if err := cmp.Or(to.checkPitch(e, "destination", invalidValue), p.resolve(&to, e, "destination", true)); err != nil {
 		return err
-	}
-	for row := range e.Rows * e.Slices {
-		start := to.start(e, row)
-		if to.in.HostAddress == 0 {
-			to.in.Set(int64(start-to.in.Address), int64(e.Bytes), pattern)
-			continue
-		}
-		chunk := slices.Repeat(pattern, int(min(e.Bytes, chunkBytes)/size))
-		for done := uint64(0); done < e.Bytes; done += chunkBytes {
-			if err := p.write(to, start+done, chunk[:min(e.Bytes-done, chunkBytes)]); err != nil {
-				return err
-			}
-		}
 	}
 	if to.in.onHost() {
 		p.device.Spend(driver.Transfer{LinkBytes: e.totalBytes()})
 	} else {
 		p.device.Spend(driver.Transfer{HBMBytes: e.totalBytes()})
+	}
+	if to.in.HostAddress == 0 {
+		for row := range e.Rows * e.Slices {
+			to.in.Set(int64(to.start(e, row)-to.in.Address), int64(e.Bytes), pattern)
+		}
+		return nil
+	}
+	total := uint64(e.totalBytes())
+	buffer := slices.Repeat(pattern, int(min(total, chunkBytes)/size))
+	for done := uint64(0); done < total; done += chunkBytes {
+		if err := p.write(to, e, done, buffer[:min(total-done, chunkBytes)]); err != nil {
+			return err
+		}
 	}
 	return nil
 }

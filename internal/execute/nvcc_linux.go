@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 )
 
@@ -26,18 +27,40 @@ func compile(ctx context.Context, source string, o Options) (path string, remove
 	if err != nil {
 		return "", remove, err
 	}
-	remove = func() { os.RemoveAll(folder) }
+	group, remove, err := guard(folder)
+	if err != nil {
+		return "", func() { os.Remove(folder) }, err
+	}
 	path = filepath.Join(folder, strings.TrimSuffix(filepath.Base(source), ".cu"))
 	cmd := exec.CommandContext(ctx, nvcc, nvccArguments(source, path, o.NVCCFlags)...)
 	cmd.Env = append(os.Environ(), "TMPDIR="+folder)
 	cmd.Stdout, cmd.Stderr = o.Stderr, o.Stderr
-	// nvcc's own children must end with it.
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: group}
+	cmd.Cancel = func() error { return syscall.Kill(-group, syscall.SIGTERM) }
 	if err := cmd.Run(); err != nil {
 		return "", remove, fmt.Errorf("%s did not compile; --nvcc, -I and -D add to the command, which was: %s", source, strings.Join(cmd.Args, " "))
 	}
 	return path, remove, nil
+}
+
+// guard starts a process group whose leader ends the other members and removes a folder, when release is called or when
+// hopsim ends in any way. So even a hopsim that is killed leaves neither compilers nor their files.
+func guard(folder string) (group int, release func(), err error) {
+	cmd := exec.Command("/bin/sh", "-c", `trap "" TERM; read -r line; kill -TERM 0; rm -rf -- "$0"`, folder)
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	input, err := cmd.StdinPipe()
+	if err == nil {
+		err = cmd.Start()
+	}
+	if err != nil {
+		return 0, nil, err
+	}
+	return cmd.Process.Pid, sync.OnceFunc(func() {
+		input.Close()
+		// The leader may have been ended before it was ready. A folder that stays is no reason to fail.
+		_ = cmd.Wait()
+		os.RemoveAll(folder)
+	}), nil
 }
 
 // nvccArguments adds to the user's flags those that hopsim needs, where the user has not chosen otherwise.

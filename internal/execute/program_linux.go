@@ -29,7 +29,7 @@ func runProgram(ctx context.Context, o Options, preset *sm90.Preset, j *journal)
 	if err != nil {
 		return ending{}, err
 	}
-	environment, err := environmentFor(ctx, path)
+	environment, err := environmentFor(ctx, path, o.Command[1:])
 	if err != nil {
 		return ending{}, err
 	}
@@ -93,8 +93,9 @@ func findOrCompile(ctx context.Context, o Options) (path string, remove func(), 
 }
 
 // environmentFor gives hopsim's environment, with what makes a program load the stand-ins and the Python.
-func environmentFor(ctx context.Context, program string) ([]string, error) {
-	libraries, err := standin.Build(ctx, program)
+func environmentFor(ctx context.Context, program string, args []string) ([]string, error) {
+	// The program may only start another that it is told of, as timeout, env and sh -c do.
+	libraries, err := standin.Build(ctx, append(strings.Fields(strings.Join(args, " ")), program)...)
 	if err != nil {
 		return nil, err
 	}

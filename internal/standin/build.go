@@ -36,17 +36,20 @@ type library struct {
 	forwarded, refused []string
 }
 
-// Build gives the paths of the stand-ins for a program, libcuda's first. It compiles those that are not in the cache.
-// Beside the functions that hopsim has, they hold those that the program imports, so that it can start and is
+// Build gives the paths of the stand-ins for some programs, libcuda's first. It compiles those that are not in the cache.
+// Beside the functions that hopsim has, they hold those that the programs import, so that each can start and is
 // stopped only if it calls one.
-func Build(ctx context.Context, program string) ([]string, error) {
+func Build(ctx context.Context, programs ...string) ([]string, error) {
 	libraries := []library{
 		{soname: driverLibrary, forwarded: cuda.DriverFunctions(), refused: cuda.SpareFunctions()},
 		{soname: "libcudart.so.12", runtime: 12, forwarded: cuda.RuntimeFunctions()},
 		{soname: "libcudart.so.13", runtime: 13, forwarded: cuda.RuntimeFunctions()},
 	}
-	for _, wanted := range importsOf(program) {
+	for _, wanted := range importsOf(programs) {
 		i := slices.IndexFunc(libraries, func(l library) bool { return l.soname == wanted.soname })
+		if i < 0 && isCUDA(wanted.soname) {
+			return nil, fmt.Errorf("the program needs %s, and hopsim stands in for the runtimes of CUDA 12 and 13; build it with one of those", wanted.soname)
+		}
 		if i < 0 {
 			i, libraries = len(libraries), append(libraries, library{soname: wanted.soname})
 		}

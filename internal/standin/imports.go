@@ -14,12 +14,16 @@ import (
 // cudaImport is a function that a program takes from one of NVIDIA's libraries. With no function, it is the library alone.
 type cudaImport struct{ soname, function string }
 
-// importsOf lists what a program takes from those libraries, and what the shared libraries do that were built with it.
-// It gives nothing for a script.
-func importsOf(program string) (imports []cudaImport) {
+// importsOf lists what some programs take from those libraries, and what the shared libraries do that were built
+// with them. It gives nothing for a file that is no program, or is a script.
+func importsOf(programs []string) (imports []cudaImport) {
 	driverName, identifier := regexp.MustCompile(`^cu[A-Z]`), regexp.MustCompile(`^\w+$`)
-	paths := []string{program}
+	paths := slices.Clone(programs)
 	for i := 0; i < len(paths); i++ {
+		// Opening a pipe would block.
+		if info, err := os.Stat(paths[i]); err != nil || !info.Mode().IsRegular() {
+			continue
+		}
 		file, err := elf.Open(paths[i])
 		if err != nil {
 			continue

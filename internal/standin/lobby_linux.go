@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"syscall"
 )
 
 // Lobby is the pipe on which processes announce themselves. They end when it is closed.
@@ -44,7 +45,7 @@ func (l *Lobby) Accept() (*Link, error) {
 			return nil, err
 		}
 		link, err := connect(g)
-		if !errors.Is(err, os.ErrNotExist) {
+		if !errors.Is(err, os.ErrNotExist) && !errors.Is(err, syscall.ESRCH) {
 			return link, err
 		}
 		// The process has ended already.

@@ -13,7 +13,7 @@
 
 #include "standin.h"
 
-enum { WINDOW_BYTES = 1 << 20, EXIT_REFUSED = 2 };
+enum { WINDOW_BYTES = 1 << 20, EXIT_REFUSED = 2, NOT_PERMITTED = 800 };
 
 // The messages. Their twins in link_linux.go say what they mean.
 struct greeting {
@@ -43,6 +43,15 @@ static struct {
   word pid, forked_from, threads;
 } to_hopsim;
 static __thread word this_thread;
+// Set while a thread is in a call, and in the thread of a callback.
+static __thread int may_not_call;
+
+// A stream's callback has a thread of its own, as in CUDA, so it can wait for a mutex that the caller holds.
+static struct {
+  struct command reply;
+  pthread_t thread;
+  int started;
+} callback;
 
 static void fail(const char *what) {
   fprintf(stderr, "hopsim: the stand-in for CUDA cannot %s: %s\n", what, strerror(errno));
@@ -73,9 +82,29 @@ static void *follow_hopsim(void *unused) {
   return unused;
 }
 
+static void *call_back(void *unused) {
+  const word *operands = callback.reply.operands;
+  may_not_call = 1;
+  ((void (*)(word, word, word))operands[1])(operands[2], operands[3], operands[4]);
+  return unused;
+}
+
+// The program's signals must go to its own threads, so this one blocks them all.
+static pthread_t start_thread(void *(*run)(void *)) {
+  sigset_t all, before;
+  pthread_t thread;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &before);
+  errno = pthread_create(&thread, NULL, run, NULL);
+  if (errno) fail("start a thread");
+  pthread_sigmask(SIG_SETMASK, &before, NULL);
+  return thread;
+}
+
 // A forked child makes a link of its own, if it ever calls.
 static void leave_parents_link(void) {
   lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+  callback.started = 0;
   if (!to_hopsim.bytes) return;
   munmap(to_hopsim.bytes, WINDOW_BYTES);
   to_hopsim.bytes = NULL;
@@ -95,14 +124,7 @@ static void connect_to_hopsim(void) {
   to_hopsim.bytes = mmap(NULL, WINDOW_BYTES, PROT_READ, MAP_SHARED, to_hopsim.window, 0);
   if (to_hopsim.bytes == MAP_FAILED) fail("map shared memory");
 
-  // The program's signals must go to its own threads.
-  sigset_t all, before;
-  pthread_t follower;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &before);
-  errno = pthread_create(&follower, NULL, follow_hopsim, NULL);
-  if (errno) fail("start a thread");
-  pthread_sigmask(SIG_SETMASK, &before, NULL);
+  start_thread(follow_hopsim);
   if (!to_hopsim.pid) pthread_atfork(NULL, NULL, leave_parents_link);
 
   to_hopsim.pid = (word)getpid();
@@ -126,7 +148,8 @@ static word obey(const struct command *c) {
       }
       return 1;
     case MAP:
-      return mmap(address, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0) == address;
+      return mmap(address, bytes, PROT_READ | PROT_WRITE, MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0) ==
+             address;
     case UNMAP:
       return munmap(address, bytes) == 0;
     case NEW_STRING:
@@ -138,9 +161,14 @@ static word obey(const struct command *c) {
 }
 
 word hopsim_call(const char *name, int runtime, void *caller, const word arguments[MAX_ARGUMENTS]) {
+  // A callback may make no call. Nor may a signal handler that has interrupted one, though exit makes some.
+  if (may_not_call) return NOT_PERMITTED;
+  may_not_call = 1;
   int callers_errno = errno, cancel_state;
   pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
   pthread_mutex_lock(&lock);
+  // Work is done in the order in which it was queued.
+  if (callback.started) pthread_join(callback.thread, NULL);
   if (!to_hopsim.bytes) connect_to_hopsim();
   if (!this_thread) this_thread = ++to_hopsim.threads;
 
@@ -161,11 +189,12 @@ word hopsim_call(const char *name, int runtime, void *caller, const word argumen
       send(to_hopsim.calls[1], &answer, sizeof answer);
     }
   }
+  callback.reply = c;
+  callback.started = c.operands[1] != 0;
+  if (callback.started) callback.thread = start_thread(call_back);
   pthread_mutex_unlock(&lock);
   pthread_setcancelstate(cancel_state, NULL);
-
-  void (*callback)(word, word, word) = (void (*)(word, word, word))c.operands[1];
-  if (callback) callback(c.operands[2], c.operands[3], c.operands[4]);
+  may_not_call = 0;
   errno = callers_errno;
   return c.operands[0];
 }
