@@ -24,6 +24,8 @@ const (
 	attributeRegisters = 0x2f // EIATTR_REGCOUNT
 )
 
+const maxRegisters = 255
+
 // Is reports whether an image starts as a cubin does.
 func Is(image []byte) bool { return bytes.HasPrefix(image, []byte(elf.ELFMAG)) }
 
@@ -72,6 +74,9 @@ func Read(cubin []byte) (map[string]Resources, error) {
 			return nil, errors.New("the cubin is damaged: .nv.info names a symbol that it lacks")
 		}
 		r := functions[symbols[symbol].Name]
+		if attribute == attributeRegisters && (value < 0 || value > maxRegisters) {
+			return nil, fmt.Errorf("the cubin is damaged: it gives a thread %d registers", value)
+		}
 		if attribute == attributeRegisters {
 			r.Registers = value
 		} else {

@@ -107,6 +107,7 @@ func (p *Process) totalBytes() int64 { return int64(p.preset.HBMGiB * (1 << 30))
 
 // reset ends all that the program made on the device, and a sticky error with it.
 func (p *Process) reset() {
+	p.contexts = 0
 	if p.gpu == nil {
 		return
 	}

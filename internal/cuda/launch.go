@@ -97,6 +97,11 @@ func (p *Process) run(l driver.Launch) error {
 		p.observer.Note(shortName(l.Kernel) + " uses pinned host memory, which is timed as if it were in HBM")
 	}
 	p.output, p.fault = append(p.output, outcome.Result.Output...), faultOf(outcome)
+	sharedWithHost := slices.ContainsFunc(outcome.Touched, func(a *driver.Allocation) bool { return a.HostAddress == a.Address })
+	if p.fault == launchTimeout && (sharedWithHost || len(p.streams) > 0) {
+		p.observer.Note("each launch runs to its end before the program goes on, so a kernel that waits for the host, " +
+			"or for later work in another stream, hangs here though it may not on a GPU")
+	}
 	return nil
 }
 

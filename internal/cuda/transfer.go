@@ -8,8 +8,8 @@ import (
 )
 
 const (
-	// chunkBytes is how much of a copy moves at a time. It fits the host's cache.
-	chunkBytes = 256 << 10
+	// chunkBytes is how much of a copy moves at a time. Each costs a message to the program.
+	chunkBytes = 1 << 20
 	// maxSpanBytes is more than any program has.
 	maxSpanBytes = 1 << 48
 )
