@@ -119,16 +119,18 @@ func (t *transfer) apply(lane, widthBytes int, memory []byte) {
 }
 
 // applyWords moves four bytes for every lane, from an offset in memory and stride bytes apart.
-func (t *transfer) applyWords(memory []byte, at, stride int) {
+// It is the commonest move there is, so it takes four lanes at a time.
+func (t *transfer) applyWords(memory []byte, at, stride uint32) {
+	word := func(offset uint32) *[4]byte { return (*[4]byte)(memory[uint64(offset) : uint64(offset)+4]) }
 	data := (*[4 * WarpSize]byte)(t.data)
-	if t.store {
-		for l := 0; l < WarpSize; l, at = l+1, at+stride {
-			*(*[4]byte)(memory[at : at+4]) = [4]byte(data[4*l : 4*l+4])
+	for i := 0; i <= len(data)-16; i, at = i+16, at+4*stride {
+		four := (*[16]byte)(data[i : i+16])
+		a, b, c, d := (*[4]byte)(four[0:]), (*[4]byte)(four[4:]), (*[4]byte)(four[8:]), (*[4]byte)(four[12:])
+		if t.store {
+			*word(at), *word(at + stride), *word(at + 2*stride), *word(at + 3*stride) = *a, *b, *c, *d
+		} else {
+			*a, *b, *c, *d = *word(at), *word(at + stride), *word(at + 2*stride), *word(at + 3*stride)
 		}
-		return
-	}
-	for l := 0; l < WarpSize; l, at = l+1, at+stride {
-		*(*[4]byte)(data[4*l : 4*l+4]) = [4]byte(memory[at : at+4])
 	}
 }
 

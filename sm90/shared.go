@@ -97,7 +97,7 @@ func (c *cta) move(target *record.SharedLanes, width int, t *transfer) {
 		first := lanes.First()
 		t.apply(first, width, c.memory[base+uint32(first*width):][:lanes.Count()*width])
 	case width == 4 && t.update == nil && lanes == smem.AllLanes:
-		t.applyWords(c.memory, int(base), int(stride))
+		t.applyWords(c.memory, base, uint32(stride))
 	default:
 		for l := range lanes.All() {
 			t.apply(l, width, c.memory[base+uint32(int32(l)*stride):][:width])

@@ -160,15 +160,19 @@ func (w *Warp) Compute(site SiteID, slots int) {
 	if slots <= 0 {
 		return
 	}
-	if sim.Cycles(slots) > gmem.MaxCycles {
-		w.m.watchdog.refuseInstructions(site, slots)
-		return
+	idle := slots
+	if slots > WarpSize {
+		if sim.Cycles(slots) > gmem.MaxCycles {
+			w.m.watchdog.refuseInstructions(site, slots)
+			return
+		}
+		// A long run of arithmetic is cheap to simulate, so it counts for little towards the limit.
+		idle = WarpSize
 	}
 	m := w.m
 	w.site = site
 	w.clock.Compute(slots)
-	// A long run of arithmetic is cheap to simulate, so it counts for little towards the limit.
-	m.watchdog.idleInstructions += int64(min(slots, WarpSize))
+	m.watchdog.idleInstructions += int64(idle)
 	m.observers.counters.Issue(site.internal(), slots)
 }
 

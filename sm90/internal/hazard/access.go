@@ -84,8 +84,8 @@ type Access struct {
 	Rank       int
 	WidthBytes int
 	Offsets    *[32]uint32
-	// Distinct promises that no two lanes have the same offset.
-	Distinct bool
+	// Distinct promises that no two lanes have the same offset, and Strided that the offsets are evenly spaced.
+	Distinct, Strided bool
 	// Clears is set on an atomic that may be the first write of some bits.
 	Clears bool
 	Data   Data
@@ -126,21 +126,22 @@ func (v *visit) touchLanes(memory shadow, x *Access, lanes smem.Lanes) {
 	width, mayTally := uint32(x.WidthBytes), x.Kind == Atomic && v.access.strong
 	firstBytes := uint8(1<<min(width, wordBytes) - 1)
 	for ; lanes != 0; lanes &= lanes - 1 {
-		lane := lanes.First() % 32
-		v.lane, v.lanes, v.address = uint8(lane), 1<<lane, x.Offsets[lane]
+		lane := uint8(lanes.First()) % 32
+		start := x.Offsets[lane]
+		v.lane, v.lanes, v.start, v.bytes = lane, 1<<lane, start, firstBytes<<(start%wordBytes)
 		if sharers != nil {
 			v.lanes = sharers[lane]
 		}
-		v.bytes, v.start = firstBytes<<(v.address%wordBytes), v.address
-		for end := v.address + width; v.address < end; v.address += wordBytes {
-			l := &memory[v.address/lineBytes]
+		for address := start; address < start+width; address += wordBytes {
+			l := &memory[address/lineBytes]
+			v.address = address
 			if mayTally && v.bytes == wholeWord && v.tally(l) {
 				continue
 			}
 			if l.atomics != nil {
-				v.checkAtomics(l, 1<<(v.address%lineBytes/wordBytes))
+				v.checkAtomics(l, 1<<(address%lineBytes/wordBytes))
 			}
-			v.touch(l.word(v.address))
+			v.touch(l.word(address))
 		}
 	}
 }

@@ -46,7 +46,8 @@ func (k *Checker) sharedAccess(r *record.SharedAccess) {
 func (k *Checker) visitTargets(w *Warp, target *record.SharedLanes) {
 	x := &k.access
 	x.Offsets, x.Data = target.Offsets(&k.offsets), &k.data
-	x.Distinct = target.Scattered == nil && target.Stride != 0
+	x.Strided = target.Scattered == nil
+	x.Distinct = x.Strided && target.Stride != 0
 	if target.Local != 0 {
 		x.Rank, x.Lanes = w.rank, target.Local
 		w.Access(x)

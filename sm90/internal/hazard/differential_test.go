@@ -190,7 +190,7 @@ func (p *program) access(mayFault bool) bool {
 	for l := range x.Offsets {
 		x.Offsets[l] = uint32((base + l*stride) % slots * x.WidthBytes)
 	}
-	x.Distinct = stride == 1 && slots >= 32
+	x.Distinct, x.Strided = stride == 1 && slots >= 32, base+31*stride < slots
 	eventOf := func(l int) event { return event{p.site, x.Kind, x.Offsets[l], x.Offsets[l] + uint32(x.WidthBytes)} }
 	if !p.admit(lanes, eventOf, mayFault) {
 		return false

@@ -48,6 +48,10 @@ func (x *Access) consecutive(lanes smem.Lanes) bool {
 	if n < 2 || lanes>>first != smem.AllLanes>>(32-n) {
 		return false
 	}
+	if x.Strided {
+		// The first two lanes speak for the rest.
+		n = 2
+	}
 	next := x.Offsets[first]
 	for _, offset := range x.Offsets[first:][:n] {
 		if offset != next {
