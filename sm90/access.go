@@ -69,6 +69,9 @@ func (w *Warp) Atomic(a *Access, update func(lane int, memory []byte)) Token {
 func (w *Warp) Fence(op Op, f Fence) {
 	r := record.Fence{Op: w.recordOf(op), At: w.issue(op.Site), Kind: record.FenceKind(f)}
 	w.emit(&r)
+	if f == MemoryFence {
+		drainBulkStores(w, op.Scope)
+	}
 	w.clock.Fence(&r)
 }
 
@@ -90,6 +93,7 @@ func (w *Warp) beginAccess(a *Access) (sim.Cycles, bool) {
 		w.noteSync()
 	}
 	if a.Semantics == Release || a.Semantics == AcquireRelease {
+		drainBulkStores(w, a.Scope)
 		w.clock.Release(a.Site.internal(), record.Scope(a.Scope))
 	}
 	at := w.issue(a.Site)

@@ -23,6 +23,8 @@ type bulkCopy struct {
 	startAt                 sim.Cycles
 	nextRun, piecesInFlight int
 	member                  groupMember
+	// unwritten is the pieces of a store that have been sent, and whose bytes are not in global memory yet.
+	unwritten []*piece
 }
 
 // Bulk starts a copy in each of the lanes. The warp's other lanes go on; a copy is never waited for here.
@@ -51,7 +53,7 @@ func (u *tmaUnits) issue(w *Warp, op Op, b *Bulk) {
 			Op: w.recordOf(op), At: w.issue(op.Site), Number: u.issued, Kind: record.BulkKind(b.Kind), Multicast: b.Multicast, Reduces: b.Reduce != 0,
 			Box: record.Box{Rank: b.Rank}, Runs: c.Runs[:0], Receivers: c.Receivers[:0],
 		},
-		warp: w, barriers: c.barriers[:0], reduce: b.Reduce, elementType: b.Type,
+		warp: w, barriers: c.barriers[:0], unwritten: c.unwritten[:0], reduce: b.Reduce, elementType: b.Type,
 	}
 	planner := bulkPlanner{copy: c, warp: w, op: op, Bulk: b}
 	if w.m.log.Stopped || !planner.plan() {
@@ -70,6 +72,7 @@ func (u *tmaUnits) issue(w *Warp, op Op, b *Bulk) {
 	}
 	if c.Kind == record.BulkStore {
 		w.groups[BulkGroup].add(&c.member, op.Lanes)
+		c.member.store = c
 	}
 	w.emit(&c.Bulk)
 	w.m.watchdog.idleInstructions = 0
@@ -90,4 +93,23 @@ func (c *bulkCopy) finish() {
 	}
 	w.cta.cluster.landed()
 	w.m.tma.copies.put(c)
+}
+
+// drainBulkStores comes before a release. At GPU scope that is a MEMBAR.GPU, which waits behind the bulk stores that
+// have left the SM, though PTX does not promise so. Their bytes move now, as those of a plain store do at its issue,
+// because the warp may run ahead of the chip once the release is over.
+func drainBulkStores(w *Warp, scope Scope) {
+	if scope != GPUScope {
+		return
+	}
+	for _, member := range w.groups[BulkGroup].pending {
+		if !member.hasRead {
+			continue
+		}
+		w.clock.AwaitWrite(member.landsAt)
+		for _, p := range member.store.unwritten {
+			p.writeGlobal()
+		}
+		member.store.unwritten = member.store.unwritten[:0]
+	}
 }

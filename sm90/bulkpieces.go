@@ -68,6 +68,9 @@ func (q *tmaQueue) fire() {
 	m.observers.emit(&r)
 	t := m.chip.SendPiece(&r)
 	m.queue.Push(t.Done, p)
+	if c.Kind == record.BulkStore {
+		c.unwritten, c.member.landsAt = append(c.unwritten, p), max(c.member.landsAt, t.Done)
+	}
 
 	if c.allSent() {
 		q.copies = slices.Delete(q.copies, 0, 1)
@@ -163,7 +166,16 @@ func (p *piece) landLoad() {
 	}
 }
 
+// landStore writes the piece's bytes, unless a fence has done so.
 func (p *piece) landStore() {
+	c := p.copy
+	if i := slices.Index(c.unwritten, p); i >= 0 {
+		c.unwritten = slices.Delete(c.unwritten, i, i+1)
+		p.writeGlobal()
+	}
+}
+
+func (p *piece) writeGlobal() {
 	c := p.copy
 	global, rest := &c.warp.m.global, p.data
 	for _, r := range p.runs {

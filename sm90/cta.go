@@ -61,6 +61,8 @@ type cta struct {
 	endAt     sim.Cycles
 	registers registerPool
 	mbarriers []*liveMBarrier
+	// invalidated has each offset at which an mbarrier has been invalidated.
+	invalidated []uint32
 	// warpgroups is nil until the first wgmma.
 	warpgroups []warpgroup
 	named      namedBarriers
@@ -92,7 +94,7 @@ func (cl *cluster) begin(index int64, sms []int, freeAt sim.Cycles) {
 	for rank := range cl.ctas {
 		c := &cl.ctas[rank]
 		c.id, c.sm, c.liveWarps, c.endAt = cl.names.BlockIdx(rank), sms[rank], len(c.warps), at
-		c.registers, c.mbarriers = registerPool{}, c.mbarriers[:0]
+		c.registers, c.mbarriers, c.invalidated = registerPool{}, c.mbarriers[:0], c.invalidated[:0]
 		c.named.reset()
 		for i := range c.warps {
 			c.warps[i].begin(at, min(threads-i*WarpSize, WarpSize))

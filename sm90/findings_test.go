@@ -74,6 +74,7 @@ func TestMistakesAreFoundOnTheirLine(t *testing.T) {
 
 		gives(sim.BarrierMisuse, "not initialised", func(w *warp) { w.Wait(bar2, 0) }),
 		gives(sim.BarrierMisuse, "not initialised", func(w *warp) { w.InvalidateBarrier(bar); w.Bulk(load(tile, g, 16)) }),
+		gives(sim.BarrierMisuse, "not initialised", func(w *warp) { w.InvalidateBarrier(bar2) }),
 		gives(sim.BarrierMisuse, "yet in rank 1", func(w *warp) { w.Arrive(sm90.MapShared(bar2, 1)) }),
 		gives(sim.BarrierMisuse, "count is 0", func(w *warp) { w.InitBarrier(bar2, 0) }),
 		gives(sim.BarrierMisuse, "initialised again", func(w *warp) { w.Expect(bar, 16); w.InitBarrier(bar, 1) }),

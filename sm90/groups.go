@@ -19,9 +19,10 @@ type groupMember struct {
 	lanes Lanes
 	// group is each lane's count of commits when it issued the operation.
 	group [WarpSize]int32
-	// hasRead is set once a bulk store is done with its source.
+	// store is set if it is a bulk store, and hasRead once that is done with its source.
+	store   *bulkCopy
 	hasRead bool
-	// landsAt is when a cp.async will complete.
+	// landsAt is when a cp.async will complete, or the pieces of a bulk store that have been sent.
 	landsAt sim.Cycles
 }
 

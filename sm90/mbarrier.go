@@ -38,12 +38,28 @@ func (w *Warp) InitBarrier(op Op, address uint32, count int) {
 	w.clock.InitMBarrier(op.Site.internal(), at)
 }
 
-// InvalidateBarrier is mbarrier.inval.
+// InvalidateBarrier is mbarrier.inval. PTX leaves it undefined on a barrier that is already invalidated. That does
+// nothing here, because libcu++'s own tests do it and pass on the chip.
 func (w *Warp) InvalidateBarrier(op Op, address uint32) {
 	w.issue(op.Site)
-	if b := (mbarrierOperand{w, op, address, "mbarrier.inval"}).findLocal(); b != nil {
-		b.remove()
-		b.emitOp(w, op, record.Invalidate)
+	operand := mbarrierOperand{w, op, address, "mbarrier.inval"}
+	c, offset := operand.locate(false)
+	if c == nil {
+		return
+	}
+	invalidatedBefore := slices.Contains(c.invalidated, offset)
+	if invalidatedBefore && c.mbarrierAt(offset) == nil {
+		w.emit(&record.MBarrierOp{Op: w.recordOf(op), Kind: record.InvalidateAgain, Barrier: record.Barrier{Rank: c.rank, Offset: offset}})
+		return
+	}
+	b := operand.findLocal()
+	if b == nil {
+		return
+	}
+	b.remove()
+	b.emitOp(w, op, record.Invalidate)
+	if !invalidatedBefore {
+		c.invalidated = append(c.invalidated, offset)
 	}
 }
 

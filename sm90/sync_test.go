@@ -211,3 +211,22 @@ func TestProducerThatStartsAtParityZeroIsBlamed(t *testing.T) {
 	})
 	assert.Contains(t, r.finds(result, sim.Deadlock, "empty").Fix, "parity 1")
 }
+
+func TestASecondInvalIsAWarningUnderStrictOnly(t *testing.T) {
+	write := func(_ *rig, broken bool) func(*warp) {
+		return func(w *warp) {
+			setUp(w, 1)
+			w.Leader(func() {
+				w.InvalidateBarrier(bar)
+				if !broken {
+					w.InitBarrier(bar, 1)
+				}
+				w.Label("again")
+				w.InvalidateBarrier(bar)
+			})
+		}
+	}
+	result := story{strict: true, write: write, code: sim.BarrierMisuse, severity: sim.Warning, at: "again", words: []string{"full a second time"}}.tell(t)
+	assert.True(t, result.Time.Finished)
+	newRig(t).clean(write(nil, true))
+}

@@ -3,6 +3,8 @@ package sm90_test
 import (
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+
 	"github.com/hopsim/hopsim/sim"
 	"github.com/hopsim/hopsim/sim/dtype"
 	"github.com/hopsim/hopsim/sm90"
@@ -209,4 +211,58 @@ func TestTimingAReductionFetchesItsLineAndReturns(t *testing.T) {
 	b := s.copyOf(sm90.BulkStore, 128)
 	b.Reduce, b.Type = dtype.Add, dtype.U32
 	wantCycles(t, hbmLatency+l2Latency, s.time(func(w *warp, _ *kernel.Value) { send(w, b) }).warps)
+}
+
+// The store's two pieces leave at cycles 1000 and 1016, and the second reaches L2 half a round trip later.
+func TestTimingAGPUFenceWaitsBehindTheBulkStoresThatHaveLeft(t *testing.T) {
+	const sent, landed = 1016, 1016 + writeLatency
+	fence := func(scope sm90.Scope) func(*sm90.Warp) {
+		return func(w *sm90.Warp) {
+			w.Fence(sm90.Op{Lanes: whole.Lanes, Semantics: sm90.AcquireRelease, Scope: scope}, sm90.MemoryFence)
+		}
+	}
+	release := func(w *sm90.Warp) {
+		w.Store(&sm90.Access{Op: sm90.Op{Lanes: 1, Semantics: sm90.Release, Scope: sm90.GPUScope}, Space: sm90.Shared, WidthBytes: 4,
+			Addresses: sm90.Addresses{Base: bar}}, make([]byte, 128))
+	}
+	for name, c := range map[string]struct {
+		pendingGroups int
+		then          func(*sm90.Warp)
+		want          sim.Cycles
+		written       bool
+	}{
+		"a fence":                       {0, fence(sm90.GPUScope), landed + l2Latency, true},
+		"a releasing store":             {0, release, landed + l2Latency + 1, true},
+		"not a fence at CTA scope":      {0, fence(sm90.CTAScope), sent + 1, false},
+		"not before the source is read": {1, fence(sm90.GPUScope), 5 + l2Latency, false},
+	} {
+		s := newStopwatch(t, func(p *sm90.Preset) { p.TMAStartCycles, p.TMABytesPerCycle = 999, 128 })
+		out, first := s.Memory().Find(s.buffer, 1), sm90.Op{Lanes: 1}
+		wantCycles(t, c.want, s.timeSteps(
+			func(w *sm90.Warp) {
+				w.Store(&sm90.Access{Op: first, Space: sm90.Shared, WidthBytes: 1, Addresses: sm90.Addresses{Base: tile + 4095}}, pattern(32))
+			},
+			func(w *sm90.Warp) { w.Bulk(first, new(s.copyOf(sm90.BulkStore, 4096))) },
+			func(w *sm90.Warp) { w.Commit(whole, sm90.BulkGroup) },
+			func(w *sm90.Warp) { w.WaitGroup(whole, sm90.BulkGroup, c.pendingGroups, true) },
+			func(w *sm90.Warp) {
+				c.then(w)
+				// The warp is now ahead of the chip, and a load of its own would see these bytes.
+				assert.Equal(t, c.written, contents(out)[4095] == 1, name)
+			},
+		), name)
+	}
+}
+
+func TestAFenceDoesNotRepeatABulkReduction(t *testing.T) {
+	r := newRig(t)
+	out := r.put(words(1, 2, 3, 4))
+	r.clean(func(w *warp) {
+		poke(w, tile, words(10, 20, 30, 40))
+		startStore(w, sm90.Bulk{Shared: tile, Global: out.Address, Bytes: 16, Reduce: dtype.Add, Type: dtype.U32})
+		w.WaitBulkRead(0)
+		w.Fence(sm90.MemoryFence)
+		w.Fence(sm90.MemoryFence)
+	})
+	assert.Equal(t, words(11, 22, 33, 44), contents(out))
 }

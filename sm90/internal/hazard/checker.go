@@ -150,6 +150,8 @@ func (k *Checker) mbarrierOp(r *record.MBarrierOp) {
 		w.InitBarrier(op, r.Barrier.Offset)
 	case record.Invalidate:
 		w.Invalidate(op, b)
+	case record.InvalidateAgain:
+		w.invalidateAgain(op, b)
 	case record.Arrive, record.ArriveExpectTx, record.ChangeTx:
 		w.Arrive(op, b)
 	case record.ArriveAfterCopies:

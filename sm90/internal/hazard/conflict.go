@@ -29,6 +29,7 @@ const (
 	earlyUse
 	unfencedInit
 	clobbered
+	secondInval
 	// earlyRound is an arrival at a named barrier that can fall in the round before.
 	earlyRound
 	// spentParity is a wait whose parity belongs to a phase that its warp has already seen end.

@@ -25,6 +25,7 @@ type Barrier struct {
 	initLanes     smem.Lanes
 	initFenced    bool
 	overwrittenBy *access
+	invalSite     siteID
 
 	// arriving is all that has been released into it, and passed is that as of the last completed phase.
 	arriving gathering
@@ -79,7 +80,20 @@ func (w *Warp) InitBarrier(op Op, offset uint32) *Barrier {
 // Invalidate is mbarrier.inval.
 func (w *Warp) Invalidate(op Op, b *Barrier) {
 	w.use(op, b)
-	b.live = false
+	b.live, b.invalSite = false, op.Site
+}
+
+// invalidateAgain is mbarrier.inval on a barrier that is no longer live.
+func (w *Warp) invalidateAgain(op Op, b *Barrier) {
+	if !w.cluster.log.Strict {
+		return
+	}
+	w.report(secondInval, op, b.invalSite, func(f *sim.Finding) string {
+		f.Code, f.Severity = sim.BarrierMisuse, sim.Warning
+		f.Message = fmt.Sprintf("%s invalidates %s a second time; PTX leaves that undefined, though it works on the chip", w.thread(op.Lanes.First()), b.name())
+		f.Fix = "let one thread run mbarrier.inval, once for each mbarrier.init"
+		return "it is first invalidated here"
+	})
 }
 
 // InitFence is fence.mbarrier_init, which lets a relaxed arrival publish the thread's own mbarrier.init.

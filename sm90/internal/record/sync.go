@@ -24,6 +24,8 @@ const (
 	// InitFaults is an init with a bad count, or in the middle of a phase.
 	InitFaults
 	Invalidate
+	// InvalidateAgain is an inval of a barrier that has had one since its init.
+	InvalidateAgain
 	Arrive
 	ArriveExpectTx
 	ArriveAfterCopies

@@ -12,6 +12,9 @@ func (w *Warp) Release(site record.SiteID, scope record.Scope) {
 	}
 }
 
+// AwaitWrite makes the warp's next release wait for a write that arrives at a cycle, as it does for the warp's own stores.
+func (w *Warp) AwaitWrite(arrivesAt sim.Cycles) { w.writtenAt = max(w.writtenAt, arrivesAt) }
+
 // Fence stalls the warp until a fence is over.
 func (w *Warp) Fence(r *record.Fence) {
 	switch r.Kind {
