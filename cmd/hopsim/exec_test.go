@@ -138,7 +138,8 @@ func (f cudaFolder) testErrorTexts(t *testing.T) {
 }
 
 func (f cudaFolder) testRefusal(t *testing.T) {
-	for _, command := range []string{"./cases graph", "sh -c './cases graph; true'", "timeout 60 ./cases graph"} {
+	require.NoError(t, os.WriteFile(f.path("script"), []byte("./cases graph; true\n"), 0o666))
+	for _, command := range []string{"./cases graph", "sh script"} {
 		stdout, stderr := f.run(t, exitError, "hopsim exec "+command)
 		assert.Empty(t, stdout)
 		assert.Contains(t, stderr, "the program calls cudaGraphCreate, and hopsim does not model CUDA graphs")
@@ -234,6 +235,11 @@ func TestCUDAWaysToBuild(t *testing.T) {
 		_, stderr := f.run(t, exitError, "hopsim exec ./two-files")
 		assert.Contains(t, stderr, "offset is defined in another module; hopsim does not link")
 	})
+	t.Run("a rare call that hopsim lacks", func(t *testing.T) {
+		f.nvcc(t, "-DLINKED -Dsquare_on_gpu=cudaDestroyExternalMemory caller.c -o rare")
+		_, stderr := f.run(t, exitError, "hopsim exec ./rare")
+		assert.Contains(t, stderr, "the program calls cudaDestroyExternalMemory, which hopsim does not have")
+	})
 	t.Run("libraries that are refused", func(t *testing.T) {
 		for soname, message := range map[string]string{
 			"libcublas.so.12":   "the program calls cublasCreate_v2. hopsim cannot run cuBLAS",
@@ -243,8 +249,10 @@ func TestCUDAWaysToBuild(t *testing.T) {
 			require.NoError(t, os.WriteFile(f.path("fake.c"), []byte("int cublasCreate_v2(int x) { return x; }\n"), 0o666))
 			f.run(t, 0, fmt.Sprintf("cc -shared -fPIC fake.c -o %s -Wl,-soname,%[1]s,--default-symver", soname))
 			f.run(t, 0, "cc -DLINKED -Dsquare_on_gpu=cublasCreate_v2 caller.c "+soname+" -o user")
-			_, stderr := f.run(t, exitError, "hopsim exec ./user")
-			assert.Contains(t, stderr, message)
+			for _, command := range []string{"./user", "sh -c './user 1'"} {
+				_, stderr := f.run(t, exitError, "hopsim exec "+command)
+				assert.Contains(t, stderr, message)
+			}
 		}
 	})
 }

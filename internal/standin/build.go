@@ -40,10 +40,11 @@ type library struct {
 // Beside the functions that hopsim has, they hold those that the programs import, so that each can start and is
 // stopped only if it calls one.
 func Build(ctx context.Context, programs ...string) ([]string, error) {
+	runtime := slices.Concat(cuda.RuntimeFunctions(), strings.Fields(lackingInRuntime))
 	libraries := []library{
-		{soname: driverLibrary, forwarded: cuda.DriverFunctions(), refused: cuda.SpareFunctions()},
-		{soname: "libcudart.so.12", runtime: 12, forwarded: cuda.RuntimeFunctions()},
-		{soname: "libcudart.so.13", runtime: 13, forwarded: cuda.RuntimeFunctions()},
+		{soname: driverLibrary, forwarded: slices.Concat(cuda.DriverFunctions(), strings.Fields(lackingInDriver)), refused: cuda.SpareFunctions()},
+		{soname: "libcudart.so.12", runtime: 12, forwarded: runtime},
+		{soname: "libcudart.so.13", runtime: 13, forwarded: runtime},
 	}
 	for _, wanted := range importsOf(programs) {
 		i := slices.IndexFunc(libraries, func(l library) bool { return l.soname == wanted.soname })
@@ -92,7 +93,7 @@ func (l *library) source() []byte {
 	}
 	if l.soname == driverLibrary {
 		c.WriteString("void (*const hopsim_functions[])(void) = {\n")
-		for _, name := range slices.Concat(l.forwarded, l.refused) {
+		for _, name := range slices.Concat(cuda.DriverFunctions(), cuda.SpareFunctions()) {
 			fmt.Fprintf(&c, "(void (*)(void))%s,\n", name)
 		}
 		c.WriteString("};\n")

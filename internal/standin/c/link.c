@@ -128,8 +128,14 @@ static void connect_to_hopsim(void) {
   if (!to_hopsim.pid) pthread_atfork(NULL, NULL, leave_parents_link);
 
   to_hopsim.pid = (word)getpid();
-  struct greeting hello = {to_hopsim.pid,          to_hopsim.forked_from,  (word)to_hopsim.calls[0], (word)to_hopsim.commands[1],
-                           (word)to_hopsim.window, (word)hopsim_functions};
+  struct greeting hello = {
+      .pid = to_hopsim.pid,
+      .forked_from = to_hopsim.forked_from,
+      .calls = (word)to_hopsim.calls[0],
+      .commands = (word)to_hopsim.commands[1],
+      .window = (word)to_hopsim.window,
+      .functions = (word)hopsim_functions,
+  };
   send(to_hopsim.lobby, &hello, sizeof hello);
 }
 
@@ -148,8 +154,8 @@ static word obey(const struct command *c) {
       }
       return 1;
     case MAP:
-      return mmap(address, bytes, PROT_READ | PROT_WRITE, MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0) ==
-             address;
+      address = mmap(address, bytes, PROT_READ | PROT_WRITE, MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+      return address == MAP_FAILED ? 0 : (word)address;
     case UNMAP:
       return munmap(address, bytes) == 0;
     case NEW_STRING:
@@ -160,7 +166,7 @@ static word obey(const struct command *c) {
   return 0;
 }
 
-word hopsim_call(const char *name, int runtime, void *caller, const word arguments[MAX_ARGUMENTS]) {
+word hopsim_call(const char *name, int runtime, const void *caller, const word arguments[MAX_ARGUMENTS]) {
   // A callback may make no call. Nor may a signal handler that has interrupted one, though exit makes some.
   if (may_not_call) return NOT_PERMITTED;
   may_not_call = 1;

@@ -10,7 +10,7 @@ typedef uint64_t word;
 enum { MAX_ARGUMENTS = 16 };
 
 // Has hopsim carry out a call, and returns its result. The runtime is libcudart's major version, or else 0.
-word hopsim_call(const char *name, int runtime, void *caller, const word arguments[MAX_ARGUMENTS]);
+word hopsim_call(const char *name, int runtime, const void *caller, const word arguments[MAX_ARGUMENTS]);
 
 #define CALL(name, ...) hopsim_call(#name, RUNTIME, __builtin_return_address(0), (word[MAX_ARGUMENTS]){__VA_ARGS__})
 

@@ -1,0 +1,24 @@
+package standin
+
+// A program that a script starts, or a library that is loaded late, cannot be searched for its imports, and the loader
+// may want them all before it starts. So the stand-ins always have these functions, which hopsim refuses but which
+// programs often import.
+const (
+	lackingInRuntime = `
+		cudaStreamBeginCapture cudaStreamEndCapture cudaGraphCreate cudaGraphDestroy cudaGraphClone cudaGraphLaunch cudaGraphUpload
+		cudaGraphInstantiate cudaGraphInstantiateWithFlags cudaGraphExecDestroy cudaGraphExecUpdate cudaGraphGetNodes
+		cudaGraphAddKernelNode cudaGraphAddMemcpyNode cudaGraphAddMemsetNode cudaGraphAddHostNode cudaGraphAddEmptyNode
+		cudaGraphAddDependencies cudaGraphExecKernelNodeSetParams
+		cudaCreateChannelDesc cudaMallocArray cudaMalloc3DArray cudaFreeArray cudaMemcpyToArray cudaMemcpy2DToArray cudaMemcpy2DFromArray
+		cudaCreateTextureObject cudaDestroyTextureObject cudaCreateSurfaceObject cudaDestroySurfaceObject
+		cudaIpcGetMemHandle cudaIpcOpenMemHandle cudaIpcCloseMemHandle cudaIpcGetEventHandle cudaIpcOpenEventHandle
+		cudaDeviceEnablePeerAccess cudaDeviceDisablePeerAccess cudaDeviceGetP2PAttribute cudaMemcpy3DPeer cudaMemcpy3DPeerAsync
+		cudaMemPoolGetAttribute cudaMemPoolSetAccess cudaMemRangeGetAttribute cudaStreamGetAttribute cudaDeviceGetByPCIBusId`
+	lackingInDriver = `
+		cuStreamBeginCapture_v2 cuStreamEndCapture cuGraphInstantiateWithFlags cuGraphLaunch cuGraphDestroy cuGraphExecDestroy
+		cuMemCreate cuMemRelease cuMemMap cuMemUnmap cuMemSetAccess cuMemAddressReserve cuMemAddressFree cuMemGetAllocationGranularity
+		cuMemExportToShareableHandle cuMemImportFromShareableHandle
+		cuMulticastCreate cuMulticastAddDevice cuMulticastBindMem cuMulticastUnbind cuMulticastGetGranularity
+		cuLinkCreate_v2 cuLinkAddData_v2 cuLinkAddFile_v2 cuLinkComplete cuLinkDestroy
+		cuStreamWriteValue32_v2 cuStreamWriteValue64_v2 cuStreamWaitValue32_v2 cuStreamWaitValue64_v2 cuTensorMapEncodeIm2colWide`
+)
