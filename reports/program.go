@@ -3,6 +3,8 @@ package reports
 import (
 	"fmt"
 	"io"
+	"regexp"
+	"strings"
 
 	"github.com/hopsim/hopsim/sim"
 	"github.com/hopsim/hopsim/sm90"
@@ -35,7 +37,7 @@ func Program(w io.Writer, r *workloads.ProgramResult) error {
 		p.gap()
 		for _, k := range r.Kernels {
 			if s := k.MostConflicted; s != nil {
-				p.wrap("", indent, fmt.Sprintf("%s: most bank conflicts of %s; %s", place(s.Site), clip(k.Kernel, 60), worstCase(s.Worst)))
+				p.wrap("", indent, fmt.Sprintf("%s: most bank conflicts of %s; %s", place(s.Site), KernelName(k.Kernel), worstCase(s.Worst)))
 			}
 		}
 	}
@@ -59,25 +61,62 @@ func programVerdict(r *workloads.ProgramResult) string {
 	case !r.OK():
 		word = "FAILED"
 	}
-	if launches == 0 {
+	if len(r.Kernels) == 0 {
 		return word + ": " + ending + "; no launch was checked."
 	}
 	errors := findingTally(all, sim.Error)
 	tally := join("; ", errors, when(errors == "", "no errors found"), findingTally(all, sim.Warning), findingTally(all, sim.Note),
 		when(r.Hazards == sm90.HazardsUnchecked, "hazards not checked"), ending)
-	ran := fmt.Sprintf("%s launch%s on a simulated %s.", count(launches), when(launches > 1, "es"), r.GPU.Name)
+	ran := fmt.Sprintf("%s launch%s on a simulated %s.", count(launches), when(launches != 1, "es"), r.GPU.Name)
 	return join(" ", word+": "+tally+".", ran,
 		when(sampled > 0, "Of those, "+count(sampled)+" ran in part (--sample), and left most of their output unwritten."))
 }
 
 func kernelTable(p *page, kernels []workloads.KernelTotals) {
 	rows := [][]string{{"launches", "time", "each", "bound by", "conflicts", "findings", "kernel"}}
+	seen := map[string]int{}
 	for _, k := range kernels {
+		name := KernelName(k.Kernel)
+		seen[name]++
+		if seen[name] > 1 {
+			name += fmt.Sprintf(" (%d)", seen[name])
+		}
 		time, each, bound := "-", "-", "-"
 		if k.Bound != "" {
 			time, each, bound = duration(k.Seconds), duration(k.Seconds/float64(k.Launches)), resourceName(k.Bound)
 		}
-		rows = append(rows, []string{count(k.Launches), time, each, bound, count(k.Conflicts), count(len(k.Findings)), k.Kernel})
+		rows = append(rows, []string{count(k.Launches), time, each, bound, count(k.Conflicts), count(len(k.Findings)), name})
 	}
 	p.table("rrrlrrl", rows)
+}
+
+// KernelName shortens the name of a kernel from a template library so that it fits a table. It drops the namespaces,
+// and then as many levels of template arguments as it must.
+func KernelName(name string) string {
+	const mostColumns = 56
+	if len(name) > mostColumns {
+		name = regexp.MustCompile(`(\w+|\(anonymous namespace\))::`).ReplaceAllString(name, "")
+	}
+	for levels := 3; len(name) > mostColumns && levels > 0; levels-- {
+		name = withoutDeepArguments(name, levels)
+	}
+	return clip(name, mostColumns)
+}
+
+// withoutDeepArguments keeps so many levels of template arguments.
+func withoutDeepArguments(name string, levels int) string {
+	var kept strings.Builder
+	depth := 0
+	for _, c := range name {
+		if c == '<' {
+			depth++
+		}
+		if depth <= levels {
+			kept.WriteRune(c)
+		}
+		if c == '>' {
+			depth--
+		}
+	}
+	return kept.String()
 }

@@ -24,7 +24,7 @@ type handler struct {
 	hasStream bool
 }
 
-// inStream wraps a handler whose C function has one more parameter, a stream, which need only be checked.
+// inStream wraps a handler whose C function has one more parameter, a stream, in which it works.
 type inStream struct{ function any }
 
 func (p *Process) invoke(h handler) error {
@@ -42,6 +42,7 @@ func (p *Process) invoke(h handler) error {
 		if err := p.checkStream(words[0]); err != nil {
 			return err
 		}
+		p.streamHandle = words[0]
 	}
 	results := h.function.Call(args)
 	if len(results) == 0 || results[0].IsNil() {

@@ -19,7 +19,7 @@ const (
 
 func (p *Process) copyCalls() table {
 	// waiting makes the synchronous form of a call.
-	waiting := func(err error) error { return cmp.Or(err, p.synchronize()) }
+	waiting := func(err error) error { return cmp.Or(err, p.kernelError()) }
 	directed := func(d direction) func(dst, src, bytes uint64) error {
 		return func(dst, src, bytes uint64) error { return p.copy1D(dst, src, bytes, d) }
 	}
@@ -81,7 +81,8 @@ func (p *Process) copyCalls() table {
 		"cuMemsetD2D16Async":                  inStream{set2D(2)},
 		"cuMemsetD2D32_v2":                    set2D(4),
 		"cuMemsetD2D32Async":                  inStream{set2D(4)},
-		"cudaMemset3D cudaMemset3DAsync":      p.set3D,
+		"cudaMemset3D":                        p.set3D,
+		"cudaMemset3DAsync":                   inStream{p.set3D},
 	}
 }
 
@@ -104,7 +105,15 @@ func (p *Process) copy2D(dst, dstPitch, src, srcPitch, widthBytes, height uint64
 	return p.copy(rows{address: dst, pitchBytes: dstPitch}, rows{address: src, pitchBytes: srcPitch}, extent{widthBytes, height, 1}, d)
 }
 
-func (p *Process) copyBatch(dsts, srcs, sizes, count uint64) error {
+func (p *Process) copyBatch(dsts, srcs, sizes, count, _, _, _, stream, streamIn12 uint64) error {
+	// CUDA 12 has one more parameter before the stream.
+	if p.call.Runtime == 12 || p.call.Name == "cuMemcpyBatchAsync" {
+		stream = streamIn12
+	}
+	if err := p.checkStream(stream); err != nil {
+		return err
+	}
+	p.streamHandle = stream
 	for i := range count {
 		var dst, src, bytes uint64
 		if err := cmp.Or(p.load(dsts+8*i, &dst), p.load(srcs+8*i, &src), p.load(sizes+8*i, &bytes)); err != nil {

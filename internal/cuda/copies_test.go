@@ -153,6 +153,6 @@ func TestFills(t *testing.T) {
 func TestBatchOfCopies(t *testing.T) {
 	r := newRig(t)
 	device, host := r.Upload(make([]byte, 6)), r.Place([]byte("abcd"))
-	r.Must("cudaMemcpyBatchAsync", []uint64{device, device + 3}, []uint64{host + 2, host}, []uint64{2, 3}, 2)
+	r.Must("cudaMemcpyBatchAsync", []uint64{device, device + 3}, []uint64{host + 2, host}, []uint64{2, 3}, 2, 0, 0, 0, 0, r.Get("cudaStreamCreate"))
 	assert.Equal(t, "cd\x00abc", string(r.Download(device, 6)))
 }

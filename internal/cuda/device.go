@@ -75,7 +75,7 @@ func (p *Process) deviceQueries() table {
 func (p *Process) contextCalls() table {
 	const mapHost, fourByteBanks = 8, 1
 	return table{
-		"cudaDeviceSynchronize cudaThreadSynchronize cuCtxSynchronize cuCtxSynchronize_v2": p.synchronize,
+		"cudaDeviceSynchronize cudaThreadSynchronize cuCtxSynchronize cuCtxSynchronize_v2": p.waitForDevice,
 		"cudaGetDeviceFlags cuCtxGetFlags":                                                 p.gives(mapHost),
 		"cudaDeviceGetCacheConfig cuCtxGetCacheConfig":                                     p.gives(0),
 		"cudaDeviceGetSharedMemConfig cuCtxGetSharedMemConfig":                             p.gives(fourByteBanks),
@@ -112,6 +112,7 @@ func (p *Process) reset() {
 		return
 	}
 	p.flushOutput()
+	p.device.SynchronizeAll()
 	for _, a := range p.allocations() {
 		p.release(a)
 	}

@@ -86,6 +86,12 @@ func implemented(runtime bool) []string {
 	return slices.DeleteFunc(names, func(name string) bool { return isRuntime(name) != runtime })
 }
 
+// MayTakeStream reports whether a function may have a twin for programs that are built with a default stream per thread.
+func MayTakeStream(name string) bool {
+	return slices.ContainsFunc([]string{"Stream", "Async", "Launch", "Memcpy", "Memset", "EventRecord", "EntryPoint", "GetProcAddress"},
+		func(word string) bool { return strings.Contains(name, word) })
+}
+
 func isRuntime(name string) bool { return strings.HasPrefix(strings.TrimLeft(name, "_"), "cuda") }
 
 // splitVersion turns cuMemAlloc_v2 into cuMemAlloc and 2.

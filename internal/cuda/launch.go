@@ -63,6 +63,7 @@ func (p *Process) launch(handle uint64, c launchConfig, args, extra uint64) erro
 		l.Args, err = p.loadArguments(f, args, extra)
 	}
 	if err == nil && p.fault == success {
+		l.Stream, l.Dependent = p.queueOf(c.stream), c.dependent
 		err = p.run(l)
 	}
 	if r, rejected := errors.AsType[*rejection](err); rejected {

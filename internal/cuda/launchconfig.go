@@ -10,7 +10,8 @@ type launchConfig struct {
 	// cluster is zero if the launch names none.
 	grid, block, cluster       dim3
 	dynamicSharedBytes, stream uint64
-	cooperative                bool
+	// dependent lets the kernel begin before the one before it in the stream has ended.
+	cooperative, dependent bool
 	// These lift a limit for one launch, as a function's attributes do for all.
 	nonPortableCluster, nonPortableShared bool
 	// events are recorded when it has run.
@@ -21,14 +22,15 @@ type launchConfig struct {
 type launchAttributeID uint32
 
 const (
-	accessPolicyWindow    launchAttributeID = 1
-	cooperativeAttribute  launchAttributeID = 2
-	clusterDimension      launchAttributeID = 4
-	programmaticEvent     launchAttributeID = 7
-	launchCompletionEvent launchAttributeID = 12
-	portableClusterMode   launchAttributeID = 17
-	sharedMemoryMode      launchAttributeID = 18
-	lastLaunchAttribute   launchAttributeID = 18
+	accessPolicyWindow        launchAttributeID = 1
+	cooperativeAttribute      launchAttributeID = 2
+	clusterDimension          launchAttributeID = 4
+	programmaticSerialization launchAttributeID = 6
+	programmaticEvent         launchAttributeID = 7
+	launchCompletionEvent     launchAttributeID = 12
+	portableClusterMode       launchAttributeID = 17
+	sharedMemoryMode          launchAttributeID = 18
+	lastLaunchAttribute       launchAttributeID = 18
 
 	allowNonPortable    = 2
 	maxLaunchAttributes = 64
@@ -73,7 +75,7 @@ func (p *Process) loadConfig(address uint64) (c launchConfig, err error) {
 	return c, nil
 }
 
-// applyAttribute passes over those that are hints, or that let work overlap which here runs in turn.
+// applyAttribute passes over those that are hints.
 func (p *Process) applyAttribute(c *launchConfig, a launchAttribute) {
 	word := func(i int) uint32 { return binary.LittleEndian.Uint32(a.Value[4*i:]) }
 	switch a.ID {
@@ -83,6 +85,8 @@ func (p *Process) applyAttribute(c *launchConfig, a launchAttribute) {
 		c.cooperative = word(0) != 0
 	case clusterDimension:
 		c.cluster = dim3{word(0), word(1), word(2)}
+	case programmaticSerialization:
+		c.dependent = word(0) != 0
 	case programmaticEvent, launchCompletionEvent:
 		c.events = append(c.events, binary.LittleEndian.Uint64(a.Value[:]))
 	case portableClusterMode:

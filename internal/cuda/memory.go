@@ -43,8 +43,8 @@ func (p *Process) memoryCalls() table {
 		"cudaHostAlloc cuMemHostAlloc":                                             p.hostAlloc,
 		"cudaMallocPitch cuMemAllocPitch_v2":                                       p.mallocPitch,
 		"cudaMalloc3D":                                                             p.malloc3D,
-		"cudaFree cuMemFree_v2":                                                    func(at uint64) error { return cmp.Or(p.free(at, false), p.synchronize()) },
-		"cudaFreeHost cuMemFreeHost":                                               func(at uint64) error { return cmp.Or(p.free(at, true), p.synchronize()) },
+		"cudaFree cuMemFree_v2":                                                    func(at uint64) error { return cmp.Or(p.free(at, false), p.waitForDevice()) },
+		"cudaFreeHost cuMemFreeHost":                                               func(at uint64) error { return cmp.Or(p.free(at, true), p.waitForDevice()) },
 		"cudaFreeAsync cuMemFreeAsync":                                             inStream{func(at uint64) error { return p.free(at, false) }},
 		"cudaHostRegister cuMemHostRegister_v2":                                    p.register,
 		"cudaHostUnregister cuMemHostUnregister":                                   p.unregister,
@@ -114,14 +114,17 @@ func (p *Process) malloc(kind memoryKind, out, bytes uint64, flags uint32) error
 	if err != nil {
 		return err
 	}
-	if kind != onDevice {
-		if p.program.Map(a.Address, a.Bytes) != nil {
-			p.release(a)
-			return outOfMemory
-		}
-		a.Mirror(a.Address)
-		a.flags = flags
+	if kind == onDevice {
+		// The host can write the other kinds with no call, so which of their bytes are written is not known.
+		a.MarkUnwritten()
+		return p.put64(out, a.Address)
 	}
+	if p.program.Map(a.Address, a.Bytes) != nil {
+		p.release(a)
+		return outOfMemory
+	}
+	a.Mirror(a.Address)
+	a.flags = flags
 	return p.put64(out, a.Address)
 }
 

@@ -8,8 +8,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/hopsim/hopsim/internal/driver"
+	"github.com/hopsim/hopsim/sim"
 	"github.com/hopsim/hopsim/sm90"
 )
 
@@ -38,10 +40,14 @@ type Program interface {
 
 // Observer is told what a process does. Several processes may share one.
 type Observer interface {
+	// Hazards says how closely work is checked.
+	Hazards() sm90.HazardChecks
 	// Options says how to run a kernel.
 	Options(k *driver.Kernel) sm90.Options
 	// Launched is called for each launch that has run, before anything else happens on its device.
 	Launched(o *driver.Outcome)
+	// CopyRaced is given the races of a copy or a fill with work in other streams.
+	CopyRaced(call string, races []sim.Finding)
 	// Note tells the user of something that is no finding, such as why a call returned an error.
 	Note(text string)
 	// Failed tells the user that hopsim cannot do what the program asked.
@@ -89,6 +95,8 @@ type Process struct {
 	threads    map[uint64]*thread
 	strings    map[string]uint64
 	lastHandle uint64
+	// streamsMade numbers the streams, for findings.
+	streamsMade int
 	// driverFunctions is DriverFunctions, once one has been looked up. spares names those looked up that hopsim lacks.
 	driverFunctions, spares []string
 
@@ -96,6 +104,9 @@ type Process struct {
 	ctx   context.Context
 	call  Call
 	reply Reply
+	// perThread is set if stream 0 is the calling thread's. streamHandle is the stream of a copy or a fill.
+	perThread    bool
+	streamHandle uint64
 }
 
 // gpu is what the API keeps about the device.
@@ -110,7 +121,9 @@ type gpu struct {
 	functions map[uint64]*function
 	streams   map[uint64]*stream
 	events    map[uint64]*event
-	limits    map[uint32]uint64
+	// threadStreams has each thread's own default stream, once it has been used.
+	threadStreams map[uint64]*driver.Stream
+	limits        map[uint32]uint64
 	// fault is the error of a kernel. It becomes sticky, and is seen, at the next call that waits for the device.
 	fault  code
 	sticky bool
@@ -153,11 +166,13 @@ func (p *Process) open() error {
 			return err
 		}
 		device.Host, device.Chip.Memory().Base = p.program, deviceBase
+		hazards := p.observer.Hazards()
+		device.CheckOrder, device.Strict = hazards != sm90.HazardsUnchecked, hazards == sm90.HazardsStrict
 		p.device = device
 	}
 	p.gpu = &gpu{
 		memory: map[uint64]*allocation{}, registered: map[uint64]uint64{}, modules: map[uint64]*module{}, functions: map[uint64]*function{},
-		streams: map[uint64]*stream{}, events: map[uint64]*event{}, limits: defaultLimits(),
+		streams: map[uint64]*stream{}, events: map[uint64]*event{}, threadStreams: map[uint64]*driver.Stream{}, limits: defaultLimits(),
 	}
 	return nil
 }
@@ -176,7 +191,8 @@ func (p *Process) thread() *thread {
 
 // Answer carries out a call.
 func (p *Process) Answer(ctx context.Context, call Call) Reply {
-	p.ctx, p.call, p.reply = ctx, call, Reply{}
+	call.Name, p.perThread = strings.CutSuffix(call.Name, "_ptsz")
+	p.ctx, p.call, p.reply, p.streamHandle = ctx, call, Reply{}, 0
 	h, known := p.handlers[call.Name]
 	var err error
 	switch {
@@ -226,8 +242,20 @@ func (p *Process) calledAs() string {
 	return name
 }
 
-// synchronize is what a call does that waits for the device. All work is done already.
-func (p *Process) synchronize() error {
+// waitForDevice and waitFor are what a call does that waits for work. All work is done already, so they only note that
+// whatever the program does next comes after it.
+func (p *Process) waitForDevice() error {
+	p.device.SynchronizeAll()
+	return p.kernelError()
+}
+
+func (p *Process) waitFor(m driver.Moment) error {
+	p.device.Synchronize(m)
+	return p.kernelError()
+}
+
+// kernelError shows the program what its kernels printed, and the error of one that failed.
+func (p *Process) kernelError() error {
 	p.flushOutput()
 	if p.fault != success {
 		p.sticky = true

@@ -34,10 +34,12 @@ func (p *Process) pythonHostCalls() table {
 
 func (p *Process) pythonDeviceCalls() table {
 	return table{
-		"hopsimFlushL2":    func() { p.device.FlushL2() },
-		"hopsimMirror":     p.mirror,
-		"hopsimMoveMirror": p.moveMirror,
-		"hopsimModuleLoad": p.loadWithCubin,
+		"hopsimFlushL2": func() { p.device.FlushL2() },
+		// hopsimKernelError gives the error of a kernel that has failed, and orders nothing.
+		"hopsimKernelError": p.kernelError,
+		"hopsimMirror":      p.mirror,
+		"hopsimMoveMirror":  p.moveMirror,
+		"hopsimModuleLoad":  p.loadWithCubin,
 		"hopsimNameParameters": func(handle, list uint64) error {
 			return p.withFunction(handle, func(f *function) error {
 				names, err := p.loadString(list, maxNameBytes)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/hopsim/hopsim/internal/cuda/cudatest"
 	"github.com/hopsim/hopsim/internal/driver"
+	"github.com/hopsim/hopsim/sim"
 	"github.com/hopsim/hopsim/sm90"
 )
 
@@ -63,9 +64,14 @@ type rig struct {
 
 type observer struct {
 	launches        []*driver.Outcome
+	copyRaces       []sim.Finding
 	notes, failures []string
 }
 
+func (o *observer) Hazards() sm90.HazardChecks { return sm90.HazardsChecked }
+func (o *observer) CopyRaced(_ string, races []sim.Finding) {
+	o.copyRaces = append(o.copyRaces, races...)
+}
 func (o *observer) Options(*driver.Kernel) sm90.Options { return sm90.Options{} }
 func (o *observer) Launched(outcome *driver.Outcome)    { o.launches = append(o.launches, outcome) }
 func (o *observer) Note(text string)                    { o.notes = append(o.notes, text) }

@@ -3,6 +3,7 @@ package cuda
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/hopsim/hopsim/internal/driver"
 )
@@ -140,7 +141,38 @@ func (p *Process) copy(to, from rows, e extent, d direction) error {
 	}
 	sidesOnDevice := int64(bit(!to.in.onHost()) + bit(!from.in.onHost()))
 	p.device.Spend(driver.Transfer{HBMBytes: sidesOnDevice * e.totalBytes(), LinkBytes: sidesOnDevice % 2 * e.totalBytes()})
+	// By "API synchronization behavior" in the runtime's manual, the host never waits for a copy within the device, and
+	// may wait for any copy into pageable memory.
+	hostWaits := sidesOnDevice == 0 || to.in == nil || sidesOnDevice == 1 && !p.isAsync()
+	p.enqueue(slices.Concat(from.ranges(e, false), to.ranges(e, true)), hostWaits)
 	return nil
+}
+
+func (p *Process) isAsync() bool { return strings.Contains(p.call.Name, "Async") }
+
+// ranges gives the bytes of these rows, unless they are in pageable memory, which no kernel can reach.
+func (r rows) ranges(e extent, written bool) (all []driver.Range) {
+	if r.in == nil {
+		return nil
+	}
+	for slice := range e.Slices {
+		all = append(all, driver.Range{
+			In: r.in.Allocation, Address: r.address + slice*r.sliceBytes, Written: written,
+			RowBytes: int64(e.Bytes), Rows: int64(e.Rows), PitchBytes: int64(r.pitchBytes),
+		})
+	}
+	return all
+}
+
+// enqueue puts a copy or a fill in the call's stream.
+func (p *Process) enqueue(ranges []driver.Range, hostWaits bool) {
+	queue := p.queueOf(p.streamHandle)
+	if races := p.device.Queue(queue, p.calledAs(), ranges); len(races) > 0 {
+		p.observer.CopyRaced(p.calledAs(), races)
+	}
+	if hostWaits {
+		p.device.Synchronize(p.device.Record(queue))
+	}
 }
 
 // set fills rows with a pattern of 1, 2 or 4 bytes.
@@ -160,6 +192,7 @@ func (p *Process) set(to rows, e extent, pattern []byte) error {
 	} else {
 		p.device.Spend(driver.Transfer{HBMBytes: e.totalBytes()})
 	}
+	p.enqueue(to.ranges(e, true), to.in.addressable() && !p.isAsync())
 	if to.in.HostAddress == 0 {
 		for row := range e.Rows * e.Slices {
 			to.in.Set(int64(to.start(e, row)-to.in.Address), int64(e.Bytes), pattern)

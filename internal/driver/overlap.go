@@ -35,12 +35,21 @@ func (w *work) endsBy(m Moment) bool { return m[w.stream] >= w.number }
 
 func (w *work) retired() bool { return w.stream.retired >= w.number }
 
-// Range is bytes that a copy or a fill reads or writes.
+// Range is rows of bytes that a copy or a fill reads or writes.
 type Range struct {
-	In      *Allocation
-	Address uint64
-	Bytes   int64
-	Written bool
+	In                         *Allocation
+	Address                    uint64
+	RowBytes, Rows, PitchBytes int64
+	Written                    bool
+}
+
+func (r Range) eachRow(f func(address uint64, bytes int64)) {
+	if r.PitchBytes == r.RowBytes {
+		r.RowBytes, r.Rows = r.RowBytes*r.Rows, 1
+	}
+	for row := range r.Rows {
+		f(r.Address+uint64(row*r.PitchBytes), r.RowBytes)
+	}
 }
 
 // Queue puts a copy or a fill, which has been carried out, in a stream. It gives its races with the work of other streams.
@@ -48,7 +57,7 @@ func (d *Device) Queue(s *Stream, name string, ranges []Range) []sim.Finding {
 	w := &work{name: name}
 	for _, r := range ranges {
 		if r.Written {
-			d.unwritten.WriteRange(r.Address, r.Bytes)
+			r.eachRow(d.unwritten.WriteRange)
 		}
 		if !slices.Contains(w.allocations, r.In) {
 			w.allocations = append(w.allocations, r.In)
@@ -61,7 +70,7 @@ func (d *Device) Queue(s *Stream, name string, ranges []Range) []sim.Finding {
 			if r.Written {
 				access.Kind = touched.Write
 			}
-			a.AddRange(access, r.Address, r.Bytes)
+			r.eachRow(func(address uint64, bytes int64) { a.AddRange(access, address, bytes) })
 		}
 		return a
 	})

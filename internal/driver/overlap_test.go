@@ -114,7 +114,7 @@ func TestStreamsOrderWorkAsAGraphDoes(t *testing.T) {
 				r.Synchronize(r.Record(streams[s]))
 				host |= reach(s)
 			default:
-				findings := r.Queue(streams[s], "cudaMemsetAsync", []Range{{In: a, Address: a.Address, Bytes: 4, Written: true}})
+				findings := r.Queue(streams[s], "cudaMemsetAsync", []Range{{In: a, Address: a.Address, RowBytes: 4, Rows: 1, Written: true}})
 				want := all&^(reach(s)|host) != 0
 				require.Equal(t, want, len(findings) > 0)
 				before[s], all = before[s]|1<<step, all|1<<step
@@ -136,8 +136,8 @@ func TestACopyRacesWithAKernel(t *testing.T) {
 	r := newRig(t, kernel("fill", store))
 	a := r.alloc(64)
 	r.launchAs(Launch{Stream: r.NewStream("stream 1", false)}, "fill", a.Address+8, uint32(1))
-	assert.Empty(t, r.Queue(r.DefaultStream(), "cudaMemcpy", []Range{{In: a, Address: a.Address, Bytes: 8}}))
-	findings := r.Queue(r.DefaultStream(), "cudaMemcpy", []Range{{In: a, Address: a.Address, Bytes: 9}})
+	assert.Empty(t, r.Queue(r.DefaultStream(), "cudaMemcpy", []Range{{In: a, Address: a.Address, RowBytes: 8, Rows: 1}}))
+	findings := r.Queue(r.DefaultStream(), "cudaMemcpy", []Range{{In: a, Address: a.Address, RowBytes: 9, Rows: 1}})
 	require.Len(t, findings, 1)
 	assert.Contains(t, findings[0].Message, "cudaMemcpy reads byte 8 of")
 	assert.Equal(t, "test.ptx", findings[0].File, "a copy has no line, so the finding is at the kernel's")
@@ -206,11 +206,11 @@ func TestKernelsAndCopiesWriteFreshMemory(t *testing.T) {
 	a.MarkUnwritten()
 	all := touched.Mask{^uint32(0), ^uint32(0), ^uint32(0), ^uint32(0)}
 	r.launch("fill", a.Address+4, uint32(0))
-	r.Queue(r.DefaultStream(), "cudaMemset", []Range{{In: a, Address: a.Address + 32, Bytes: 97, Written: true}})
+	r.Queue(r.DefaultStream(), "cudaMemset", []Range{{In: a, Address: a.Address + 32, RowBytes: 97, Rows: 1, Written: true}})
 	assert.Equal(t, touched.Mask{0xffff_ff0f}, r.unwritten.Among(a.Address, all))
 	assert.Equal(t, touched.Mask{0b10}, r.unwritten.Among(a.Address+128, all))
 	r.Queue(r.DefaultStream(), "cudaMemset", []Range{
-		{In: a, Address: a.Address, Bytes: 32, Written: true}, {In: a, Address: a.Address + 129, Bytes: 1, Written: true},
+		{In: a, Address: a.Address, RowBytes: 32, Rows: 1, Written: true}, {In: a, Address: a.Address + 129, RowBytes: 1, Rows: 1, Written: true},
 	})
 	assert.True(t, r.unwritten.Empty())
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"unicode"
 
 	"github.com/hopsim/hopsim/internal/analysis"
 	"github.com/hopsim/hopsim/internal/driver"
@@ -63,6 +64,16 @@ func (j *journal) selects(k *driver.Kernel) bool {
 	})
 }
 
+func (j *journal) Hazards() sm90.HazardChecks {
+	switch {
+	case j.options.Run.NoHazards:
+		return sm90.HazardsUnchecked
+	case j.options.Run.Strict:
+		return sm90.HazardsStrict
+	}
+	return sm90.HazardsChecked
+}
+
 func (j *journal) Options(k *driver.Kernel) sm90.Options {
 	o := j.options.Run
 	if !j.selects(k) {
@@ -100,9 +111,26 @@ func (j *journal) Launched(o *driver.Outcome) {
 		}
 		k := j.recordOf(o.Kernel.Name)
 		k.add(o)
-		j.printNew(o, k.totals.Launches)
+		if fresh := j.unprinted(o.Kernel.BareName(), o.Result.Findings); len(fresh) > 0 {
+			j.printFindings(fmt.Sprintf("launch %d of %s, grid %v, block %v", k.totals.Launches, reports.KernelName(o.Kernel.Name), o.Grid, o.Block), fresh)
+			if o.Kernel.Entry.Source.Line == 0 {
+				j.note("these places are lines of PTX; compile with -lineinfo to see your own lines, and your buffers' names")
+			}
+		}
 		if err := j.launches.add(o, j.note); err != nil {
 			j.fail(err)
+		}
+	})
+}
+
+// CopyRaced gives the call a row of its own among the kernels.
+func (j *journal) CopyRaced(call string, races []sim.Finding) {
+	j.withScreen(func() {
+		for _, f := range races {
+			j.recordOf(call).findings.Add(f)
+		}
+		if fresh := j.unprinted(call, races); len(fresh) > 0 {
+			j.printFindings("a call of "+call, fresh)
 		}
 	})
 }
@@ -140,33 +168,37 @@ func (k *kernelRecord) add(o *driver.Outcome) {
 	}
 }
 
-// printNew prints the findings of a launch that no earlier one had.
-func (j *journal) printNew(o *driver.Outcome, number int64) {
-	if len(o.Result.Findings) == 0 || o.Reused {
-		return
-	}
-	name := o.Kernel.BareName()
+// unprinted gives the findings of a kernel that none of its earlier launches had.
+func (j *journal) unprinted(name string, findings []sim.Finding) (fresh []sim.Finding) {
 	if j.printed[name] == nil {
 		j.printed[name] = new(sim.Findings)
 	}
-	var fresh []sim.Finding
-	for _, f := range o.Result.Findings {
-		known := len(j.printed[name].List())
-		j.printed[name].Add(f)
-		if len(j.printed[name].List()) > known {
+	printed := j.printed[name]
+	for _, f := range findings {
+		key := f
+		if f.Severity == sim.Note {
+			// A note that differs only in its numbers, as it does across an autotuner's builds, is a repeat.
+			key.Message = strings.Map(dropDigit, f.Message)
+		}
+		known := len(printed.List())
+		printed.Add(key)
+		if len(printed.List()) > known {
 			fresh = append(fresh, withShortPaths(f))
 		}
 	}
-	if len(fresh) == 0 {
-		return
+	return fresh
+}
+
+func dropDigit(c rune) rune {
+	if unicode.IsDigit(c) {
+		return -1
 	}
-	shape := o.Result.Launch
-	heading := fmt.Sprintf("hopsim: launch %d of %.100s, grid %v, block %v:", number, o.Kernel.Name, shape.Grid, shape.Block)
+	return c
+}
+
+func (j *journal) printFindings(heading string, findings []sim.Finding) {
 	// Nothing can be done about a standard error that cannot be written.
-	_ = reports.Findings(j.options.Stderr, heading, fresh)
-	if o.Kernel.Entry.Source.Line == 0 {
-		j.note("these places are lines of PTX; compile with -lineinfo to see your own lines, and your buffers' names")
-	}
+	_ = reports.Findings(j.options.Stderr, "hopsim: "+heading+":", findings)
 }
 
 func (j *journal) Note(text string) { j.withScreen(func() { j.note(text) }) }
@@ -208,15 +240,10 @@ func (j *journal) close(e ending) *Record {
 		j.fail(fmt.Errorf("no kernel matches %s; the program launched %s", strings.Join(j.options.Kernels, " or "), strings.Join(j.passedOver, ", ")))
 	}
 	r := &Record{Notable: j.launches.notable, ProgramResult: workloads.ProgramResult{
-		Schema: workloads.Schema, Status: e.status, Signal: e.signal, Refused: j.refused, Hazards: sm90.HazardsChecked,
+		Schema: workloads.Schema, Status: e.status, Signal: e.signal, Refused: j.refused, Hazards: j.Hazards(),
 		GPU:     workloads.GPU{Name: j.preset.Name, SMs: j.preset.SMs(), ClockMHz: j.preset.ClockMHz},
 		Kernels: []workloads.KernelTotals{}, Launches: j.launches.results(),
 	}}
-	if j.options.Run.NoHazards {
-		r.Hazards = sm90.HazardsUnchecked
-	} else if j.options.Run.Strict {
-		r.Hazards = sm90.HazardsStrict
-	}
 	for _, k := range j.kernels {
 		if s := k.totals.MostConflicted; s != nil {
 			k.totals.MostConflicted = new(*s)

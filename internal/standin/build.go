@@ -70,7 +70,8 @@ func Build(ctx context.Context, programs ...string) ([]string, error) {
 // require makes sure that the library has a function.
 func (l *library) require(name string) {
 	plain := strings.TrimSuffix(strings.TrimSuffix(name, "_ptsz"), "_ptds")
-	if name != "" && !slices.Contains(l.forwarded, plain) && !slices.Contains(l.refused, name) {
+	forwarded := slices.Contains(l.forwarded, plain) && (name == plain || cuda.MayTakeStream(plain))
+	if name != "" && !forwarded && !slices.Contains(l.refused, name) {
 		l.refused = append(l.refused, name)
 	}
 }
@@ -86,7 +87,10 @@ func (l *library) source() []byte {
 		} else if strings.HasPrefix(name, "cudaMemset3D") {
 			macro = "FORWARD_PITCHED"
 		}
-		fmt.Fprintf(&c, "%s(%s) PER_THREAD(%[2]s)\n", macro, name)
+		fmt.Fprintf(&c, "%s(%s)\n", macro, name)
+		if cuda.MayTakeStream(name) {
+			fmt.Fprintf(&c, "PER_THREAD(%s, %s)\n", macro, name)
+		}
 	}
 	for _, name := range l.refused {
 		fmt.Fprintf(&c, "REFUSE(%s)\n", name)

@@ -26,10 +26,9 @@ word hopsim_call(const char *name, int runtime, const void *caller, const word a
 #define REFUSE(name) \
   word name(void) { return hopsim_call(#name, RUNTIME, __builtin_return_address(0), 0); }
 
-// A program that is built for a default stream per thread calls the functions by other names.
-#define PER_THREAD(name)                                      \
-  __typeof__(name) name##_ptsz __attribute__((alias(#name))); \
-  __typeof__(name) name##_ptds __attribute__((alias(#name)));
+// A program that is built for a default stream per thread calls some functions by one of two other names.
+#define PER_THREAD(forward, name) \
+  forward(name##_ptsz) __typeof__(name) name##_ptds __attribute__((alias(#name "_ptsz")));
 
 // These take structs that are too large for registers, and give hopsim their addresses.
 typedef struct {
@@ -42,6 +41,6 @@ typedef struct {
 #define FORWARD_EXTENT(name) \
   word name(word out, extent e) { return CALL(name, out, (word)&e); }
 #define FORWARD_PITCHED(name) \
-  word name(pitched_pointer p, word value, extent e) { return CALL(name, (word)&p, value, (word)&e); }
+  word name(pitched_pointer p, word value, extent e, word stream) { return CALL(name, (word)&p, value, (word)&e, stream); }
 
 #endif
