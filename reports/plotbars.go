@@ -1,6 +1,7 @@
 package reports
 
 import (
+	"cmp"
 	"github.com/hopsim/hopsim/sm90"
 	"github.com/hopsim/hopsim/workloads"
 )
@@ -53,7 +54,7 @@ func resourcesFigure(r *workloads.Result) figure {
 	bounded := r.Time.Finished && r.Time.Bound != ""
 	if bounded {
 		f.title += ": bound by " + resourceName(r.Time.Bound)
-		f.subtitle = boundAdvice(r)
+		f.subtitle = cmp.Or(r.Advice, f.subtitle)
 		if r.Time.Bound != sm90.Latency {
 			f.legend = []legendEntry{{vermillion, "the bound"}, {blue, "other resources"}}
 		}
@@ -69,12 +70,4 @@ func resourcesFigure(r *workloads.Result) figure {
 	}
 	f.y = nameAxis("", names)
 	return f
-}
-
-// boundAdvice is the advice that goes with the bound in the title. A perturbed run has a bound to draw but no advice
-// in its result, so it gets what an unperturbed run with the same figures would.
-func boundAdvice(r *workloads.Result) string {
-	unperturbed := *r
-	unperturbed.Time.Schedule = 0
-	return analyzed(&unperturbed).Advice
 }

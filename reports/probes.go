@@ -3,8 +3,6 @@ package reports
 import (
 	"fmt"
 	"io"
-	"math"
-	"strings"
 
 	"github.com/hopsim/hopsim/workloads/calibration"
 )
@@ -43,7 +41,11 @@ func Probes(w io.Writer, r *calibration.ProbeReport) error {
 	section("lllll", rows)
 	section("ll", problemRows("failed on the GPU", r.Failed))
 	section("ll", problemRows("not compared", r.Unknown))
-	section("lrrr", familyErrors(r.Times))
+	rows = [][]string{{"family", "times", "mean error", "worst"}}
+	for _, f := range r.Families() {
+		rows = append(rows, []string{f.Name, count(f.Times), finePercent(f.MeanError), finePercent(f.WorstError)})
+	}
+	section("lrrr", rows)
 
 	p.field("behaviour", fmt.Sprintf("%d of %d agree", agreeing, len(r.Behaviour)))
 	p.field("probes", fmt.Sprintf("%d failed, %d not compared, %d not in the file", len(r.Failed), len(r.Unknown), len(r.Absent)))
@@ -54,21 +56,6 @@ func problemRows(title string, problems []calibration.ProbeProblem) [][]string {
 	rows := [][]string{{title, "why"}}
 	for _, x := range problems {
 		rows = append(rows, []string{x.Probe, x.Cause})
-	}
-	return rows
-}
-
-// familyErrors sums up each run of times whose ids agree up to the slash.
-func familyErrors(times []calibration.ProbeTime) [][]string {
-	rows := [][]string{{"family", "times", "mean error", "worst"}}
-	for len(times) > 0 {
-		family, _, _ := strings.Cut(times[0].Probe, "/")
-		n, sum, worst := 0, 0.0, 0.0
-		for ; n < len(times) && strings.HasPrefix(times[n].Probe, family+"/"); n++ {
-			sum, worst = sum+math.Abs(times[n].Error), max(worst, math.Abs(times[n].Error))
-		}
-		rows = append(rows, []string{family, count(n), finePercent(sum / float64(n)), finePercent(worst)})
-		times = times[max(n, 1):]
 	}
 	return rows
 }

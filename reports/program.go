@@ -3,9 +3,8 @@ package reports
 import (
 	"fmt"
 	"io"
-	"regexp"
-	"strings"
 
+	"github.com/hopsim/hopsim/internal/analysis"
 	"github.com/hopsim/hopsim/sim"
 	"github.com/hopsim/hopsim/sm90"
 	"github.com/hopsim/hopsim/workloads"
@@ -37,7 +36,7 @@ func Program(w io.Writer, r *workloads.ProgramResult) error {
 		p.gap()
 		for _, k := range r.Kernels {
 			if s := k.MostConflicted; s != nil {
-				p.wrap("", indent, fmt.Sprintf("%s: most bank conflicts of %s; %s", place(s.Site), KernelName(k.Kernel), worstCase(s.Worst)))
+				p.wrap("", indent, fmt.Sprintf("%s: most bank conflicts of %s; %s", place(s.Site), analysis.ShortKernelName(k.Kernel), worstCase(s.Worst)))
 			}
 		}
 	}
@@ -76,7 +75,7 @@ func kernelTable(p *page, kernels []workloads.KernelTotals) {
 	rows := [][]string{{"launches", "time", "each", "bound by", "conflicts", "findings", "kernel"}}
 	seen := map[string]int{}
 	for _, k := range kernels {
-		name := KernelName(k.Kernel)
+		name := analysis.ShortKernelName(k.Kernel)
 		seen[name]++
 		if seen[name] > 1 {
 			name += fmt.Sprintf(" (%d)", seen[name])
@@ -88,35 +87,4 @@ func kernelTable(p *page, kernels []workloads.KernelTotals) {
 		rows = append(rows, []string{count(k.Launches), time, each, bound, count(k.Conflicts), count(len(k.Findings)), name})
 	}
 	p.table("rrrlrrl", rows)
-}
-
-// KernelName shortens the name of a kernel from a template library so that it fits a table. It drops the namespaces,
-// and then as many levels of template arguments as it must.
-func KernelName(name string) string {
-	const mostColumns = 56
-	if len(name) > mostColumns {
-		name = regexp.MustCompile(`(\w+|\(anonymous namespace\))::`).ReplaceAllString(name, "")
-	}
-	for levels := 3; len(name) > mostColumns && levels > 0; levels-- {
-		name = withoutDeepArguments(name, levels)
-	}
-	return clip(name, mostColumns)
-}
-
-// withoutDeepArguments keeps so many levels of template arguments.
-func withoutDeepArguments(name string, levels int) string {
-	var kept strings.Builder
-	depth := 0
-	for _, c := range name {
-		if c == '<' {
-			depth++
-		}
-		if depth <= levels {
-			kept.WriteRune(c)
-		}
-		if c == '>' {
-			depth--
-		}
-	}
-	return kept.String()
 }

@@ -7,6 +7,8 @@
 // packages under internal turn those records into time, counters, findings and timelines.
 package sm90
 
+//lint:file-ignore SA1019 gmem.Hierarchy is deprecated only for users.
+
 import (
 	"context"
 	"errors"

@@ -112,7 +112,7 @@ func (j *journal) Launched(o *driver.Outcome) {
 		k := j.recordOf(o.Kernel.Name)
 		k.add(o)
 		if fresh := j.unprinted(o.Kernel.BareName(), o.Result.Findings); len(fresh) > 0 {
-			j.printFindings(fmt.Sprintf("launch %d of %s, grid %v, block %v", k.totals.Launches, reports.KernelName(o.Kernel.Name), o.Grid, o.Block), fresh)
+			j.printFindings(fmt.Sprintf("launch %d of %s, grid %v, block %v", k.totals.Launches, analysis.ShortKernelName(o.Kernel.Name), o.Grid, o.Block), fresh)
 			if o.Kernel.Entry.Source.Line == 0 {
 				j.note("these places are lines of PTX; compile with -lineinfo to see your own lines, and your buffers' names")
 			}

@@ -34,5 +34,5 @@ func shortPath(path string) string {
 	if short, err := filepath.Rel(here, path); err == nil && filepath.IsLocal(short) {
 		return short
 	}
-	return path
+	return filepath.Clean(path)
 }

@@ -1,5 +1,5 @@
 // Package pydriver holds the Python that `hopsim exec` puts first on a program's PYTHONPATH. It gives Triton a driver
-// for the simulated GPU, and lets a CPU build of PyTorch stand in for a CUDA one.
+// for the simulated GPU, and lets a CPU build of PyTorch stand in for a CUDA one. It is not for users.
 package pydriver
 
 import (

@@ -63,6 +63,8 @@ type Request struct {
 
 // Hierarchy times requests. A request queues at every resource on its way at once: it waits for the one with the
 // longest backlog, then takes the latency of its path. So the slowest resource sets the rate, and no line needs an event.
+//
+// Deprecated: this is a part of the machine, whose timing changes with the model. Use sm90.Device.Run.
 type Hierarchy struct {
 	Traffic Traffic
 
@@ -94,6 +96,8 @@ type partition struct {
 }
 
 // New returns a Hierarchy with cold caches.
+//
+// Deprecated: this is a part of the machine, whose timing changes with the model. Use sm90.Device.Run.
 func New(c Config) *Hierarchy {
 	sector := func(rate float64) sim.Work { return sim.WorkOf(SectorBytes / rate) }
 	h := &Hierarchy{

@@ -1,5 +1,7 @@
 // Package gmem models global memory: its bytes, and the time it takes to reach them through L1, the two L2
 // partitions and HBM. Data lives once, in Memory; the caches hold tags only.
+//
+// Users call Memory, which sm90.Device gives them, to allocate buffers and read them. The rest is the machine's own.
 package gmem
 
 import "iter"

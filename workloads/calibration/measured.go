@@ -35,6 +35,28 @@ type ProbeReport struct {
 	Absent []string `json:"absent"`
 }
 
+// ProbeFamily sums up the times of the probes whose ids agree up to the slash. Its errors are fractions, without their sign.
+type ProbeFamily struct {
+	Name                  string
+	Times                 int
+	MeanError, WorstError float64
+}
+
+// Families sums up the report's times.
+func (r *ProbeReport) Families() (all []ProbeFamily) {
+	for _, t := range r.Times {
+		name, _, _ := strings.Cut(t.Probe, "/")
+		if len(all) == 0 || all[len(all)-1].Name != name {
+			all = append(all, ProbeFamily{Name: name})
+		}
+		f := &all[len(all)-1]
+		f.Times++
+		f.MeanError += (math.Abs(t.Error) - f.MeanError) / float64(f.Times)
+		f.WorstError = max(f.WorstError, math.Abs(t.Error))
+	}
+	return all
+}
+
 // ProbeTime is a time, in ns or cycles.
 type ProbeTime struct {
 	Probe     string  `json:"probe"`

@@ -1,4 +1,4 @@
-// Package spec reads the YAML files that describe a workload.
+// Package spec reads the YAML files that describe a workload. Users call it to get the Spec that workloads.Run takes.
 //
 // Shapes, strides, tiles and boxes are outermost first and in elements, as in NumPy.
 package spec

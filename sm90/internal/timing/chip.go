@@ -5,6 +5,8 @@
 // answers: it says when a result is ready, and moves the clock on while a queue is full.
 package timing
 
+//lint:file-ignore SA1019 gmem.Hierarchy is deprecated only for users.
+
 import (
 	"github.com/hopsim/hopsim/sim"
 	"github.com/hopsim/hopsim/sm90/gmem"

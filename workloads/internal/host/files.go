@@ -1,5 +1,5 @@
 // Package host does for a PTX kernel what its host program would: it finds the files, encodes the tensor maps and
-// lays out the arguments. Its errors point into the spec.
+// lays out the arguments. Its errors point into the spec. It is not for users.
 package host
 
 import (

@@ -1,4 +1,4 @@
-package reports
+package analysis
 
 import (
 	"testing"
@@ -11,6 +11,6 @@ func TestKernelNamesFitATable(t *testing.T) {
 		"ops::scale<float, 4>": "ops::scale<float, 4>",
 		"cub::detail::reduce::DeviceReduceKernel<cub::detail::reduce::policy_hub<int, unsigned int, cuda::std::plus<void>>::Policy600, int*>": "DeviceReduceKernel<policy_hub::Policy600, int*>",
 	} {
-		assert.Equal(t, want, KernelName(name))
+		assert.Equal(t, want, ShortKernelName(name))
 	}
 }
