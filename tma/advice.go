@@ -1,7 +1,9 @@
 package tma
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/hopsim/hopsim/sim"
 	"github.com/hopsim/hopsim/smem"
@@ -69,10 +71,26 @@ func (c *checker) adviseTensor() {
 			"the tensor's rows are %d bytes and stores clip in units of %d, so a store at the edge also writes the %d bytes after each row",
 			row, granuleBytes, -row%granuleBytes))
 	}
-	for i, stride := range c.StridesBytes {
-		if packed := c.packedStride(i); stride < packed && c.Dims[i+1] > 1 {
-			c.add(sim.Note, "", "%s is %d bytes, less than the %d that the dimensions inside it span: the encoder accepts such a permuted or overlapping view",
-				c.strideEntry(i), stride, packed)
+	c.adviseOverlap()
+}
+
+// adviseOverlap notes dimensions that share bytes, as they do when a stride is given in elements. It takes them in the
+// order of their strides, because a view that only permutes a tensor, as attention's do, is ordinary.
+func (c *checker) adviseOverlap() {
+	var byStride []int
+	for i := range c.StridesBytes {
+		if c.Dims[i+1] > 1 {
+			byStride = append(byStride, i)
 		}
+	}
+	slices.SortStableFunc(byStride, func(i, j int) int { return cmp.Compare(c.StridesBytes[i], c.StridesBytes[j]) })
+	spanBytes := saturatingProduct(c.Dims[0], uint64(c.Type.Size()))
+	for _, i := range byStride {
+		stride := c.StridesBytes[i]
+		if stride < spanBytes {
+			c.add(sim.Note, "", "%s is %d bytes, less than the %d that the dimensions inside it span: the encoder accepts such an overlapping view",
+				c.strideEntry(i), stride, spanBytes)
+		}
+		spanBytes = max(spanBytes, saturatingProduct(c.Dims[i+1], stride))
 	}
 }

@@ -122,6 +122,9 @@ func TestWhatTheEncoderAccepts(t *testing.T) {
 	assert.Empty(t, m.Check())
 	m.Dims[2], m.StridesBytes[1] = 1, 0
 	assert.Empty(t, m.Check(), "the stride of a dimension of extent 1 is never used")
+	m = tiled()
+	m.StridesBytes = []uint64{4096, 1024}
+	assert.Empty(t, m.Check(), "heads that lie between the rows of a sequence do not overlap them")
 
 	expectOne(t, sim.Warning, []checkCase{
 		{func(m *tma.Map) { m.ElementStrides = []uint32{2, 1, 1} }, "is 2 and is taken as 1", "{1,1,1}"},
@@ -129,8 +132,8 @@ func TestWhatTheEncoderAccepts(t *testing.T) {
 		{func(m *tma.Map) { m.Box = []uint32{256, 256, 2} }, "262144 bytes of shared memory, but a CTA has at most 232448", "smaller"},
 	})
 	expectOne(t, sim.Note, []checkCase{
-		{func(m *tma.Map) { m.StridesBytes[1] = 0 }, "is 0 bytes, less than the 524288", ""},
-		{func(m *tma.Map) { m.StridesBytes = []uint64{4096, 1024} }, "permuted or overlapping", ""},
+		{func(m *tma.Map) { m.StridesBytes[1] = 0 }, "is 0 bytes, less than the 1024", ""},
+		{func(m *tma.Map) { m.StridesBytes = []uint64{2048, 1024} }, "is 2048 bytes, less than the 4096", ""},
 		{func(m *tma.Map) { m.Box[2] = 8 }, "is 8, but the tensor's extent there is 4", ""},
 		{func(m *tma.Map) { m.Address, m.Swizzle = base+16, smem.Swizzle128B }, "asks for 128", ""},
 		{func(m *tma.Map) { m.Address = 0 }, "null", ""},
