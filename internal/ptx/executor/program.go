@@ -67,6 +67,7 @@ func New(code *ir.Program, preset *sm90.Preset) *Program {
 	for pc := range code.Code {
 		p.steps[pc] = p.prepare(&code.Code[pc], zero)
 	}
+	p.guardOwnCTA()
 	p.pool.Constants = make([]regfile.Value, len(code.Constants))
 	return p
 }

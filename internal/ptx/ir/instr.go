@@ -13,6 +13,8 @@ type Instr struct {
 	// Form holds its modifiers, in the type that its opcode names. Instructions may share one, so a pass that
 	// wants another makes a copy.
 	Form any
+	// OwnCTA lists its addresses that must not lie in the shared memory of another CTA.
+	OwnCTA []Address
 
 	// Mnemonic and Line are those of the PTX instruction that it comes from. Lanes on different paths meet at
 	// warp-wide instructions that have the same mnemonic.
@@ -22,6 +24,12 @@ type Instr struct {
 	Site int32
 
 	Facts
+}
+
+// Address is the sum of Src[Source] and an offset.
+type Address struct {
+	Source int
+	Offset uint64
 }
 
 // Guard is the predicate after @.

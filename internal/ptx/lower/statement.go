@@ -43,6 +43,7 @@ func (s *statement) emit(in ir.Instr) int32 {
 func (s *statement) emitAlways(in ir.Instr) int32 {
 	k := s.kernel
 	in.Mnemonic, in.Line, in.Site = s.mnemonic, int32(s.in.Line), k.sites.index(s.in, s.frame.callSite)
+	in.OwnCTA = ownCTAAddresses(s, &in)
 	k.program.Code = append(k.program.Code, in)
 	return k.here() - 1
 }
