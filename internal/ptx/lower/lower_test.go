@@ -95,3 +95,27 @@ func TestEveryRefusalIsListed(t *testing.T) {
   k.ptx:4: ld.global.shiny.u32: the modifier .shiny is not implemented here
   k.ptx:6: mov.u32: %pm0 is not implemented`)
 }
+
+// nvcc gives an asm statement the line of its last operand that needed code.
+func TestAnAsmStatementIsQuotedByItsInstructions(t *testing.T) {
+	const source = `void k() {
+asm volatile("fence.proxy.async; // (\n"
+             "cp.async.bulk.commit_group;\n\t"
+             "cp.async.bulk.wait_group 0;"
+             :: "r"(f(x)) : "memory");
+int fence = 1;
+}`
+	p, err := lowerText(t, `.file 1 "k.cu"
+		.entry k() { .reg .b32 %r;
+		.loc 1 5 0
+		add.u32 %r, %r, 1; fence.proxy.async; cp.async.bulk.commit_group; cp.async.bulk.wait_group 0;
+		.loc 1 6 0
+		fence.proxy.async;
+		}`, Options{Source: func(string) []byte { return []byte(source) }})
+	require.NoError(t, err)
+	var lines []int
+	for _, in := range p.Code[:5] {
+		lines = append(lines, p.Sites[in.Site].Line)
+	}
+	assert.Equal(t, []int{5, 2, 3, 4, 6}, lines)
+}

@@ -13,23 +13,35 @@ import (
 type sites struct {
 	ptxFile, entryFile string
 	read               func(file string) []byte
-	lines              map[string][]string
+	files              map[string]*sourceFile
 	list               []sim.Site
 	known              map[string]int32
 	// lastOwn is the latest position in the entry's file that missingCaller has seen.
 	lastOwn []sim.Frame
 }
 
+// sourceFile is a file that the line tables name. It has no lines if it could not be read.
+type sourceFile struct {
+	lines []string
+	asm   asmStatements
+}
+
 func newSites(ptxFile, entryFile string, read func(file string) []byte) sites {
-	return sites{ptxFile: ptxFile, entryFile: entryFile, read: read, lines: map[string][]string{}, known: map[string]int32{}}
+	return sites{ptxFile: ptxFile, entryFile: entryFile, read: read, files: map[string]*sourceFile{}, known: map[string]int32{}}
 }
 
 // index gives the site of an instruction: the innermost frame in the entry's file or, without line tables, its PTX.
 func (s *sites) index(in *syntax.Instruction, callSite []sim.Frame) int32 {
 	chain := slices.Concat(in.Frames, callSite)
+	own := slices.IndexFunc(chain, func(f sim.Frame) bool { return f.File == s.entryFile })
+	if own < 0 {
+		own = len(chain) - 1
+	}
 	var key []byte
 	if len(chain) == 0 {
 		key = strconv.AppendInt(key, int64(in.Line), 10)
+	} else if own == 0 {
+		chain[0].Line = s.file(chain[0].File).lineOfInstruction(chain[0].Line, in)
 	}
 	for _, f := range chain {
 		key = append(strconv.AppendInt(append(append(key, f.File...), ':'), int64(f.Line), 10), '\n')
@@ -39,11 +51,7 @@ func (s *sites) index(in *syntax.Instruction, callSite []sim.Frame) int32 {
 	}
 	site := sim.Site{File: s.ptxFile, Line: in.Line, Text: in.Text}
 	if len(chain) > 0 {
-		own := chain[len(chain)-1]
-		if i := slices.IndexFunc(chain, func(f sim.Frame) bool { return f.File == s.entryFile }); i >= 0 {
-			own = chain[i]
-		}
-		site = sim.Site{File: own.File, Line: own.Line, Text: s.text(own)}
+		site = sim.Site{File: chain[own].File, Line: chain[own].Line, Text: s.text(chain[own])}
 		if len(chain) > 1 {
 			site.Chain = chain
 		}
@@ -65,12 +73,19 @@ func (s *sites) missingCaller(in *syntax.Instruction) []sim.Frame {
 	return s.lastOwn
 }
 
-func (s *sites) text(f sim.Frame) string {
-	lines, ok := s.lines[f.File]
-	if !ok && s.read != nil {
-		lines = strings.Split(string(s.read(f.File)), "\n")
-		s.lines[f.File] = lines
+func (s *sites) file(name string) *sourceFile {
+	if s.files[name] == nil {
+		s.files[name] = &sourceFile{}
+		if s.read != nil {
+			text := string(s.read(name))
+			s.files[name] = &sourceFile{strings.Split(text, "\n"), findAsmStatements(text)}
+		}
 	}
+	return s.files[name]
+}
+
+func (s *sites) text(f sim.Frame) string {
+	lines := s.file(f.File).lines
 	if f.Line < 1 || f.Line > len(lines) {
 		return ""
 	}
