@@ -51,10 +51,10 @@ func (w *Warp) Barrier(op Op, id, threads int, sync bool, yes Lanes) {
 	if round == nil {
 		return
 	}
-	w.emit(&record.NamedArrive{Op: w.recordOf(op), ID: id})
+	w.atNamed.lanes[id] |= op.Lanes
+	w.emit(&record.NamedArrive{Op: w.recordOf(op), ID: id, Threads: threads, CompletesWarp: w.atNamed.lanes[id] == w.live})
 	round.votes.yes += (yes & op.Lanes).Count()
 	round.votes.all += op.Lanes.Count()
-	w.atNamed.lanes[id] |= op.Lanes
 	w.sleep(op, record.Awaited{Kind: record.OnNamedBarrier, BarrierID: id}).arriveOnly = !sync
 	named.countIfWhole(w, id)
 }

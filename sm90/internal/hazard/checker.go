@@ -73,7 +73,7 @@ func (k *Checker) Consume(r record.Record) {
 	case *record.WaitGroup:
 		k.waitGroup(r)
 	case *record.NamedArrive:
-		k.warp(&r.Origin).ArriveNamed(opOf(&r.Op), r.ID)
+		k.warp(&r.Origin).arriveInTurn(r)
 	case *record.NamedRoundEnd:
 		k.clusters[r.Slot].PassNamed(r.Rank, r.ID, uint32(r.Waiters), r.WholeCTA)
 	case *record.ClusterArrive:

@@ -95,6 +95,10 @@ type MBarrierEnd struct {
 type NamedArrive struct {
 	Op
 	ID int
+	// Threads is the barrier's count, or 0 for the whole CTA.
+	Threads int
+	// CompletesWarp is set if these are the last of the warp's live lanes to arrive, so that the barrier now counts it.
+	CompletesWarp bool
 }
 
 // NamedRoundEnd is a named barrier letting its warps go on.
