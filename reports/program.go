@@ -30,6 +30,9 @@ func Findings(w io.Writer, heading string, list []sim.Finding) error {
 func Program(w io.Writer, r *workloads.ProgramResult) error {
 	var p page
 	p.wrap("hopsim: ", indent, programVerdict(r))
+	if len(r.NotChecked) > 0 {
+		p.wrap("", indent, notCheckedLine(r.NotChecked))
+	}
 	if len(r.Kernels) > 0 {
 		p.gap()
 		kernelTable(&p, r.Kernels)

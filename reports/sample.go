@@ -2,7 +2,6 @@ package reports
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/hopsim/hopsim/workloads"
 )
@@ -15,11 +14,7 @@ func sample(p *page, r *workloads.Result) {
 		p.field("sample", fmt.Sprintf("%s of %s %s had begun; nothing is extrapolated", count(s.Simulated), count(s.Total), s.Unit))
 	case !s.Partial():
 		p.field("sample", "none, the launch ran in full: "+s.Reason)
-		if len(s.NotChecked) > 0 {
-			p.field("", "Not checked: "+strings.Join(s.NotChecked, "; ")+".")
-		}
 	default:
 		p.field("sample", fmt.Sprintf("simulated %s of %s %s; the time and every counter are extrapolated", count(s.Simulated), count(s.Total), s.Unit))
-		p.field("", "Not checked: "+strings.Join(s.NotChecked, "; ")+".")
 	}
 }

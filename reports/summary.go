@@ -21,9 +21,7 @@ func summary(p *page, r *workloads.Result) {
 	}
 	launch(p, r)
 	sample(p, r)
-	if r.Hazards == sm90.HazardsUnchecked {
-		p.field("hazards", "not checked: races, proxy fences, phases and cluster lifetimes may be wrong")
-	}
+	notChecked(p, r)
 	if r.Time.Schedule != 0 {
 		p.field("schedule", fmt.Sprintf("seed %d: times are perturbed by random delays, and predict nothing", r.Time.Schedule))
 	}
@@ -44,6 +42,19 @@ func summary(p *page, r *workloads.Result) {
 		accuracyLine(p, r.Accuracy)
 	}
 }
+
+// notChecked says what the run did not examine. A result that an older release stored has that only for its sample.
+func notChecked(p *page, r *workloads.Result) {
+	list := r.NotChecked
+	if list == nil && r.Sample != nil {
+		list = r.Sample.NotChecked
+	}
+	if len(list) > 0 {
+		p.field("limits", notCheckedLine(list))
+	}
+}
+
+func notCheckedLine(list []string) string { return "Not checked: " + strings.Join(list, "; ") + "." }
 
 func warmth(warmups int) string {
 	if warmups == 0 {

@@ -82,6 +82,9 @@ func (w *Warp) GridDependency(op Op, waits bool) {
 	if op.Lanes != 0 {
 		w.emit(&record.GridDependency{Op: w.recordOf(op), Waits: waits})
 	}
+	if waits && w.m.observers.across == nil {
+		w.m.log.NotChecked.Add("accesses before griddepcontrol.wait, against the kernel before")
+	}
 }
 
 // maxWidthBytes is the most that one lane accesses at once.

@@ -46,7 +46,26 @@ func (m *machine) finish() *Result {
 		}
 	}
 	r.Hazards, r.Findings, r.Output = m.options.hazards(), m.log.Findings(), m.output.String()
+	r.NotChecked = m.notChecked(r.Sample)
 	return r
+}
+
+// notChecked gathers what the options, the sampler and each checker have left out. It is never nil.
+func (m *machine) notChecked(sample *Sample) sim.NotChecked {
+	list := sim.NotChecked{}
+	if m.log.Stopped {
+		list.Add("what the kernel would have done after it stopped")
+	}
+	if sample != nil {
+		list.Add(sample.NotChecked...)
+	}
+	if m.observers.hazards == nil {
+		list.Add("races, proxy fences, phases and cluster lifetimes (--no-hazards)")
+	} else {
+		list.Add(m.observers.hazards.NotChecked()...)
+	}
+	list.Add(m.log.NotChecked...)
+	return list
 }
 
 func (o *Options) hazards() HazardChecks {

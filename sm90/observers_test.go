@@ -66,7 +66,7 @@ func TestHazardChecksCannotChangeALedger(t *testing.T) {
 		assert.Equal(t, mismatches, findingsOf(checked, sim.TxMismatch), name)
 		assert.Equal(t, c.early, len(findingsOf(checked, sim.MissedPhase)) > 0, name)
 
-		checked.Findings, checked.Hazards = unchecked.Findings, unchecked.Hazards
+		checked.Findings, checked.Hazards, checked.NotChecked = unchecked.Findings, unchecked.Hazards, unchecked.NotChecked
 		assert.Equal(t, unchecked, checked, name)
 	}
 }

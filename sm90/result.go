@@ -22,6 +22,8 @@ type Result struct {
 	// Findings has errors, then warnings, then notes. Causes come before what usually follows from them.
 	Findings []sim.Finding `json:"findings"`
 	Hazards  HazardChecks  `json:"hazards"`
+	// NotChecked says what this run did not examine, so that no finding could come of it.
+	NotChecked sim.NotChecked `json:"not_checked"`
 	// Sample is set if Options.Sample was.
 	Sample *Sample `json:"sample,omitempty"`
 	// Output is what the kernel printed.

@@ -56,11 +56,17 @@ func checkSample(ctx context.Context, plan *builtin.Plan, r *Result) error {
 	}
 	right, total, firstWrong, err := reference.Compare(ctx, plan.Spec, r.Buffers[0].tensor(), r.Buffers[1].tensor(), simulatedBoxes(plan, r.Sample)...)
 	r.Checks = []Check{outputCheck(right, total, firstWrong)}
-	r.Sample.NotChecked = append(r.Sample.NotChecked, otherOutput, "the counters and the time against their closed forms")
+	r.leaveUnsampled(otherOutput, "the counters and the time against their closed forms")
 	return err
 }
 
 const otherOutput = "the output of the other tiles"
+
+// leaveUnsampled notes what is not checked because the run is a sample.
+func (r *Result) leaveUnsampled(what ...string) {
+	r.Sample.NotChecked = append(r.Sample.NotChecked, what...)
+	r.NotChecked.Add(what...)
+}
 
 func simulatedBoxes(plan *builtin.Plan, s *sm90.Sample) (boxes []reference.Box) {
 	for _, tiles := range s.Ranges {

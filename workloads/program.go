@@ -16,6 +16,8 @@ type ProgramResult struct {
 	Signal  string            `json:"signal,omitempty"`
 	GPU     GPU               `json:"gpu"`
 	Hazards sm90.HazardChecks `json:"hazards"`
+	// NotChecked has what any launch did not examine, and the kernels that were passed over.
+	NotChecked sim.NotChecked `json:"not_checked"`
 	// Refused says what the program needed that hopsim could not do.
 	Refused []string `json:"refused,omitempty"`
 	// Kernels and Launches are in the order of first launch.

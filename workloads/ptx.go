@@ -129,6 +129,7 @@ func runPTX(ctx context.Context, s *spec.Spec, o sm90.Options) (*Result, error) 
 		return nil, atLaunchKey(s, err)
 	}
 	r := newResult(s, p.gpu, timed, buffers)
+	r.NotChecked.Add(noExpectedOutput)
 	if o.Record {
 		r.Sources = readSources(r)
 	}

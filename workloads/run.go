@@ -110,8 +110,13 @@ func runLaunches(ctx context.Context, d *driver.Device, l sm90.Launch, warmups i
 // NewResult makes a Result, for package reports, of a launch that was run on an sm90.Device directly. The spec describes
 // the launch as far as it can, and is not run. The result has no checks and no buffers.
 func NewResult(s *spec.Spec, gpu *sm90.Preset, r *sm90.Result) *Result {
-	return newResult(s, gpu, r, nil)
+	result := newResult(s, gpu, r, nil)
+	result.NotChecked.Add(noExpectedOutput)
+	return result
 }
+
+// noExpectedOutput is the entry in NotChecked of a run that has no values to compare its output with.
+const noExpectedOutput = "the output"
 
 func newResult(s *spec.Spec, gpu *sm90.Preset, r *sm90.Result, buffers []Buffer) *Result {
 	result := &Result{Schema: Schema, Spec: s, Result: *r, Checks: []Check{}, Buffers: buffers}

@@ -61,7 +61,8 @@ func RunStencil(ctx context.Context, s *spec.Spec, f StencilFuncs, o sm90.Option
 	in, out := r.Buffers[0], r.Buffers[1]
 	boxes := []reference.Box{{Lo: make([]int64, len(out.Shape)), Hi: out.Shape}}
 	if r.Sample.Partial() {
-		boxes, r.Sample.NotChecked = simulatedBoxes(plan, r.Sample), append(r.Sample.NotChecked, otherOutput)
+		boxes = simulatedBoxes(plan, r.Sample)
+		r.leaveUnsampled(otherOutput)
 	}
 	output := outputCheck(0, 0, "")
 	for _, box := range boxes {

@@ -31,6 +31,7 @@ type journal struct {
 	printed map[string]*sim.Findings
 	// passedOver has the bare names of the kernels that Options.Kernels left out.
 	passedOver []string
+	notChecked sim.NotChecked
 	notes      map[string]bool
 	refused    []string
 	launches   launchLog
@@ -111,6 +112,7 @@ func (j *journal) Launched(o *driver.Outcome) {
 		}
 		k := j.recordOf(o.Kernel.Name)
 		k.add(o)
+		j.notChecked.Add(o.Result.NotChecked...)
 		if fresh := j.unprinted(o.Kernel.BareName(), o.Result.Findings); len(fresh) > 0 {
 			j.printFindings(fmt.Sprintf("launch %d of %s, grid %v, block %v", k.totals.Launches, analysis.ShortKernelName(o.Kernel.Name), o.Grid, o.Block), fresh)
 			if o.Kernel.Entry.Source.Line == 0 {
@@ -242,8 +244,11 @@ func (j *journal) close(e ending) *Record {
 	r := &Record{Notable: j.launches.notable, ProgramResult: workloads.ProgramResult{
 		Schema: workloads.Schema, Status: e.status, Signal: e.signal, Refused: j.refused, Hazards: j.Hazards(),
 		GPU:     workloads.GPU{Name: j.preset.Name, SMs: j.preset.SMs(), ClockMHz: j.preset.ClockMHz},
-		Kernels: []workloads.KernelTotals{}, Launches: j.launches.results(),
+		Kernels: []workloads.KernelTotals{}, Launches: j.launches.results(), NotChecked: append(sim.NotChecked{}, j.notChecked...),
 	}}
+	if len(j.passedOver) > 0 {
+		r.NotChecked.Add("the kernels that --kernel leaves out")
+	}
 	for _, k := range j.kernels {
 		if s := k.totals.MostConflicted; s != nil {
 			k.totals.MostConflicted = new(*s)

@@ -114,6 +114,7 @@ func TestChosenKernels(t *testing.T) {
 		record := r.journal.close(ending{})
 		require.Len(t, record.Kernels, 1, pattern)
 		assert.Equal(t, "ops::fill<4>", record.Kernels[0].Kernel)
+		assert.Contains(t, verdict(t, record), "Not checked: the kernels that --kernel leaves out.")
 		assert.Empty(t, r.stderr.String())
 	}
 

@@ -19,6 +19,8 @@ type Log struct {
 	Stopped bool
 	// Err is the refusal that stopped the launch, if one did.
 	Err error
+	// NotChecked has what the machine met and could not judge.
+	NotChecked sim.NotChecked
 
 	Names  *names.Launch
 	Memory *gmem.Memory

@@ -34,6 +34,9 @@ func NewChecker(l *names.Launch, strict bool) *Checker {
 // Findings lists what has been found so far.
 func (k *Checker) Findings() []sim.Finding { return k.log.Findings() }
 
+// NotChecked lists what the checker met and did not judge, or did not report.
+func (k *Checker) NotChecked() sim.NotChecked { return k.log.notChecked }
+
 // Consume takes the launch's next record.
 func (k *Checker) Consume(r record.Record) {
 	switch r := r.(type) {

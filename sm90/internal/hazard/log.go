@@ -9,11 +9,26 @@ import (
 
 // Log gathers the findings of a launch. A repeat costs a count, and is never worded.
 type Log struct {
-	// Strict also reports the proxy fences that PTX asks for and common practice leaves out.
-	Strict  bool
-	entries []entry
-	index   map[logKey]int
+	// Strict also reports what PTX forbids and common practice relies on.
+	Strict bool
+	// heldBack is set once a finding has been left out for want of Strict.
+	heldBack   bool
+	notChecked sim.NotChecked
+	entries    []entry
+	index      map[logKey]int
 }
+
+// holdsBack is called on a breach of a strict rule, and reports whether to leave it out. The report then says so.
+func (l *Log) holdsBack() bool {
+	if !l.Strict && !l.heldBack {
+		l.heldBack = true
+		l.notChecked.Add("rules of PTX that common code breaks, as this kernel does (--strict)")
+	}
+	return !l.Strict
+}
+
+// looksForStrict reports whether a breach of a strict rule would still change the result.
+func (l *Log) looksForStrict() bool { return !l.heldBack }
 
 type entry struct {
 	sim.Finding

@@ -85,7 +85,7 @@ func (w *Warp) Invalidate(op Op, b *Barrier) {
 
 // invalidateAgain is mbarrier.inval on a barrier that is no longer live.
 func (w *Warp) invalidateAgain(op Op, b *Barrier) {
-	if !w.cluster.log.Strict {
+	if w.cluster.log.holdsBack() {
 		return
 	}
 	w.report(secondInval, op, b.invalSite, func(f *sim.Finding) string {

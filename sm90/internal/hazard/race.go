@@ -142,14 +142,19 @@ func (v *visit) judge(old *access, lanes smem.Lanes) (p problem, anyLanes bool) 
 		return race, false
 	}
 	var needed layer
+	strict := false
 	switch {
 	case a.misreads(old):
 		return misread, false
 	case a.kind.asyncProxy() && !old.kind.asyncProxy():
-		p, needed = v.proxyRule(old), fenced
+		needed = fenced
+		p, strict = v.proxyRule(old)
+		if strict && !v.cluster.log.looksForStrict() {
+			return none, anyLanes
+		}
 		if old.kind.asynchronous() && old.waited == 0 {
 			// The fence would follow the barrier's phase.
-			if b := old.completes.barrier; v.clock.of[fenced].at(b.component).all > old.completes.number {
+			if b := old.completes.barrier; v.clock.of[fenced].at(b.component).all > old.completes.number || strict && v.cluster.log.holdsBack() {
 				p = none
 			}
 			return p, anyLanes && p == none
@@ -165,22 +170,25 @@ func (v *visit) judge(old *access, lanes smem.Lanes) (p problem, anyLanes bool) 
 	if k.missing(old.time, lanes) == 0 {
 		return none, anyLanes && old.time <= k.all
 	}
+	if strict && v.cluster.log.holdsBack() {
+		return none, anyLanes
+	}
 	return p, false
 }
 
-// proxyRule is what it means if no proxy fence stands between a generic access and this asynchronous one.
-func (v *visit) proxyRule(old *access) problem {
-	strict := v.cluster.log.Strict
+// proxyRule is what it means if no proxy fence stands between a generic access and this asynchronous one, and whether
+// that is a strict rule.
+func (v *visit) proxyRule(old *access) (p problem, strict bool) {
+	strict = old.kind == StoreAsync || old.kind == CpAsync && v.access.kind == MatrixRead
 	switch {
-	case !old.kind.writes() && strict:
-		return unfencedRead
-	case !old.kind.writes(), old.kind == barrierInit, old.kind == StoreAsync && !strict,
-		old.kind == CpAsync && v.access.kind == MatrixRead && !strict:
-		return none
+	case old.kind == barrierInit:
+		return none, false
+	case !old.kind.writes():
+		return unfencedRead, true
 	case v.access.kind.writes():
-		return unfencedOverwrite
+		return unfencedOverwrite, strict
 	}
-	return unfencedWrite
+	return unfencedWrite, strict
 }
 
 // follows reports whether an earlier access by some lanes is over, as far as a layer of the clock tells.
