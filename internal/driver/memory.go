@@ -18,6 +18,8 @@ type Allocation struct {
 	// A page that it lacks has its initial contents.
 	kept  [][]byte
 	freed bool
+	// sinceLaunch is the number of the first launch after the last Resume, or 0.
+	sinceLaunch uint64
 	// notedIn is, for each page, the last footprint that noted it.
 	notedIn []uint64
 }
@@ -73,7 +75,8 @@ func (d *Device) Suspend(a *Allocation) {
 	d.rememberFreed(a)
 }
 
-// Resume undoes Suspend. It fails if the addresses have been given out again since.
+// Resume undoes Suspend. It fails if the addresses have been given out again since. The allocation then stands for
+// other memory, so later work does not race there with earlier work.
 func (d *Device) Resume(a *Allocation) error {
 	if !a.freed {
 		return nil
@@ -83,6 +86,7 @@ func (d *Device) Resume(a *Allocation) error {
 		return err
 	}
 	a.Buffer, a.freed, d.allocations[b] = b, false, a
+	a.sinceLaunch = d.launches + 1
 	d.usedBytes += a.Bytes
 	return nil
 }

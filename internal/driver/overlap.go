@@ -22,6 +22,8 @@ type work struct {
 	// number counts the work of its stream, from 1.
 	stream *Stream
 	number uint64
+	// launches is the device's count of them when it was queued.
+	launches uint64
 
 	allocations []*Allocation
 	// accesses is worked out only if it is needed. blocks is its size, or 0 until then.
@@ -98,6 +100,7 @@ func (d *Device) enqueue(s *Stream, w *work, dependent bool) []sim.Finding {
 	}
 	s.queued++
 	w.stream, w.number, s.known[s], s.last = s, s.queued, s.queued, w
+	w.launches = d.launches
 	o.unfinished = append(o.unfinished, w)
 	blocks := 0
 	for i, kept := range slices.Backward(o.unfinished) {
@@ -124,7 +127,10 @@ func (d *Device) overlaps(earlier, later *work) []touched.Overlap {
 		list = touched.Overlaps(pair[0], pair[1])
 		d.compared[pair] = list
 	}
-	return list
+	return slices.DeleteFunc(slices.Clone(list), func(o touched.Overlap) bool {
+		a := d.Find(o.Address)
+		return a != nil && earlier.launches < a.sinceLaunch
+	})
 }
 
 func (d *Device) judgeStreams(findings *sim.Findings, earlier *work, s *Stream, later *work) {

@@ -132,6 +132,19 @@ func TestStreamsOrderWorkAsAGraphDoes(t *testing.T) {
 	assert.Greater(t, min(raced, ordered), 500)
 }
 
+func TestResumedMemoryIsNew(t *testing.T) {
+	r := newRig(t, kernel("fill", store))
+	a := r.alloc(64)
+	fill := func(value uint32) []sim.Finding {
+		return r.launchAs(Launch{Stream: r.NewStream("a stream", false)}, "fill", a.Address, value).Result.Findings
+	}
+	assert.Empty(t, fill(1))
+	r.Suspend(a)
+	require.NoError(t, r.Resume(a))
+	assert.Empty(t, fill(2))
+	assert.Len(t, fill(3), 1)
+}
+
 func TestACopyRacesWithAKernel(t *testing.T) {
 	r := newRig(t, kernel("fill", store))
 	a := r.alloc(64)
