@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -45,6 +46,7 @@ func TestTriton(t *testing.T) {
 	folder := newTritonFolder(t)
 	t.Run("the suite passes in two processes", folder.testSuite)
 	t.Run("a mistake is explained and later kernels run", folder.testMistakes)
+	t.Run("kernels race only where nothing orders them", folder.testOrder)
 	t.Run("what is not modelled is refused", folder.testRefusals)
 	t.Run("other versions are named", folder.testVersions)
 }
@@ -79,11 +81,30 @@ func (f tritonFolder) testMistakes(t *testing.T) {
 	}
 }
 
+func (f tritonFolder) testOrder(t *testing.T) {
+	if os.Getenv("HOPSIM_TEST_TOOLCHAINS") == "" {
+		t.Skip("it compiles thirty kernels; set HOPSIM_TEST_TOOLCHAINS=1 to run it")
+	}
+	_, stderr := f.python(t, exitFault, "order.py")
+	var racing []string
+	for _, row := range regexp.MustCompile(`(?m)^ +\d+ .* [1-9]\d*  (\w+)$`).FindAllStringSubmatch(stderr, -1) {
+		racing = append(racing, row[1])
+	}
+	assert.ElementsMatch(t, []string{
+		"unordered", "wrong_way", "unrecorded_event", "wrong_stream", "arithmetic", "non_blocking_copy", "default_stream",
+		"no_gdc_wait",
+	}, racing, stderr)
+	assert.Contains(t, stderr, "error: race: unordered reads byte 0 of data in stream 2")
+	assert.Contains(t, stderr, "error: dependent-launch: no_gdc_wait reads byte 0 of data")
+	assert.Regexp(t, `(?m) 0  backward$`, stderr, "the last case ran")
+}
+
 func (f tritonFolder) testRefusals(t *testing.T) {
 	for message, program := range map[string]string{
-		"CUDA graphs":         "import torch; torch.cuda.CUDAGraph()",
-		"the Proton profiler": "import triton.profiler as proton; proton.start()",
-		"TRITON_INTERPRET":    "import os; os.environ['TRITON_INTERPRET'] = '1'; import mistakes",
+		"CUDA graphs":            "import torch; torch.cuda.CUDAGraph()",
+		"the Proton profiler":    "import triton.profiler as proton; proton.start()",
+		"PyTorch's GPU profiler": "import torch.profiler as p; p.profile(activities=[p.ProfilerActivity.CUDA]).start()",
+		"TRITON_INTERPRET":       "import os; os.environ['TRITON_INTERPRET'] = '1'; import mistakes",
 	} {
 		_, stderr := f.python(t, exitError, "-c", program, "overrun")
 		assert.Contains(t, stderr, "hopsim: "+message)

@@ -202,8 +202,20 @@ def test_memory_statistics() -> None:
     torch.cuda.reset_peak_memory_stats()
     tensor = torch.zeros(1024, device="cuda")
     assert torch.cuda.memory_allocated() == before + 4096
+    assert torch.cuda.memory.memory_allocated() == before + 4096
     del tensor
+    assert torch.cuda.memory_stats()["allocated_bytes.all.peak"] == before + 4096
     assert (torch.cuda.memory_allocated(), torch.cuda.max_memory_allocated()) == (before, before + 4096)
+
+
+def test_streams_and_events_of_any_device() -> None:
+    stream = torch.Stream(device="cuda")
+    with stream:
+        assert torch.get_device_module().current_stream() == stream != torch.cuda.default_stream()
+        event = torch.Event()
+        event.record()
+    assert event.query() and isinstance(event, torch.Event) and isinstance(torch.cuda.streams.Stream(), torch.Stream)
+    assert (stream.device, torch.Stream(device="cpu").device) == (GPU, torch.device("cpu"))
 
 
 def test_properties_are_those_of_an_h100() -> None:

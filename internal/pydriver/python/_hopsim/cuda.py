@@ -94,6 +94,11 @@ def _initialised_library() -> ctypes.CDLL:
 os.register_at_fork(after_in_child=_initialised_library.cache_clear)
 
 
+def started() -> bool:
+    """Reports whether this process has used the GPU. Until it has, there is no work to wait for."""
+    return _initialised_library.cache_info().currsize > 0
+
+
 def call(name: str, *args: object) -> None:
     """Calls a driver function, and raises CudaError if it fails."""
     code = getattr(_initialised_library(), name)(*args)

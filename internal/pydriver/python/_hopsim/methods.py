@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 import torch
 from torch import Tensor
 
-from . import timing
+from . import streams, waiting
 from .placement import DEVICE, Allocation, is_cuda_device, is_pinned, on_device, place, storage_of
 
 
@@ -15,7 +15,7 @@ def _copy(tensor: Tensor, *, device: bool) -> Tensor:
     with torch._C.DisableTorchFunction():
         copy = tensor.clone()
     place(storage_of(copy), device=device)
-    timing.unsimulated.add("to")
+    streams.unsimulated.add("to")
     return copy
 
 
@@ -59,14 +59,16 @@ def _to(tensor: Tensor, *args: Any, **kwargs: Any) -> Tensor:
     converted = tensor.to(*args, **kwargs)
     if converted is not tensor and was_on_device:
         place(storage_of(converted), device=not converted.is_meta)
-        timing.unsimulated.add("to")
+        streams.unsimulated.add("to")
+    if device != was_on_device and not waiting.is_non_blocking(args, kwargs):
+        streams.wait_for_current_stream()
     return moved(converted, device=device)
 
 
 def _cuda(tensor: Tensor, device: object = None, non_blocking: bool = False, **kwargs: Any) -> Tensor:
     if device is not None and not is_cuda_device(device):
         raise RuntimeError("Invalid device, must be cuda device")
-    return _to(tensor, DEVICE, **kwargs)
+    return _to(tensor, DEVICE, non_blocking=non_blocking, **kwargs)
 
 
 def _type(tensor: Tensor, dtype: Any = None, *args: Any, **kwargs: Any) -> Tensor | str:

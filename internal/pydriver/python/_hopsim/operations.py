@@ -11,7 +11,7 @@ from torch.overrides import TorchFunctionMode
 from torch.utils._device import _device_constructors
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from . import cuda, methods, timing
+from . import cuda, methods, streams, timing, waiting
 from .placement import is_cuda_device, is_device_storage, on_device, place, storage_of, tensors_in
 
 Function = Callable[..., Any]
@@ -55,6 +55,8 @@ def device_mode_is_on() -> bool:
 
 
 def run(func: Function, args: Sequence[Any], kwargs: Keywords) -> Any:
+    if waiting.reads_on_host(func, args, kwargs):
+        streams.wait_for_current_stream()
     if func in methods.OF_ANY_TENSOR:
         return methods.OF_ANY_TENSOR[func](*args, **kwargs)
     if func in methods.OF_DEVICE_TENSOR and on_device(args[0]):
@@ -79,6 +81,8 @@ def _run_on_named_device(func: Function, args: Sequence[Any], kwargs: Keywords) 
         kwargs = kwargs | {"device": "cpu"}
     result = func(*args, **kwargs)
     if func in _CONVERTERS:
+        if device:
+            streams.wait_for_current_stream()
         return methods.moved(result, device=device)
     made = [storage_of(tensor) for tensor in tensors_in([result])]
     for storage in made:
@@ -142,7 +146,9 @@ def _place_new_on_device(
 def _finish(name: str, made: list[torch.UntypedStorage]) -> None:
     """Counts an operation on the device as work that was not simulated, unless it only allocated."""
     if not _UNINITIALISED.fullmatch(name):
-        timing.unsimulated.add(name)
+        streams.unsimulated.add(name)
+        if not waiting.only_queues(name):
+            streams.wait_for_current_stream()
     elif torch.utils.deterministic.fill_uninitialized_memory:  # type: ignore[attr-defined]
         # All ones is NaN in each float type. Leftovers could be the very answer that a test expects.
         for storage in made:
@@ -179,5 +185,5 @@ class GradientMode(TorchDispatchMode):
             made = _place_new_on_device([storage_of(tensor) for tensor in tensors_in([result])], inputs)
             name = func.overloadpacket.__name__
             if not _UNINITIALISED.fullmatch(name) and (made or _IN_PLACE.fullmatch(name)):
-                timing.unsimulated.add(name)
+                streams.unsimulated.add(name)
         return result

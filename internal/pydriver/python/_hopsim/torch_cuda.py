@@ -2,13 +2,15 @@
 
 import contextlib
 import ctypes
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
+from types import ModuleType
 from typing import Any, NoReturn
 
 import torch
 
-from . import cuda, memory, timing
+from . import cuda, memory, streams
 from .cuda import U64, DeviceAttribute
 from .placement import is_cuda_device, usage
 
@@ -75,10 +77,11 @@ def get_device_properties(device: object = None) -> DeviceProperties:
 
 def synchronize(device: object = None) -> None:
     _check_device(device)
-    cuda.call("cuCtxSynchronize")
+    streams.wait_for_device()
 
 
 def _empty_cache() -> None:
+    streams.wait_for_device()  # As cudaFree does.
     memory.mirrors.release_stale()
     memory.mirrors.free_spare()
 
@@ -87,8 +90,17 @@ def _reset_peak(device: object = None) -> None:
     usage.peak = usage.now
 
 
-def _set_stream(stream: timing.Stream | None) -> None:
-    timing.current.stream = stream or timing.current.stream
+def _memory_stats(device: object = None) -> dict[str, int]:
+    kinds, moments = ("allocated", "reserved", "active", "requested"), {"current": usage.now, "peak": usage.peak}
+    return {f"{kind}_bytes.all.{moment}": size for kind in kinds for moment, size in moments.items()}
+
+
+def _set_stream(stream: streams.Stream | None) -> None:
+    streams.current.stream = stream or streams.current.stream
+
+
+def _select_stream(stream: streams.Stream | None) -> contextlib.AbstractContextManager[object]:
+    return stream or contextlib.nullcontext()
 
 
 class _SelectDevice(contextlib.nullcontext[None]):
@@ -100,7 +112,7 @@ class _SelectDevice(contextlib.nullcontext[None]):
         self.idx = 0
 
 
-class _ExternalStream(timing.Stream):
+class _ExternalStream(streams.Stream):
     def __init__(self, stream_ptr: int, device: object = None) -> None:
         super().__init__(handle=stream_ptr)
 
@@ -119,22 +131,59 @@ def _replacements() -> dict[str, object]:
         "is_available": _constant(True),
         "device_count": _constant(1),
         "synchronize": synchronize,
-        "current_stream": lambda device=None: timing.current.stream,
+        "current_stream": lambda device=None: streams.current.stream,
         "set_stream": _set_stream,
         "empty_cache": _empty_cache,
         "memory_allocated": lambda device=None: usage.now,
         "memory_reserved": lambda device=None: usage.now,
         "max_memory_allocated": lambda device=None: usage.peak,
         "max_memory_reserved": lambda device=None: usage.peak,
+        "memory_stats": _memory_stats,
         "reset_peak_memory_stats": _reset_peak,
+        "reset_accumulated_memory_stats": _constant(None),
     }
+
+
+def _replace_in_package(package: ModuleType, **replacements: object) -> None:
+    """Replaces names in a package, and in the modules that define them, such as torch.cuda.memory."""
+    for name, replacement in replacements.items():
+        if not isinstance(replacement, type) and callable(replacement):
+            replacement = _own_copy(replacement)
+        home = getattr(getattr(package, name, None), "__module__", "")
+        if home.startswith(package.__name__):
+            setattr(sys.modules[home], name, replacement)
+        setattr(package, name, replacement)
+
+
+def _own_copy(function: Callable[..., Any]) -> Callable[..., Any]:
+    """PyTorch's compiler, which optimisers import, rejects one function under two of the names that it knows."""
+    return lambda *args, **kwargs: function(*args, **kwargs)
+
+
+def _for_any_device(original: Any, stand_in: type) -> type:
+    """Makes torch.Stream or torch.Event, whose first argument is a device and by default the GPU."""
+
+    class Kind(type):
+        def __instancecheck__(cls, instance: object) -> bool:
+            return isinstance(instance, (original, stand_in))
+
+    def new(cls: type, device: object = None, *args: object, **kwargs: object) -> Any:
+        if cls is not generic:
+            return original.__new__(cls)
+        if device is None or is_cuda_device(device):
+            return stand_in(**kwargs)
+        return original(device, *args, **kwargs)
+
+    generic = Kind(original.__name__, (original,), {"__new__": new})
+    return generic
 
 
 def install() -> None:
     # Device tensors draw from the CPU's generator, so seeding the GPU seeds that.
     generator = torch.default_generator
-    vars(torch.cuda).update(
-        _replacements(),
+    _replace_in_package(
+        torch.cuda,
+        **_replacements(),
         init=_constant(None),
         is_initialized=_constant(True),
         current_device=_constant(0),
@@ -148,12 +197,15 @@ def install() -> None:
         is_current_stream_capturing=_constant(False),
         mem_get_info=lambda device=None: (_total_memory() - usage.now, _total_memory()),
         reset_max_memory_allocated=_reset_peak,
+        memory_summary=lambda *args, **kwargs: f"{usage.now:,} bytes are allocated, and the peak is {usage.peak:,}.",
+        _sleep=lambda cycles: streams.unsimulated.add("_sleep"),
         ipc_collect=_constant(None),
-        Event=timing.Event,
-        Stream=timing.Stream,
+        Event=streams.Event,
+        Stream=streams.Stream,
         ExternalStream=_ExternalStream,
-        stream=lambda stream: stream or contextlib.nullcontext(),
-        default_stream=lambda device=None: timing.Stream(handle=0),
+        stream=_select_stream,
+        StreamContext=_select_stream,
+        default_stream=lambda device=None: streams.Stream(handle=0),
         default_generators=(generator,),
         manual_seed=generator.manual_seed,
         manual_seed_all=generator.manual_seed,
@@ -165,14 +217,21 @@ def install() -> None:
         set_rng_state=lambda new_state, device=None: generator.set_state(new_state),
         set_rng_state_all=lambda new_states: generator.set_state(*new_states),
     )
-    vars(torch.accelerator).update(
-        _replacements(),
+    _replace_in_package(
+        torch.accelerator,
+        **_replacements(),
         current_accelerator=_constant(torch.device("cuda")),
         current_device_index=_constant(0),
         set_device_index=_check_device,
         device_index=_SelectDevice,
     )
-    vars(torch._C).update(_cuda_getCurrentRawStream=lambda device: timing.current.stream.cuda_stream)
+    vars(torch._C).update(_cuda_getCurrentRawStream=lambda device: streams.current.stream.cuda_stream)
+    vars(torch).update(
+        Stream=_for_any_device(torch.Stream, streams.Stream),
+        Event=_for_any_device(torch.Event, streams.Event),
+        get_device_module=lambda device=None, find=torch.get_device_module: find(device or "cuda"),
+    )
+    vars(torch.cuda.profiler).update(start=_constant(None), stop=_constant(None))
     for name in ("range_push", "range_pop", "range_start", "range_end", "mark"):
         setattr(torch.cuda.nvtx, name, _constant(0))
     torch.cuda.CUDAGraph.__new__ = _refuse_graphs  # type: ignore[method-assign]

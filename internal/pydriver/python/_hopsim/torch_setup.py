@@ -10,7 +10,7 @@ import torch
 import torch.utils.checkpoint
 from torch.utils._device import DeviceContext, _device_constructors
 
-from . import cuda, methods, operations, placement, torch_cuda
+from . import cuda, methods, operations, placement, streams, torch_cuda
 from .operations import DeviceMode, Function, GradientMode, Keywords
 from .placement import is_cuda_device, on_device, tensors_in
 
@@ -30,6 +30,7 @@ def install() -> None:
     _wrap(torch.autograd, "_engine_run_backward", _run_backward)
     _wrap(threading.Thread, "_bootstrap_inner", _in_device_mode)
     _wrap(torch.library.Library, "impl", _register_kernel)
+    _wrap(torch.autograd.profiler.profile, "__init__", _make_profile)
     # Checkpointing would compare a device seen inside an operation, which is the CPU, with one seen outside.
     torch.utils.checkpoint._allowed_determinism_checks_to_fns["default"] = _shape_and_dtype
     torch.serialization.register_package(0, _saved_location, _restore_location)
@@ -56,8 +57,14 @@ def _in_device_mode(function: Function, /, *args: Any, **kwargs: Any) -> Any:
 def _run_backward(engine: Function, roots: Sequence[Any], gradients: Sequence[Any], *args: Any, **kwargs: Any) -> Any:
     # PyTorch makes the gradient of a scalar loss while the mode is off, so that one is still on the host.
     gradients = tuple(map(_beside, roots, gradients))
-    with GradientMode(device=any(map(on_device, tensors_in(roots)))):
-        return _in_device_mode(engine, roots, gradients, *args, **kwargs)
+    # On a GPU each step runs in the stream of its forward step, and the engine orders those streams. Here all run in
+    # the current stream, so they are kept apart from the work before and after them.
+    streams.wait_for_device()
+    try:
+        with GradientMode(device=any(map(on_device, tensors_in(roots)))):
+            return _in_device_mode(engine, roots, gradients, *args, **kwargs)
+    finally:
+        streams.wait_for_device()
 
 
 def _beside(root: object, gradient: object) -> object:
@@ -106,17 +113,27 @@ def _run_kernel(name: object, kernels: dict[str, Function], /, *args: Any, **kwa
     return _in_device_mode(kernel, *args, **kwargs)
 
 
+def _make_profile(init: Function, /, *args: Any, **kwargs: Any) -> Any:
+    if kwargs.get("use_device") == "cuda":
+        cuda.refuse("PyTorch's GPU profiler is not modelled; use do_bench, or the table that hopsim prints at the end")
+    return init(*args, **kwargs)
+
+
 def _shape_and_dtype(tensor: torch.Tensor) -> dict[str, object]:
     return {"shape": tensor.shape, "dtype": tensor.dtype}
 
 
 def _saved_location(storage: object) -> str | None:
-    return str(placement.DEVICE) if placement.is_device_storage(storage) else None
+    if not placement.is_device_storage(storage):
+        return None
+    streams.wait_for_current_stream()
+    return str(placement.DEVICE)
 
 
 def _restore_location(storage: Any, location: str) -> Any:
     if not location.startswith("cuda") or not is_cuda_device(location):
         return None
+    streams.wait_for_current_stream()
     placement.place(storage, device=True)
     return storage
 

@@ -10,7 +10,7 @@ from typing import Any
 from triton.backends.nvidia.driver import CudaDriver
 from triton.runtime import _allocation
 
-from . import cuda, memory, parameters, timing
+from . import cuda, memory, parameters, streams, timing
 from .cuda import U64, DeviceAttribute, FunctionAttribute, LaunchAttributeID
 
 _MAX_PORTABLE_CLUSTER = 8
@@ -34,8 +34,6 @@ class Launcher:
             self._attributes[LaunchAttributeID.CLUSTER_DIMENSION] = (metadata.num_ctas, 1, 1)
         if metadata.launch_cooperative_grid:
             self._attributes[LaunchAttributeID.COOPERATIVE] = (1,)
-        if metadata.launch_pdl:
-            self._attributes[LaunchAttributeID.PROGRAMMATIC_STREAM_SERIALIZATION] = (1,)
 
     def __call__(
         self,
@@ -57,10 +55,11 @@ class Launcher:
             enter_hook(hook_metadata)
         values = self._arguments.encode(args) + [parameters.pointer(buffer, -1) for buffer in scratch]
         if math.prod(grid) > 0:
-            if self._metadata.launch_pdl and timing.unsimulated.since_launch:
-                # On a GPU, PyTorch's kernel would stand between this one and the last, which could not overlap.
-                cuda.call("cuStreamSynchronize", U64(stream))
-            _launch(function, cuda.launch_config(grid, 32 * warps, shared_bytes, stream, self._attributes), values)
+            attributes = dict(self._attributes)
+            # After one of PyTorch's operations, a dependent launch overlaps that and not the last simulated kernel.
+            if self._metadata.launch_pdl and stream not in streams.unsimulated.last_in:
+                attributes[LaunchAttributeID.PROGRAMMATIC_STREAM_SERIALIZATION] = (1,)
+            _launch(function, cuda.launch_config(grid, 32 * warps, shared_bytes, stream, attributes), values)
         if exit_hook is not None:
             exit_hook(hook_metadata)
 
@@ -77,11 +76,11 @@ class Launcher:
 def _launch(function: int, config: cuda.LaunchConfig, values: list[bytes]) -> None:
     """Runs a kernel. A fault is raised here, at the line that caused it, and then cleared so that later tests run."""
     memory.mirrors.release_stale()
-    timing.unsimulated.since_launch = False
+    streams.unsimulated.last_in.discard(config.stream)
     try:
         pointers = (ctypes.c_char_p * len(values))(*values)
         cuda.call("cuLaunchKernelEx", ctypes.byref(config), U64(function), pointers, None)
-        cuda.call("cuStreamQuery", U64(config.stream))
+        cuda.call("hopsimKernelError")
     except cuda.CudaError:
         cuda.call("hopsimResetError")
         raise
@@ -172,7 +171,7 @@ class Driver(CudaDriver):  # type: ignore[misc]
         return cuda.capability()
 
     def get_current_stream(self, device: int = 0) -> int:
-        return timing.current.stream.cuda_stream
+        return streams.current.stream.cuda_stream
 
     def get_benchmarker(self) -> Callable[..., list[float]]:
         return timing.time_config
