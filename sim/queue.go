@@ -2,6 +2,7 @@ package sim
 
 import (
 	"container/heap"
+	"iter"
 	"math/bits"
 )
 
@@ -78,6 +79,15 @@ func (q *Queue[T]) Pop() (Cycles, T) {
 	q.nodes[i], q.free = node[T]{next: q.free}, i
 	q.inWheel--
 	return q.now, n.event
+}
+
+// Due yields the events that are left in the cycle of the last one popped, and leaves them in the queue.
+func (q *Queue[T]) Due() iter.Seq[T] {
+	return func(yield func(T) bool) {
+		for i := q.slots[q.now&(wheelCycles-1)].head; i != 0 && yield(q.nodes[i].event); {
+			i = q.nodes[i].next
+		}
+	}
 }
 
 // advance moves to the next cycle that has an event, and takes in the far events that now fit the wheel.

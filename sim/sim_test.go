@@ -4,6 +4,7 @@ import (
 	"container/heap"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -101,4 +102,15 @@ func TestFindingsFoldAndSort(t *testing.T) {
 		got = append(got, fmt.Sprint(f.Message, f.Count))
 	}
 	assert.Equal(t, []string{"d6", "e1", "f1", "c1", "a1", "b1"}, got)
+}
+
+func TestDueLeavesTheRestOfACycleInTheQueue(t *testing.T) {
+	var q sim.Queue[string]
+	q.Push(5, "first")
+	q.Push(6, "later")
+	q.Push(5, "second")
+	q.Pop()
+	q.Push(5, "third")
+	assert.Equal(t, []string{"second", "third"}, slices.Collect(q.Due()))
+	assert.Equal(t, 3, q.Len())
 }

@@ -44,6 +44,8 @@ type machine struct {
 	tensor   tensorUnit
 
 	queue sim.Queue[event]
+	// due is scratch space for fetchAhead.
+	due []*Warp
 }
 
 // newMachine sets a launch up, and starts its first wave.
@@ -135,8 +137,11 @@ func (m *machine) drain(ctx context.Context) error {
 				break
 			}
 		}
-		var e event
-		m.chip.Now, e = m.queue.Pop()
+		now, e := m.queue.Pop()
+		if now != m.chip.Now {
+			m.chip.Now = now
+			m.fetchAhead()
+		}
 		e.fire()
 		m.watchdog.wakePollers()
 	}

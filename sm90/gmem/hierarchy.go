@@ -69,7 +69,6 @@ type Hierarchy struct {
 	Traffic Traffic
 
 	config     Config
-	warmed     entry // keeps Warm's reads from being optimised away
 	sms        []smPorts
 	gpcs       []ports
 	partitions [2]partition

@@ -1,6 +1,9 @@
 package gmem
 
-import "github.com/hopsim/hopsim/sim"
+import (
+	"github.com/hopsim/hopsim/internal/hostcache"
+	"github.com/hopsim/hopsim/sim"
+)
 
 // sliceSectors is what a slice moves in one of its cycles. A smaller request takes as long.
 const sliceSectors = 2
@@ -51,6 +54,6 @@ func (h *Hierarchy) visit(part int, now sim.Cycles, l line, sectors sim.Work) (*
 func (h *Hierarchy) Warm(sm int, address uint64) {
 	l := lineOf(address)
 	index, _ := h.partitions[0].tags.locate(l)
-	own, owner := &h.partitions[h.sms[sm].partition].tags[index], &h.partitions[home(l)].tags[index]
-	h.warmed += own[0] + own[ways/2] + owner[0] + owner[ways/2]
+	hostcache.Fetch(&h.partitions[h.sms[sm].partition].tags[index])
+	hostcache.Fetch(&h.partitions[home(l)].tags[index])
 }

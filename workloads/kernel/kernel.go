@@ -12,6 +12,7 @@ import (
 	"runtime"
 	"strings"
 
+	"github.com/hopsim/hopsim/internal/hostcache"
 	"github.com/hopsim/hopsim/sim"
 	"github.com/hopsim/hopsim/sm90"
 	"github.com/hopsim/hopsim/smem"
@@ -81,6 +82,16 @@ func (s *stepper) Step() {
 	s.next()
 	if s.m.Live() == 0 {
 		p.idle, p.spare = append(p.idle, s.coroutine), append(p.spare, s)
+	}
+}
+
+// FetchStruct and FetchState have the host fetch what the warp's next step will need.
+
+func (s *stepper) FetchStruct() { hostcache.Fetch(s) }
+
+func (s *stepper) FetchState() {
+	if s.coroutine != nil {
+		hostcache.Fetch(s.coroutine)
 	}
 }
 

@@ -1,6 +1,7 @@
 package regfile
 
 import (
+	"github.com/hopsim/hopsim/internal/hostcache"
 	"github.com/hopsim/hopsim/internal/ptx/alu"
 	"github.com/hopsim/hopsim/internal/ptx/ir"
 )
@@ -49,6 +50,9 @@ func (f *File) Reset() {
 	}
 	clear(f.values)
 }
+
+// Fetch has the host fetch the registers into its cache.
+func (f *File) Fetch() { hostcache.FetchSlice(f.values) }
 
 // Get gives an operand, which the caller must not change.
 func (f *File) Get(r ir.Reg) *Value {

@@ -7,6 +7,7 @@
 package scoreboard
 
 import (
+	"github.com/hopsim/hopsim/internal/hostcache"
 	"github.com/hopsim/hopsim/internal/ptx/ir"
 	"github.com/hopsim/hopsim/sim"
 )
@@ -60,6 +61,9 @@ func (b *Board) Reset() {
 	clear(b.ready)
 	*b = Board{ready: b.ready}
 }
+
+// Fetch has the host fetch the board into its cache.
+func (b *Board) Fetch() { hostcache.FetchSlice(b.ready) }
 
 // Ready is when one operand is ready.
 func (b *Board) Ready(r ir.Reg) sim.Cycles {

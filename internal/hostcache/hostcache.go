@@ -1,0 +1,18 @@
+// Package hostcache asks the host's processor to fetch memory before it is needed. It changes no result, and is not for users.
+//
+// A full chip has thousands of warps, which take turns. Their state and the tags of L2 are far larger than the host's
+// nearer caches, so without this much of a run is spent waiting for one miss after another.
+package hostcache
+
+import "unsafe"
+
+// Fetch starts to fetch all of a value.
+func Fetch[T any](p *T) { prefetch(unsafe.Pointer(p), unsafe.Sizeof(*p)) }
+
+// FetchSlice starts to fetch a slice's elements, or the first of them if they are many.
+func FetchSlice[T any](s []T) {
+	const mostBytes = 1024
+	if len(s) > 0 {
+		prefetch(unsafe.Pointer(&s[0]), min(uintptr(len(s))*unsafe.Sizeof(s[0]), mostBytes))
+	}
+}

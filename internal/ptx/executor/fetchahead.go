@@ -1,0 +1,14 @@
+package executor
+
+import "github.com/hopsim/hopsim/internal/hostcache"
+
+// FetchStruct and FetchState have the host fetch what the warp's next step will need.
+
+func (w *warp) FetchStruct() { hostcache.Fetch(w) }
+
+func (w *warp) FetchState() {
+	if w.regs.Live != 0 {
+		w.regs.Fetch()
+		w.board.Fetch()
+	}
+}
