@@ -25,6 +25,8 @@ const (
 	StoreOverrun    Code = "store-overrun"
 	SwizzleBase     Code = "swizzle-base"
 	SwizzleMismatch Code = "swizzle-mismatch"
+	// WarpSync is a wrong member mask, the use of a value from an absent lane, or an aligned instruction that some threads skip.
+	WarpSync Code = "warp-sync"
 	// DependentLaunch is an access before griddepcontrol.wait that conflicts with the launch before.
 	DependentLaunch Code = "dependent-launch"
 	// Trap is a failed assert, a trap, or an instruction used in a way that the chip rejects.

@@ -63,7 +63,7 @@ type cta struct {
 	mbarriers []*liveMBarrier
 	// invalidated has each offset at which an mbarrier has been invalidated.
 	invalidated []uint32
-	// warpgroups is nil until the first wgmma.
+	// warpgroups is nil until the first wgmma or setmaxnreg.
 	warpgroups []warpgroup
 	named      namedBarriers
 }
@@ -166,6 +166,9 @@ func (c *cta) endWarp(w *Warp) {
 	if c.liveWarps > 0 {
 		c.named.warpHasExited(c, r.At)
 		return
+	}
+	for i := range c.warpgroups {
+		c.warpgroups[i].reportSkippedChanges()
 	}
 	m, sm := w.m, c.sm
 	freeAt := m.chip.EndCTA(c.endAt)

@@ -98,7 +98,7 @@ func TestMistakesAreFoundOnTheirLine(t *testing.T) {
 		gives(sim.OutOfBounds, "-1", func(w *warp) { w.Bulk(store(tensorCopy(rows, 0, -1))) }),
 		gives(sim.TensorMap, "rank 2", func(w *warp) { w.Bulk(tensorCopy(rows, 0)) }),
 		gives(sim.TensorMap, "not a valid tensor map", func(w *warp) { w.Bulk(tensorCopy(big, 0)) }),
-		gives(sim.Trap, "whole warp", func(w *warp) { w.LoadMatrix(&v, 1, false, every(tile, 16)) }),
+		gives(sim.WarpSync, "whole warp", func(w *warp) { w.LoadMatrix(&v, 1, false, every(tile, 16)) }),
 		gives(sim.Trap, "f32", func(w *warp) { w.Bulk(floatMax) }),
 	} {
 		t.Run(fmt.Sprint(m.code, "-", m.line), func(t *testing.T) {

@@ -40,7 +40,16 @@ func (d *watchdog) reportDeadlock() {
 		}
 	}
 
-	f, site := first.snapshot().Explain()
+	for rank := range first.ctas {
+		for i := range first.ctas[rank].warpgroups {
+			first.ctas[rank].warpgroups[i].reportSkippedChanges()
+		}
+	}
+	stuck := first.snapshot()
+	if cause, site, found := stuck.SkippedWgmma(); found {
+		m.log.Report(site, cause)
+	}
+	f, site := stuck.Explain()
 	extent := fmt.Sprintf("%d of %s cannot proceed", stuckCTAs, names.Plural(m.launch.Grid.Count(), "CTA", "CTAs"))
 	if unstarted := m.launch.Grid.Count() - m.dispatcher.StartedCTAs; unstarted > 0 && m.dispatcher.First == 0 {
 		extent += fmt.Sprintf(", and %d never start", unstarted)

@@ -67,7 +67,7 @@ func (u *sharedUnit) accessMatrix(w *Warp, a *Access, kind smem.Op, matrices int
 	at := w.issue(a.Site)
 	if a.Lanes != smem.AllLanes {
 		w.Fault(a.Site, sim.Finding{
-			Code: sim.Trap, Message: fmt.Sprintf("only lanes %v of %v execute %v, which needs the whole warp", a.Lanes, w, kind),
+			Code: sim.WarpSync, Message: fmt.Sprintf("only lanes %v of %v execute %v, which needs the whole warp", a.Lanes, w, kind),
 			Fix: "move it out of the divergent code, and make the block a multiple of 32 threads",
 		})
 		return at

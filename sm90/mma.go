@@ -46,7 +46,7 @@ func issueMMA(w *Warp, op Op, p *Product, name string) bool {
 		w.Refuse(op.Site, fmt.Errorf("%s cannot have an M of %d", name, p.M))
 	} else if op.Lanes != smem.AllLanes {
 		w.Fault(op.Site, sim.Finding{
-			Code: sim.Trap, Message: fmt.Sprintf("only lanes %v of %v execute %s, which needs the whole warp", op.Lanes, w, name),
+			Code: sim.WarpSync, Message: fmt.Sprintf("only lanes %v of %v execute %s, which needs the whole warp", op.Lanes, w, name),
 			Fix: "move it out of the divergent code, let no lane exit before it, and make the block a multiple of 32 threads",
 		})
 	}

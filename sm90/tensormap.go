@@ -30,9 +30,9 @@ func (w *Warp) EditTensorMap(op Op, space Space, address uint64, edit func(*[ten
 // CopyTensorMap is tensormap.cp_fenceproxy: it publishes a descriptor that was built in shared memory.
 func (w *Warp) CopyTensorMap(op Op, to uint64, from uint32) {
 	readAt := w.clock.OneWavefront(op.Site.internal(), w.issue(op.Site))
-	w.Converge(op.Lanes)
+	w.emit(&record.Converge{Op: w.recordOf(op)})
 	src, dst := sharedTensorMap(w, op, from, record.MapSharedRead), globalTensorMap(w, op, to)
-	w.Converge(op.Lanes)
+	w.emit(&record.Converge{Op: w.recordOf(op)})
 	if src == nil || dst == nil {
 		return
 	}

@@ -187,12 +187,12 @@ func (w *Warp) Shuffle(site SiteID) Token {
 // SyncWarp is bar.warp.sync, once its lanes have met.
 func (w *Warp) SyncWarp(op Op) {
 	w.issue(op.Site)
-	w.Converge(op.Lanes)
+	w.emit(&record.Converge{Op: w.recordOf(op)})
 }
 
-// Converge orders lanes that have met at a warp-wide instruction. It takes no time.
+// Converge notes lanes that have met at a shuffle, a vote or the like. It takes no time, and does not order their accesses.
 func (w *Warp) Converge(lanes Lanes) {
-	w.emit(&record.Converge{Op: w.recordOf(Op{Site: w.site, Lanes: lanes})})
+	w.emit(&record.Exchange{Op: w.recordOf(Op{Site: w.site, Lanes: lanes})})
 }
 
 // Exit ends lanes. Barriers no longer wait for them.

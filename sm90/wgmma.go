@@ -33,6 +33,8 @@ type warpgroup struct {
 	site  SiteID
 	// operands is what the last one read from shared memory, by side.
 	operands [2]tensor.Operand
+	// registerChanges has each setmaxnreg that only some of the warps have executed so far, oldest first.
+	registerChanges []registerChange
 }
 
 func (c *cta) warpgroupOf(w *Warp) *warpgroup {

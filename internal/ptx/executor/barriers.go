@@ -74,6 +74,7 @@ func runPendingCount(w *warp, s *step, active lanes) {
 }
 
 func runNamedBarrier(w *warp, s *step, active lanes) {
+	w.meetings.named.arrive(w, s, active)
 	l := active.First()
 	w.m.Barrier(s.op(active), int(w.arg32(s, 0, l)), int(w.arg32(s, 1, l)), s.Op == ir.BarrierSync, w.regs.Get(s.Src[2]).Truth())
 	// The last lanes to arrive may have woken others of their warp.
@@ -94,10 +95,12 @@ func runBarrierResult(w *warp, s *step, active lanes) {
 }
 
 func runClusterArrive(w *warp, s *step, active lanes) {
+	w.meetings.clusterArrive.arrive(w, s, active)
 	w.m.ClusterArrive(s.orderedOp(s.Form.(ir.Order), active))
 }
 
 func runClusterWait(w *warp, s *step, active lanes) {
+	w.meetings.clusterWait.arrive(w, s, active)
 	w.m.ClusterWait(s.orderedOp(s.Form.(ir.Order), active))
 	w.continueAt(w.groups.PC, active, false)
 }

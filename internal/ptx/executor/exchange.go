@@ -10,29 +10,15 @@ import (
 // exchangeDepth is the latency of an exchange between lanes, in dependent simple instructions.
 const exchangeDepth = 6
 
-// meet gives the groups of lanes that take part in a step whose last source is a member mask, the active lanes first.
-// It gives nil if they must wait for more.
-func meet(w *warp, s *step, active lanes) []simt.Group {
-	var members lanes
-	if masks := w.regs.Get(s.Src[len(s.Src)-1]); masks.Uniform() {
-		members = lanes(masks.Base)
-	} else {
-		for l := range active.All() {
-			members |= lanes(masks.At(l))
-		}
-	}
-	return w.groups.Meet(w.p.flow, active, members, w.p.scratch.parties[:])
-}
-
 func runSyncWarp(w *warp, s *step, active lanes) {
-	if parties := meet(w, s, active); parties != nil {
+	if parties, _ := meet(w, s, active); len(parties) > 0 {
 		w.m.SyncWarp(s.op(simt.Union(parties)))
 	}
 }
 
 func runExchange(w *warp, s *step, active lanes) {
-	parties := meet(w, s, active)
-	if parties == nil {
+	parties, _ := meet(w, s, active)
+	if len(parties) == 0 {
 		return
 	}
 	all, form, results := simt.Union(parties), s.Form.(*ir.Exchange), &w.p.scratch.results

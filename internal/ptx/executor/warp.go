@@ -19,8 +19,9 @@ type warp struct {
 	groups simt.Groups
 	// registers has no live lanes until the warp first runs.
 	registers
-	loops spin.Loops
-	local *localMemory
+	loops    spin.Loops
+	local    *localMemory
+	meetings meetings
 }
 
 // registers is the values of a warp's registers, and when they are ready.
@@ -30,7 +31,7 @@ type registers struct {
 }
 
 func (w *warp) begin(m *sm90.Warp) {
-	w.m, w.regs.Live = m, 0
+	w.m, w.regs.Live, w.meetings = m, 0, meetings{}
 	w.groups.Start(m.Live())
 	w.loops.Begin(spin.Of(m))
 	if w.local != nil {
@@ -104,28 +105,10 @@ func (w *warp) choose() bool {
 	if w.groups.Choose(w.p.flow, awake) {
 		return true
 	}
-	// The lanes that are awake wait for others of the warp. If none is asleep, those will never come.
+	// The lanes that are awake wait for others of the warp.
 	w.m.Park(awake)
-	if awake == w.groups.Live {
-		reportDivergence(w)
-	}
+	reportDivergence(w, awake)
 	return false
-}
-
-// reportDivergence stops a launch in which every lane of a warp waits at some warp-wide instruction.
-func reportDivergence(w *warp) {
-	groups := w.groups.Others()
-	first := &w.p.steps[groups[0].PC]
-	f := sim.Finding{
-		Code:    sim.Deadlock,
-		Message: fmt.Sprintf("lanes %v of %v wait at %s for lanes that never execute it", groups[0].Lanes, w.m, first.Mnemonic),
-		Fix:     "every lane in the instruction's mask must reach it, or exit",
-	}
-	for _, other := range groups[1:] {
-		s := &w.p.steps[other.PC]
-		f.Related = append(f.Related, sim.Related{Site: w.p.ir.Sites[s.Site], Message: fmt.Sprintf("lanes %v wait at %s", other.Lanes, s.Mnemonic)})
-	}
-	w.m.Fault(first.site, f)
 }
 
 // await stalls until an instruction can issue, and reports whether it may run in this call of Step.

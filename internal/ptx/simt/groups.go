@@ -103,29 +103,62 @@ func (g *Groups) Converge(active Lanes) bool {
 }
 
 // Meet brings the members of a warp-wide instruction together. Lanes on other paths may wait at other instructions
-// with the same mnemonic. If all live members have come, it lets them go on, and returns their groups as they were,
-// the active lanes first, in the storage of scratch. Otherwise the active lanes wait, and it returns nil.
-func (g *Groups) Meet(flow *Flow, active, members Lanes, scratch []Group) []Group {
-	pc := g.PC - 1
+// with the same mnemonic, and maskAt gives a lane's member mask at its instruction. A lane goes on once all the live
+// lanes that it names have come with the same mask. Meet appends those that do to parties, in their groups as they were.
+// The rest of the active lanes wait.
+func (g *Groups) Meet(flow *Flow, active Lanes, maskAt func(pc int32, lane int) Lanes, parties []Group) []Group {
+	pc, come := g.PC-1, active
 	joins := func(other Group) bool {
-		return other.gathering && other.Lanes&members != 0 && flow.code[other.PC].Mnemonic == flow.code[pc].Mnemonic
+		return other.gathering && flow.code[other.PC].Mnemonic == flow.code[pc].Mnemonic
 	}
-	parties := append(scratch[:0], Group{PC: pc, Lanes: active})
+	var masks [32]Lanes
+	for l := range active.All() {
+		masks[l] = maskAt(pc, l)
+	}
 	for _, other := range g.others {
 		if joins(other) {
-			parties = append(parties, other)
+			come |= other.Lanes
+			for l := range other.Lanes.All() {
+				masks[l] = maskAt(other.PC, l)
+			}
 		}
 	}
-	if members&g.Live&^Union(parties) != 0 {
-		g.split(Group{PC: pc, Lanes: active, gathering: true})
-		return nil
+	going := complete(&masks, active, come, g.Live)
+	if going != 0 {
+		parties = append(parties, Group{PC: pc, Lanes: active & going})
 	}
 	for i, other := range g.others {
-		if joins(other) {
-			g.others[i], g.horizon = Group{PC: other.PC + 1, Lanes: other.Lanes}, 0
+		set := other.Lanes & going
+		if set == 0 {
+			continue
+		}
+		parties = append(parties, Group{PC: other.PC, Lanes: set})
+		g.others[i], g.horizon = Group{PC: other.PC + 1, Lanes: set}, 0
+		if set != other.Lanes {
+			g.others = append(g.others, Group{PC: other.PC, Lanes: other.Lanes &^ set, gathering: true})
 		}
 	}
+	if waiting := active &^ going; waiting != 0 {
+		g.split(Group{PC: pc, Lanes: waiting, gathering: true})
+	}
 	return parties
+}
+
+// complete gives the lanes that have come with the mask of an active lane, for each mask whose live lanes all have.
+func complete(masks *[32]Lanes, active, come, live Lanes) (going Lanes) {
+	for rest := active; rest != 0; {
+		mask, same := masks[rest.First()], Lanes(0)
+		for l := range come.All() {
+			if masks[l] == mask {
+				same |= 1 << l
+			}
+		}
+		if mask&live&^same == 0 {
+			going |= same
+		}
+		rest &^= same
+	}
+	return going
 }
 
 // Union is the lanes of all the groups.

@@ -65,23 +65,25 @@ func TestLanesWaitForAnAwaitedSleeperOnlyWhereItWillPass(t *testing.T) {
 	}
 }
 
+func wholeWarp(int32, int) Lanes { return all }
+
 func TestLanesMeetAtInstructionsWithOneMnemonic(t *testing.T) {
 	g, flow := diverged(t, "shfl", "shfl")
 	g.PC++
-	assert.Nil(t, g.Meet(flow, low, all, nil))
+	assert.Nil(t, g.Meet(flow, low, wholeWarp, nil))
 	assertRuns(t, g, flow, all, 3, high)
 	g.PC++
-	parties := g.Meet(flow, high, all, nil)
+	parties := g.Meet(flow, high, wholeWarp, nil)
 	require.Len(t, parties, 2)
 	assert.Equal(t, []int32{3, 1}, []int32{parties[0].PC, parties[1].PC})
 	assertRuns(t, g, flow, all, 2, low)
 
 	g, flow = diverged(t, "shfl", "vote")
 	g.PC++
-	assert.Nil(t, g.Meet(flow, low, all, nil))
+	assert.Nil(t, g.Meet(flow, low, wholeWarp, nil))
 	assertRuns(t, g, flow, all, 3, high)
 	g.PC++
-	assert.Nil(t, g.Meet(flow, high, all, nil))
+	assert.Nil(t, g.Meet(flow, high, wholeWarp, nil))
 	assert.False(t, g.Choose(flow, all), "each waits for the other")
 }
 

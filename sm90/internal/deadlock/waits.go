@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hopsim/hopsim/sim"
 	"github.com/hopsim/hopsim/sm90/internal/ledger"
 	"github.com/hopsim/hopsim/sm90/internal/names"
 	"github.com/hopsim/hopsim/sm90/internal/record"
@@ -76,6 +77,17 @@ func (c *Cluster) warpgroupOf(w waiters) (first int, warps []Warp) {
 func (c *Cluster) warpgroupHasDiverged(w waiters) bool {
 	_, warps := c.warpgroupOf(w)
 	return !slices.ContainsFunc(warps, func(w Warp) bool { return w.waitsOn(record.OnMBarrier, record.OnRegisters) })
+}
+
+// SkippedWgmma gives the mistake behind the deadlock, and its site, if that is a wgmma that part of a warpgroup skips.
+func (c *Cluster) SkippedWgmma() (f sim.Finding, site record.SiteID, found bool) {
+	for _, w := range c.waiters() {
+		if w.Kind == record.OnWarpgroup && c.warpgroupHasDiverged(w) {
+			state, fix := c.explainWarpgroup(w)
+			return sim.Finding{Code: sim.WarpSync, Message: fmt.Sprintf("a wgmma in %s %s", c.Names.CTA(w.rank), state), Fix: fix}, w.Site, true
+		}
+	}
+	return sim.Finding{}, 0, false
 }
 
 // explainWarpgroup says which warps a wgmma lacks.

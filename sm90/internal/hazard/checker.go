@@ -67,6 +67,8 @@ func (k *Checker) Consume(r record.Record) {
 
 	case *record.Converge:
 		k.warp(&r.Origin).Sync(r.Lanes)
+	case *record.Exchange:
+		k.warp(&r.Origin).Exchange(r.Lanes)
 	case *record.MMA:
 		k.warp(&r.Origin).Sync(r.Lanes)
 	case *record.Fence:

@@ -82,6 +82,8 @@ const (
 	// fenced is what lies behind a fence.proxy.async, and published what lies behind a release of cluster scope.
 	fenced
 	published
+	// exchanged adds what would be ordered if shuffles and votes ordered memory.
+	exchanged
 	layers
 )
 
@@ -110,11 +112,12 @@ func (c *clock) join(o *clock) {
 func (c *clock) joinExecuted(o *clock) {
 	c.of[executed].join(o.of[ordered])
 	c.of[executed].join(o.of[executed])
+	c.of[executed].join(o.of[exchanged])
 }
 
 // ran is the latest step of a component that is known to have run, in any lane.
 func (c *clock) ran(i int) uint32 {
-	return max(c.of[ordered].at(i).latest(), c.of[executed].at(i).latest())
+	return max(c.of[ordered].at(i).latest(), c.of[executed].at(i).latest(), c.of[exchanged].at(i).latest())
 }
 
 // gathering is a clock that many warps release into, such as that of a barrier's round.

@@ -15,6 +15,8 @@ const (
 	race
 	// laneRace is a write after reads by a warp of which only other lanes are ordered before it.
 	laneRace
+	// exchangeRace is a race with a shuffle or a vote between its accesses.
+	exchangeRace
 	// narrowScope is a read of a store from another CTA that was released at CTA scope.
 	narrowScope
 	// A copy follows a thread's write and reads it, or overwrites it, or overwrites what a thread read, with no proxy fence.
@@ -62,6 +64,9 @@ func span(bytes uint8) (first, count uint32) {
 // note records a problem with the current word.
 func (v *visit) note(p problem, old *access, oldLanes smem.Lanes) {
 	v.unrepeatable = true
+	if p == race && v.followsExchange(old, oldLanes) {
+		p = exchangeRace
+	}
 	first, count := span(v.bytes)
 	first += v.address &^ (wordBytes - 1)
 	if v.spanBytes > 0 {

@@ -109,6 +109,8 @@ func (v *visit) describe(c *conflict) sim.Finding {
 		f.Severity = sim.Warning
 		f.Message = this + " once some lanes of a warp that reads them have signalled; that is safe only while the warp stays converged"
 		f.Fix = "call __syncwarp() between the reads and the arrival that one lane makes for all"
+	case exchangeRace:
+		describeExchangeRace(&f, old, this)
 	case narrowScope:
 		f.Message = this + ", which another CTA wrote and released only at .cta scope; the read can be stale"
 		f.Fix = "release with .cluster scope, as mbarrier.arrive.release.cluster and barrier.cluster do, or send the data with st.async"

@@ -166,7 +166,7 @@ func (w *Warp) ran(component int) (latest uint32) {
 	return latest
 }
 
-// Sync orders some lanes with each other, as __syncwarp and every other warp-wide instruction do.
+// Sync orders some lanes with each other, as __syncwarp and the aligned instructions do.
 func (w *Warp) Sync(lanes smem.Lanes) {
 	if len(w.views) > 1 {
 		all := w.copyOf(&w.cluster.emptyClock)

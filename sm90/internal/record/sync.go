@@ -125,8 +125,11 @@ type GridDependency struct {
 	Waits bool
 }
 
-// Converge is some lanes meeting at a warp-wide instruction.
+// Converge is some lanes meeting at a warp-wide instruction that orders their accesses.
 type Converge struct{ Op }
+
+// Exchange is some lanes meeting at one that does not, such as a shuffle or a vote.
+type Exchange struct{ Op }
 
 // FenceKind is a kind of fence.
 type FenceKind uint8
