@@ -15,7 +15,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/hopsim/hopsim/examples"
+	"github.com/hopsim/hopsim/sim"
 	"github.com/hopsim/hopsim/sm90"
+	"github.com/hopsim/hopsim/workloads"
 )
 
 // mutation rewrites one instruction. Its pattern follows the instruction's guard, which is group 1.
@@ -81,7 +83,7 @@ func TestEveryMutantIsReportedOrHarmless(t *testing.T) {
 			text, err := fs.ReadFile(examples.Kernels(), strings.TrimPrefix(s.PTX, "example:"))
 			require.NoError(t, err)
 			lines, file, random := strings.Split(string(text), "\n"), filepath.Join(t.TempDir(), "mutant.ptx"), rand.New(rand.NewPCG(4, 0))
-			right, reported, spared := outOf(run(t, e.Name)), 0, 0
+			right, reported, findings, spared := outOf(run(t, e.Name)), 0, 0, 0
 			for _, m := range mutations(16 * (1 + random.IntN(32))) {
 				pattern := regexp.MustCompile(`^(\s*(?:@\S+\s+)?)` + m.pattern)
 				for i, line := range lines {
@@ -97,6 +99,8 @@ func TestEveryMutantIsReportedOrHarmless(t *testing.T) {
 					if reason == "" {
 						reported++
 						assert.NotEmpty(t, codes(r), name)
+						assertOneFindingOfEachCode(t, r, name)
+						findings += len(codes(r))
 						continue
 					}
 					spared++
@@ -104,9 +108,19 @@ func TestEveryMutantIsReportedOrHarmless(t *testing.T) {
 					assert.True(t, slices.Equal(right, outOf(r)), name)
 				}
 			}
-			t.Logf("%d mutants reported, %d harmless", reported, spared)
+			t.Logf("%d mutants reported in %d findings, %d harmless", reported, findings, spared)
 			assert.Positive(t, reported)
 		})
+	}
+}
+
+// assertOneFindingOfEachCode holds a mutant to one finding of each code that tells of missing order. A barrier that is
+// out of step can be misused in several ways.
+func assertOneFindingOfEachCode(t *testing.T, r *workloads.Result, name string) {
+	seen := map[sim.Code]bool{}
+	for _, code := range codes(r) {
+		assert.False(t, seen[code] && code != sim.BarrierMisuse && code != sim.MissedPhase, "%s: a second %s", name, code)
+		seen[code] = true
 	}
 }
 

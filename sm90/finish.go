@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/hopsim/hopsim/sim"
+	"github.com/hopsim/hopsim/sm90/internal/fault"
 	"github.com/hopsim/hopsim/sm90/internal/record"
 	"github.com/hopsim/hopsim/sm90/internal/timeline"
 	"github.com/hopsim/hopsim/sm90/internal/timing"
@@ -45,9 +46,20 @@ func (m *machine) finish() *Result {
 			m.log.Add(f)
 		}
 	}
-	r.Hazards, r.Findings, r.Output = m.options.hazards(), m.log.Findings(), m.output.String()
+	r.Hazards, r.Findings, r.Output = m.options.hazards(), m.log.Findings(asynchronousLines(r.Sites)), m.output.String()
 	r.NotChecked = m.notChecked(r.Sample)
 	return r
+}
+
+// asynchronousLines gives the lines that have issued a copy or a wgmma.
+func asynchronousLines(sites []SiteCounts) fault.Lines {
+	lines := fault.Lines{}
+	for i := range sites {
+		if s := &sites[i]; s.TMA != (TMACounts{}) || s.Shared.CpAsync.Requests > 0 || s.Tensor.Wgmmas > 0 {
+			lines[sim.Frame{File: s.File, Line: s.Line}] = true
+		}
+	}
+	return lines
 }
 
 // notChecked gathers what the options, the sampler and each checker have left out. It is never nil.

@@ -7,6 +7,7 @@ import (
 	"github.com/hopsim/hopsim/internal/spin"
 	"github.com/hopsim/hopsim/mbarrier"
 	"github.com/hopsim/hopsim/sim"
+	"github.com/hopsim/hopsim/sm90/internal/fault"
 	"github.com/hopsim/hopsim/sm90/internal/record"
 )
 
@@ -200,12 +201,12 @@ func (o mbarrierOperand) find(remoteOK bool) *liveMBarrier {
 		Code: sim.BarrierMisuse,
 		Message: fmt.Sprintf("%s: %s on %s (shared address %#x), which is not initialised",
 			w.Thread(o.op.Lanes.First()), o.what, w.m.names.MBarrier(offset), offset),
-		Fix: "run mbarrier.init in one thread, then __syncthreads() before any other thread uses it",
+		Fix: fault.SyncAfterInit,
 	}
 	if c != w.cta {
 		w.emit(&record.MBarrierOp{Op: w.recordOf(o.op), Kind: record.NotInitialised, Barrier: record.Barrier{Rank: c.rank, Offset: offset}})
 		f.Message += fmt.Sprintf(" yet in rank %d", c.rank)
-		f.Fix = "put a cluster barrier between mbarrier.init and its first use by another CTA"
+		f.Fix = fault.ClusterSyncAfterInit
 	}
 	w.Fault(o.op.Site, f)
 	return nil

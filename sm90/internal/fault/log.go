@@ -68,8 +68,9 @@ func (l *Log) Has(code sim.Code) bool {
 	return slices.ContainsFunc(l.findings.List(), func(f sim.Finding) bool { return f.Code == code })
 }
 
-// Findings lists errors, then warnings, then notes, each with causes before their consequences.
-func (l *Log) Findings() []sim.Finding {
+// Findings lists errors, then warnings, then notes, each with causes before their consequences, and one finding
+// for each mistake. Asynchronous has the lines that issue copies or wgmmas.
+func (l *Log) Findings(asynchronous Lines) []sim.Finding {
 	all := l.findings.List()
 	list := slices.DeleteFunc(slices.Clone(all), func(f sim.Finding) bool {
 		return slices.ContainsFunc(all, func(cause sim.Finding) bool { return restates(f, cause) })
@@ -81,23 +82,35 @@ func (l *Log) Findings() []sim.Finding {
 		}
 	}
 	severities := []sim.Severity{sim.Error, sim.Warning, sim.Note}
+	raced := slices.ContainsFunc(list, passesWrongValue)
 	slices.SortStableFunc(list, func(a, b sim.Finding) int {
 		return cmp.Or(
 			cmp.Compare(slices.Index(severities, a.Severity), slices.Index(severities, b.Severity)),
-			cmp.Compare(causalOrder(a.Code), causalOrder(b.Code)),
+			cmp.Compare(causalOrder(a.Code, raced), causalOrder(b.Code, raced)),
 		)
 	})
-	return list
+	return fold(list, asynchronous)
 }
 
 func lineOf(s sim.Site) sim.Frame { return sim.Frame{File: s.File, Line: s.Line} }
 
 // causalOrder is low for the kinds of finding that bring others about. Those that are not listed, such as bad
-// addresses, masks and maps, come first.
-func causalOrder(code sim.Code) int {
-	return slices.Index([]sim.Code{
+// addresses, masks and maps, come first. But if the launch has raced, a wrong value may be behind a bad address or a
+// failed assert, whereas an access that is skipped causes no race.
+func causalOrder(code sim.Code, raced bool) int {
+	order := []sim.Code{
 		sim.TxMismatch, sim.MissedPhase, sim.BarrierMisuse, sim.Deadlock, sim.ClusterLifetime, sim.Race, sim.ProxyFence, sim.Uninitialized,
-	}, code)
+	}
+	if raced {
+		order = append(order, sim.OutOfBounds, sim.Misaligned, sim.Trap)
+	}
+	return slices.Index(order, code)
+}
+
+// passesWrongValue reports whether a finding can leave one line with a wrong value from another. A line that races with
+// itself is left out: one wrong index often makes its threads both collide and overrun.
+func passesWrongValue(f sim.Finding) bool {
+	return f.Severity == sim.Error && (f.Code == sim.Race || f.Code == sim.ProxyFence) && hasTwoLines(f)
 }
 
 // restates reports whether a finding only shows how this run's timing played out on a line that has a race:
