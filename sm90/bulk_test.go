@@ -172,18 +172,16 @@ func TestSwizzleFollowsTheAbsoluteAddress(t *testing.T) {
 	m := tma.Map{Type: tma.TypeU8, Address: r.put(g).Address, Dims: []uint64{128, 4}, StridesBytes: []uint64{128}, Box: []uint32{128, 4}, Swizzle: smem.Swizzle128B}
 	b := tensorCopy(r.tensorMap(m), 0, 0)
 	b.Shared = 0x480
-	result := r.run(func(w *warp) {
+	r.clean(func(w *warp) {
 		setUp(w, 1)
 		w.Elect(func() {
 			w.ArriveExpect(bar, 512)
-			r.mark()
 			w.Bulk(b)
 		})
 		w.Wait(bar, 0)
 		assert.Equal(t, g[:16], peek(w, 0x490, 16))
 		assert.Equal(t, g[2*128+16:][:16], peek(w, 0x5A0, 16))
 	})
-	assert.Equal(t, sim.Warning, r.finds(result, sim.SwizzleBase, "128 bytes into", "1024-byte period").Severity)
 }
 
 // The first two cases are those of Triton's im2col tutorial.

@@ -120,14 +120,6 @@ func (p *bulkPlanner) planShared() bool {
 		return false
 	}
 	c.Offset = offset
-	if period := c.Swizzle.PeriodBytes(); period > 0 && int(offset)%period != 0 {
-		p.report(sim.Finding{
-			Code: sim.SwizzleBase, Severity: sim.Warning,
-			Message: fmt.Sprintf("a tile with the %v swizzle at %s starts %d bytes into the pattern's %d-byte period; code that swizzles offsets into the tile will get permuted data",
-				c.Swizzle, w.m.names.Shared(offset), int(offset)%period, period),
-			Fix: fmt.Sprintf("align the tile to %d bytes, or swizzle the absolute shared address", period),
-		})
-	}
 	source := target
 	if p.Kind == BulkRemote {
 		source, c.SourceOffset = p.locate(p.Source)

@@ -11,7 +11,8 @@ type Checker struct {
 	names *names.Launch
 	log   Log
 	// clusters is indexed by slot.
-	clusters []*Cluster
+	clusters  []*Cluster
+	offPeriod offPeriodTiles
 	// stored has the addresses of the buffers that threads have stored to, of which lastStored is the latest.
 	// A tensor map in one of those needs fences, and mapReleased says whether any thread has run the releasing one.
 	stored      map[uint64]bool
@@ -31,8 +32,11 @@ func NewChecker(l *names.Launch, strict bool) *Checker {
 	return &Checker{names: l, log: Log{Strict: strict}, stored: map[uint64]bool{}}
 }
 
-// Findings lists what has been found so far.
-func (k *Checker) Findings() []sim.Finding { return k.log.Findings() }
+// Findings lists what has been found. It is called once, when the launch has ended.
+func (k *Checker) Findings() []sim.Finding {
+	k.offPeriod.judge(&k.log, k.names)
+	return k.log.Findings()
+}
 
 // NotChecked lists what the checker met and did not judge, or did not report.
 func (k *Checker) NotChecked() sim.NotChecked { return k.log.notChecked }
@@ -115,6 +119,7 @@ func (k *Checker) warp(o *record.Origin) *Warp { return k.clusters[o.Slot].Warp(
 func (k *Checker) beginCluster(r *record.ClusterBegin) {
 	if r.Slot == len(k.clusters) {
 		k.clusters = append(k.clusters, newCluster(&k.log, k.names.Ranks(), k.names.Warps(), r.SharedBytes))
+		k.clusters[r.Slot].offPeriod = &k.offPeriod
 	}
 	k.clusters[r.Slot].Begin(k.names.ClusterOf(r))
 }

@@ -21,6 +21,7 @@ func (k *Checker) sharedAccess(r *record.SharedAccess) {
 	case smem.Atomic:
 		x.Kind, x.Clears = Atomic, r.Clears
 	}
+	k.offPeriod.noteAccess(r, x.Kind != Load)
 	if r.Kind == smem.LoadMatrix || r.Kind == smem.StoreMatrix {
 		// The whole warp meets on both sides of the access.
 		w.Sync(smem.AllLanes)
@@ -134,6 +135,7 @@ func (d *storedData) Repeats(lane, offset, n int) bool {
 
 func (k *Checker) bulk(r *record.Bulk) {
 	w, op := k.warp(&r.Origin), opOf(&r.Op)
+	k.offPeriod.noteCopy(r)
 	// end is one end of the copy, which lies in the CTA of a rank.
 	end := func(kind Kind, rank int, offset uint32, b *Barrier, phase int64) {
 		k.ranges = appendRanges(k.ranges[:0], r, kind, offset)

@@ -26,6 +26,8 @@ const (
 	uninitialized
 	// misread is a wgmma whose descriptor has another swizzle than the copy that filled its tile.
 	misread
+	// offPeriod is threads that swizzle offsets into a tile which a copy swizzles by its address.
+	offPeriod
 	liveBarrier
 
 	earlyUse

@@ -34,6 +34,7 @@ type Op struct {
 type Cluster struct {
 	names       names.Cluster
 	log         *Log
+	offPeriod   *offPeriodTiles
 	ctas        []cta
 	warps       []Warp
 	warpsPerCTA int

@@ -15,6 +15,9 @@ func (v *visit) examine(c *cell) {
 		benign, repeats = v.checkWrites(c.writes, c.writeLane)
 	}
 	if !a.kind.writes() {
+		if o := v.cluster.offPeriod; o != nil && len(o.tiles) > 0 && c.writes != nil {
+			o.noteRead(a, c.writes.access)
+		}
 		c.reads, c.readLane = v.push(c.reads, c.readLane, false), v.lane
 		return
 	}
