@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import multiprocessing
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import pytest
@@ -250,6 +251,26 @@ def test_hooks_and_a_precompiled_kernel(hook_calls: list[str]) -> None:
     kernel[2, 1, 1](src, dst, 200)
     assert torch.equal(dst, src) and hook_calls == ["enter copy", "exit"]
     assert 4 <= kernel.n_regs <= 32 and kernel.n_spills == 0
+
+
+STORE_SEVEN = """
+.version 8.0
+.target sm_90a
+.address_size 64
+.visible .entry increment(.param .u64 data) {
+    .reg .u64 address;
+    ld.param.u64 address, [data];
+    st.global.u32 [address], 7;
+    ret;
+}
+"""
+
+
+def test_overriding_ptx_may_leave_out_the_scratch_buffers(tmp_path: Path) -> None:
+    path, data = tmp_path / "increment.ptx", torch.zeros(1, dtype=torch.int32, device="cuda")
+    path.write_text(STORE_SEVEN)
+    increment[(1,)](data, num_warps=1, ir_override=str(path))
+    assert data.item() == 7
 
 
 def check_copy(src: Tensor) -> None:

@@ -15,6 +15,7 @@ from .cuda import U64, DeviceAttribute, FunctionAttribute, LaunchAttributeID
 
 _MAX_PORTABLE_CLUSTER = 8
 _LIMIT_PRINTF_FIFO_SIZE = 1
+_SCRATCH_PARAMETERS = ("global_scratch", "profile_scratch")
 
 # The CompiledKernel that is being loaded. Triton hands a driver only the cubin, and hopsim needs the PTX.
 loading: contextvars.ContextVar[Any] = contextvars.ContextVar("loading")
@@ -27,7 +28,7 @@ class Launcher:
         names = [key if isinstance(key, str) else f"arg{key}" for key in source.signature]
         layouts = getattr(metadata, "tensordesc_meta", None) or ()
         self._arguments = parameters.plan(names, list(source.signature.values()), layouts)
-        self.parameter_names = [*self._arguments.names, "global_scratch", "profile_scratch"]
+        self.parameter_names = [*self._arguments.names, *_SCRATCH_PARAMETERS]
         self._metadata = metadata
         self._attributes: dict[LaunchAttributeID, tuple[int, ...]] = {}
         if metadata.num_ctas > 1:
@@ -142,10 +143,13 @@ def _allow(function: int, shared_bytes: int, cluster_size: int) -> None:
 
 
 def _check_parameter_count(name: str, ptx: str, expected: int) -> None:
-    """Guards against a Triton that passes its arguments in another way, where a launch would read past them."""
+    """Guards against a Triton that passes its arguments in another way, where a launch would read past them.
+
+    PTX that overrides the compiler's may leave out the scratch buffers, which come last.
+    """
     entry = re.search(rf"\.entry\s+{re.escape(name)}\s*\(([^)]*)\)", ptx)
     declared = entry[1].count(".param") if entry else 0
-    if declared != expected:
+    if not expected - len(_SCRATCH_PARAMETERS) <= declared <= expected:
         cuda.refuse(f"the Triton kernel {name} has {declared} parameters, where hopsim's launcher passes {expected}")
 
 
