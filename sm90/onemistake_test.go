@@ -98,6 +98,12 @@ func TestOneMistakeIsOneFinding(t *testing.T) {
 				l.read(2+2*i, 0)
 			}
 		}},
+		"the size of each of two buffers": {sim.OutOfBounds, [][]int{{1, 3}, {2}}, func(l lines, out uint64) {
+			for i, end := range []uint64{out + 8192, l.alloc(256).Address + 256, out + 8192} {
+				m, op := l.at(1 + i)
+				m.Load(&sm90.Access{Op: op, Space: sm90.Global, WidthBytes: 4, Addresses: sm90.Addresses{Base: end, Stride: 4}}, make([]byte, 128))
+			}
+		}},
 		"two barriers": {sim.Race, [][]int{{1, 2}, {3, 4}}, func(l lines, _ uint64) {
 			for array := range 2 {
 				l.write(1+2*array, array)

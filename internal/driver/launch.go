@@ -83,8 +83,10 @@ func (d *Device) Launch(ctx context.Context, l Launch, o sm90.Options) (*Outcome
 		accesses := r.accesses
 		w := &work{name: l.Kernel.BareName(), allocations: r.allocations, blocks: accesses.Blocks()}
 		w.accesses = func() *touched.Accesses { return accesses }
-		if races := d.enqueue(cmp.Or(l.Stream, d.DefaultStream()), w, l.Dependent); len(races) > 0 && !o.NoHazards {
+		races := d.enqueue(cmp.Or(l.Stream, d.DefaultStream()), w, l.Dependent)
+		if len(races)+len(w.notChecked) > 0 && !o.NoHazards {
 			out.Result = withFindings(r.result, races)
+			out.Result.NotChecked.Add(w.notChecked...)
 		}
 	}
 	return out, r.footprint.apply()

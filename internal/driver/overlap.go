@@ -31,6 +31,8 @@ type work struct {
 	blocks   int
 	// overlapped is the launch that this one was allowed to begin before the end of, if any.
 	overlapped *work
+	// notChecked says what was left out in judging it against other work.
+	notChecked sim.NotChecked
 }
 
 func (w *work) endsBy(m Moment) bool { return m[w.stream] >= w.number }
@@ -137,10 +139,15 @@ func (d *Device) judgeStreams(findings *sim.Findings, earlier *work, s *Stream, 
 	overlaps := d.overlaps(earlier, later)
 	if slices.ContainsFunc(overlaps, isFlag) {
 		// The two may order each other through memory, which only a run of both at once could tell.
+		later.notChecked.Add("races between kernels in different streams, of which one polls a flag that the other sets")
 		return
 	}
 	for _, o := range overlaps {
-		if o.Earlier.Kind.Has(touched.Strong) && o.Later.Kind.Has(touched.Strong) || o.Harmless && !d.Strict {
+		if o.Earlier.Kind.Has(touched.Strong) && o.Later.Kind.Has(touched.Strong) {
+			continue
+		}
+		if o.Harmless && !d.Strict {
+			later.notChecked.Add("races between streams in which either order gives the same bytes (--strict)")
 			continue
 		}
 		f := d.describe(o, earlier, later)

@@ -65,7 +65,10 @@ func TestWhatRacesBetweenTwoStreams(t *testing.T) {
 			r := newRig(t, kernel("first", c.first), kernel("second", c.second))
 			a := r.alloc(64)
 			r.launchAs(Launch{Stream: r.NewStream("stream 1", true)}, "first", a.Address, uint32(1))
-			findings := r.launchAs(Launch{Stream: r.NewStream("stream 2", true)}, "second", a.Address, uint32(2)).Result.Findings
+			result := r.launchAs(Launch{Stream: r.NewStream("stream 2", true)}, "second", a.Address, uint32(2)).Result
+			findings := result.Findings
+			leftOut := c.name == "a flag" || c.name == "one value twice" || c.name == "a write that changes nothing"
+			assert.Equal(t, leftOut, len(result.NotChecked) > 0, result.NotChecked)
 			if !c.races {
 				assert.Empty(t, findings)
 				return

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/hopsim/hopsim/sim"
+	"github.com/hopsim/hopsim/sm90/gmem"
 )
 
 // This file makes one finding of those that one mistake causes. They are told by their lines and their fixes, so a
@@ -19,20 +20,27 @@ const (
 // Lines is a set of source lines.
 type Lines map[sim.Frame]bool
 
+// lineFacts is what is known of the kernel's lines besides their findings.
+type lineFacts struct {
+	// asynchronous has the lines that issue copies or wgmmas.
+	asynchronous Lines
+	// overrun gives the buffer that a line reaches outside of.
+	overrun map[sim.Frame]*gmem.Buffer
+}
+
 // fold replaces the findings of each mistake by one, in the place of the first. The list has the most severe first.
-// Asynchronous has the lines that issue copies or wgmmas.
-func fold(list []sim.Finding, asynchronous Lines) []sim.Finding {
+func (k lineFacts) fold(list []sim.Finding) []sim.Finding {
 	folded := list[:0:0]
 	for rest := slices.Clone(list); len(rest) > 0; {
 		var group []sim.Finding
-		group, rest = takeMistake(rest, asynchronous)
+		group, rest = k.takeMistake(rest)
 		folded = append(folded, merge(group))
 	}
 	return folded
 }
 
 // takeMistake splits a list into the findings that come of the same mistake as its first, and the rest.
-func takeMistake(list []sim.Finding, asynchronous Lines) (group, rest []sim.Finding) {
+func (k lineFacts) takeMistake(list []sim.Finding) (group, rest []sim.Finding) {
 	group, rest = []sim.Finding{list[0]}, list[1:]
 	take := func(belongs func(sim.Finding) bool) {
 		rest = slices.DeleteFunc(rest, func(f sim.Finding) bool {
@@ -44,10 +52,10 @@ func takeMistake(list []sim.Finding, asynchronous Lines) (group, rest []sim.Find
 		})
 	}
 	for i := 0; i < len(group); i++ {
-		take(func(f sim.Finding) bool { return sameMistake(f, group[i], asynchronous) })
+		take(func(f sim.Finding) bool { return k.sameMistake(f, group[i]) })
 		if i == len(group)-1 {
 			take(func(f sim.Finding) bool {
-				return !slices.ContainsFunc(group, func(g sim.Finding) bool { return !sameGap(f, g, asynchronous) })
+				return !slices.ContainsFunc(group, func(g sim.Finding) bool { return !k.sameGap(f, g) })
 			})
 		}
 	}
@@ -55,12 +63,16 @@ func takeMistake(list []sim.Finding, asynchronous Lines) (group, rest []sim.Find
 }
 
 // sameMistake compares two findings of one code.
-func sameMistake(a, b sim.Finding, asynchronous Lines) bool {
+func (k lineFacts) sameMistake(a, b sim.Finding) bool {
 	shareLine := slices.ContainsFunc(ends(a), func(line sim.Frame) bool { return slices.Contains(ends(b), line) })
 	switch a.Code {
 	case sim.Race:
+		if len(a.Related) == 0 && len(b.Related) == 0 {
+			// A race with no other line is on a wgmma's registers, and each register may be read by a line of its own.
+			return a.Fix == b.Fix
+		}
 		// Which fix a race gets depends on which side came first. But a copy needs a wait where threads need a barrier.
-		return shareLine && asynchronous.meets(a) == asynchronous.meets(b)
+		return shareLine && k.asynchronous.meets(a) == k.asynchronous.meets(b)
 	case sim.ProxyFence:
 		// One fence serves all that follow a write, or all the writes before a copy.
 		return shareLine && (a.Fix == b.Fix || len(a.Related) > 0 && len(b.Related) > 0 && ends(a)[1] == ends(b)[1])
@@ -68,6 +80,9 @@ func sameMistake(a, b sim.Finding, asynchronous Lines) bool {
 		return a.Fix == b.Fix && (a.Fix == SyncAfterInit || a.Fix == ClusterSyncAfterInit)
 	case sim.ClusterLifetime:
 		return a.Fix == b.Fix
+	case sim.OutOfBounds:
+		buffer := k.overrun[lineOf(a.Site)]
+		return a.Fix == b.Fix && buffer != nil && buffer == k.overrun[lineOf(b.Site)]
 	case sim.Uninitialized, sim.SwizzleBase, sim.SwizzleMismatch:
 		return a.Fix == b.Fix && shareLine
 	}
@@ -76,11 +91,11 @@ func sameMistake(a, b sim.Finding, asynchronous Lines) bool {
 
 // sameGap reports whether one barrier, wait or fence would mend two findings of one code, as it does for two tiles
 // that are both written and then both read. That takes a place that lies between the two lines of each.
-func sameGap(a, b sim.Finding, asynchronous Lines) bool {
+func (k lineFacts) sameGap(a, b sim.Finding) bool {
 	if a.Code != sim.Race && a.Code != sim.ProxyFence || len(a.Related) == 0 || len(b.Related) == 0 {
 		return false
 	}
-	if a.Fix != b.Fix && (asynchronous.meets(a) || asynchronous.meets(b)) {
+	if a.Fix != b.Fix && (k.asynchronous.meets(a) || k.asynchronous.meets(b)) {
 		return false
 	}
 	x, y := ends(a), ends(b)

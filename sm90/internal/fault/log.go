@@ -75,7 +75,9 @@ func (l *Log) Findings(asynchronous Lines) []sim.Finding {
 	list := slices.DeleteFunc(slices.Clone(all), func(f sim.Finding) bool {
 		return slices.ContainsFunc(all, func(cause sim.Finding) bool { return restates(f, cause) })
 	})
+	facts := lineFacts{asynchronous: asynchronous, overrun: map[sim.Frame]*gmem.Buffer{}}
 	for _, o := range l.overruns {
+		facts.overrun[o.line] = cmp.Or(facts.overrun[o.line], o.buffer)
 		i := slices.IndexFunc(list, func(f sim.Finding) bool { return f.Code == sim.OutOfBounds && lineOf(f.Site) == o.line })
 		if i >= 0 && list[i].Count > 1 {
 			list[i].Details = append(list[i].Details, o.String())
@@ -89,7 +91,7 @@ func (l *Log) Findings(asynchronous Lines) []sim.Finding {
 			cmp.Compare(causalOrder(a.Code, raced), causalOrder(b.Code, raced)),
 		)
 	})
-	return fold(list, asynchronous)
+	return facts.fold(list)
 }
 
 func lineOf(s sim.Site) sim.Frame { return sim.Frame{File: s.File, Line: s.Line} }
