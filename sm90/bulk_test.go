@@ -172,16 +172,12 @@ func TestSwizzleFollowsTheAbsoluteAddress(t *testing.T) {
 	m := tma.Map{Type: tma.TypeU8, Address: r.put(g).Address, Dims: []uint64{128, 4}, StridesBytes: []uint64{128}, Box: []uint32{128, 4}, Swizzle: smem.Swizzle128B}
 	b := tensorCopy(r.tensorMap(m), 0, 0)
 	b.Shared = 0x480
-	r.clean(func(w *warp) {
-		setUp(w, 1)
-		w.Elect(func() {
-			w.ArriveExpect(bar, 512)
-			w.Bulk(b)
-		})
-		w.Wait(bar, 0)
+	result := r.clean(func(w *warp) {
+		receive(w, b, 512)
 		assert.Equal(t, g[:16], peek(w, 0x490, 16))
 		assert.Equal(t, g[2*128+16:][:16], peek(w, 0x5A0, 16))
 	})
+	assert.Len(t, result.NotChecked, 1, "one lane's addresses do not show how it swizzles")
 }
 
 // The first two cases are those of Triton's im2col tutorial.

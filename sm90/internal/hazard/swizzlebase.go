@@ -104,13 +104,13 @@ func (o *offPeriodTiles) noteRead(read, write *access) {
 // judge reports each line that swizzles offsets into a tile. It comes at the end of the launch.
 func (o *offPeriodTiles) judge(log *Log, n *names.Launch) {
 	for _, h := range o.handOvers {
-		if int(h.threads) >= len(o.samples) {
+		if !slices.ContainsFunc(o.tiles, func(t offPeriodTile) bool { return t.copy == h.copy }) {
 			continue
 		}
 		switch e := o.weigh(h); {
 		case e.byOffsetIn != nil && !e.notByOffset:
 			log.add(logKey{problem: offPeriod, site: h.copy, other: h.threads}, func() sim.Finding { return e.byOffsetIn.describe(h, n) })
-		case e.seen && !e.byAddress:
+		case !e.byAddress:
 			log.notChecked.Add("how threads index a swizzled tile that starts off its pattern's period")
 		}
 	}
@@ -118,8 +118,6 @@ func (o *offPeriodTiles) judge(log *Log, n *names.Launch) {
 
 // evidence is what a site's samples show of how it indexes the tiles of one copy.
 type evidence struct {
-	// seen is set if an access looks swizzled at all.
-	seen bool
 	// byOffsetIn is a tile in which an access makes sense only as a swizzled offset, and notByOffset is set if any
 	// makes none that way. ByAddress is set if one makes sense only as a swizzled address.
 	byOffsetIn             *offPeriodTile
@@ -127,6 +125,9 @@ type evidence struct {
 }
 
 func (o *offPeriodTiles) weigh(h handOver) (e evidence) {
+	if int(h.threads) >= len(o.samples) {
+		return e
+	}
 	for _, a := range o.samples[h.threads].accesses {
 		i := slices.IndexFunc(o.tiles, func(t offPeriodTile) bool { return t.copy == h.copy && a.lanesIn(&t) != 0 })
 		if i < 0 || a.writes != h.threadsWrite {
@@ -141,7 +142,7 @@ func (o *offPeriodTiles) weigh(h handOver) (e evidence) {
 		if byOffset && !byAddress && e.byOffsetIn == nil {
 			e.byOffsetIn = t
 		}
-		e.seen, e.notByOffset, e.byAddress = true, e.notByOffset || !byOffset, e.byAddress || byAddress && !byOffset
+		e.notByOffset, e.byAddress = e.notByOffset || !byOffset, e.byAddress || byAddress && !byOffset
 	}
 	return e
 }
