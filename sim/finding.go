@@ -43,6 +43,15 @@ const (
 	Note    Severity = "note"
 )
 
+// Space names a kind of memory.
+type Space string
+
+// The memories that threads can race on.
+const (
+	GlobalSpace Space = "global"
+	SharedSpace Space = "shared"
+)
+
 // Frame is a line of a source file.
 type Frame struct {
 	File string `json:"file"`
@@ -73,6 +82,8 @@ type Finding struct {
 	Code     Code     `json:"code"`
 	Severity Severity `json:"severity"`
 	Message  string   `json:"message"`
+	// Space is the memory that a race is on. It is empty for other findings, and for a race on a register.
+	Space Space `json:"space,omitempty"`
 	Site
 	Related []Related `json:"related,omitempty"`
 	// Details are further lines of evidence, such as a barrier's ledger.
@@ -94,6 +105,7 @@ type Findings struct {
 type findingKey struct {
 	code        Code
 	severity    Severity
+	space       Space
 	site, other Frame
 	message     string
 }
@@ -101,7 +113,7 @@ type findingKey struct {
 // Add records f, or counts it if it repeats an earlier finding. Its severity is Error unless set.
 func (fs *Findings) Add(f Finding) {
 	f.Severity = cmp.Or(f.Severity, Error)
-	key := findingKey{code: f.Code, severity: f.Severity, site: Frame{f.File, f.Line}}
+	key := findingKey{code: f.Code, severity: f.Severity, space: f.Space, site: Frame{f.File, f.Line}}
 	if len(f.Related) > 0 {
 		key.other = Frame{f.Related[0].File, f.Related[0].Line}
 	}

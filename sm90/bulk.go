@@ -74,6 +74,9 @@ func (u *tmaUnits) issue(w *Warp, op Op, b *Bulk) {
 		w.groups[BulkGroup].add(&c.member, op.Lanes)
 		c.member.store = c
 	}
+	if c.Reduces {
+		c.ElementBytes = c.elementType.Size()
+	}
 	w.emit(&c.Bulk)
 	w.m.watchdog.idleInstructions = 0
 	w.cta.cluster.inFlight++

@@ -189,6 +189,11 @@ func (p *piece) writeGlobal() {
 		for offset := int64(r.Global - b.Address); len(data) > 0; {
 			to := b.From(offset)
 			n := min(len(to), len(data))
+			if c.warp.m.observers.wantOldBytes() {
+				c.warp.emit(&record.BulkWrite{
+					Origin: c.Origin, Number: c.Number, Address: b.Address + uint64(offset), Stored: record.Stored{Data: data[:n], Before: to[:n]},
+				})
+			}
 			combine(to[:n], data, c.reduce, c.elementType)
 			data, offset = data[n:], offset+int64(n)
 		}

@@ -69,7 +69,8 @@ func (p *bulkPlanner) readMap() *decodedMap {
 	if p.Map%tensorMapAlignment != 0 {
 		w.Report(site, p.bad("tensor map").misalignedGlobal(b, p.Map, tensorMapAlignment))
 	}
-	descriptor := w.m.tma.readTensorMap(w, p.op, record.MapUse, b, p.Map)
+	descriptor := &w.m.tma.descriptor
+	b.Read(descriptor[:], int64(p.Map-b.Address))
 	known := w.m.tma.maps
 	if decoded := known[*descriptor]; decoded != nil {
 		return decoded

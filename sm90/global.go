@@ -1,6 +1,8 @@
 package sm90
 
 import (
+	"cmp"
+
 	"github.com/hopsim/hopsim/sim"
 	"github.com/hopsim/hopsim/sm90/gmem"
 	"github.com/hopsim/hopsim/sm90/internal/record"
@@ -17,6 +19,8 @@ type globalUnit struct {
 	lines       []record.Line
 	highestLine uint64
 	cpAsyncs    pool[cpAsync]
+	// oldBytes and newBytes are the scratch space for what a write finds and what an atomic leaves.
+	oldBytes, newBytes [WarpSize * maxWidthBytes]byte
 }
 
 func (u *globalUnit) load(w *Warp, a *Access, at sim.Cycles, dst []byte) Token {
@@ -34,6 +38,9 @@ func (u *globalUnit) load(w *Warp, a *Access, at sim.Cycles, dst []byte) Token {
 
 func (u *globalUnit) store(w *Warp, a *Access, at sim.Cycles, src []byte) {
 	r := record.GlobalAccess{Kind: record.GlobalStore, At: at}
+	if w.m.observers.wantOldBytes() {
+		r.Stored = record.Stored{Data: src, Before: u.oldBytes[:]}
+	}
 	u.coalesce(w, &r, a, src, nil)
 	w.emit(&r)
 	w.clock.Store(&r)
@@ -44,6 +51,9 @@ func (u *globalUnit) atomic(w *Warp, a *Access, at sim.Cycles, update func(int, 
 		s.NoteCommunication(a.Site.internal(), "the value that a global atomic returns")
 	}
 	r := record.GlobalAccess{Kind: record.GlobalAtomic, At: at}
+	if w.m.observers.wantOldBytes() {
+		r.Stored = record.Stored{Data: u.newBytes[:], Before: u.oldBytes[:]}
+	}
 	describeLanes(&r, w, a)
 	u.moveLanes(w, &r, nil, &transfer{update: update})
 	w.emit(&r)
@@ -67,13 +77,15 @@ func (w *Warp) Prefetch(op Op, addresses Addresses) {
 
 // describeLanes begins the record of an access.
 func describeLanes(r *record.GlobalAccess, w *Warp, a *Access) {
-	r.Op, r.WidthBytes, r.Addresses, r.BypassL1 = w.recordOf(a.Op), a.WidthBytes, record.Addresses(a.Addresses), a.BypassL1
+	r.Op, r.WidthBytes, r.ElementBytes, r.Addresses = w.recordOf(a.Op), a.WidthBytes, cmp.Or(a.ElementBytes, a.WidthBytes), record.Addresses(a.Addresses)
+	r.BypassL1, r.NonCoherent, r.NoAllocate, r.Selects, r.Unread = a.BypassL1, a.NonCoherent, a.NoAllocate, a.Selects, a.Unread
 }
 
 // coalesce loads or stores the data of an access, and completes its record. If sizes is set, it gives each lane's
 // bytes in place of the width.
 func (u *globalUnit) coalesce(w *Warp, r *record.GlobalAccess, a *Access, data []byte, sizes *[WarpSize]uint32) {
 	describeLanes(r, w, a)
+	r.Sizes = sizes
 	if sizes != nil || !u.moveContiguous(r, a, data) {
 		u.moveLanes(w, r, sizes, &transfer{data: data, store: r.Kind == record.GlobalStore})
 	}
@@ -94,6 +106,9 @@ func (u *globalUnit) moveContiguous(r *record.GlobalAccess, a *Access, data []by
 		return false
 	}
 	if data, offset := data[first*width:][:bytes], int64(address-b.Address); r.Kind == record.GlobalStore {
+		if r.Stored.Before != nil {
+			b.Read(u.oldBytes[first*width:][:bytes], offset)
+		}
 		b.Write(offset, data)
 		u.noteWrite(b)
 	} else {
@@ -126,7 +141,14 @@ func (u *globalUnit) moveLanes(w *Warp, r *record.GlobalAccess, sizes *[WarpSize
 			w.Report(SiteID(r.Site), badAddress{w, l, globalAccessName(r.Kind)}.misalignedGlobal(b, address, width))
 			continue
 		}
-		t.apply(l, width, b.From(int64(address - b.Address))[:bytes])
+		memory := b.From(int64(address - b.Address))[:bytes]
+		if r.Stored.Before != nil {
+			copy(u.oldBytes[l*width:], memory)
+		}
+		t.apply(l, width, memory)
+		if t.update != nil {
+			copy(u.newBytes[l*width:], memory)
+		}
 		if writes {
 			u.noteWrite(b)
 		}

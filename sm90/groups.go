@@ -72,7 +72,7 @@ func (w *Warp) WaitGroup(op Op, kind Group, keep int, readOnly bool) {
 	if !issueGroupOp(w, op, kind, keep) {
 		return
 	}
-	r := record.WaitGroup{Op: w.recordOf(op), Group: record.Group(kind), Keep: keep}
+	r := record.WaitGroup{Op: w.recordOf(op), Group: record.Group(kind), Keep: keep, ReadOnly: readOnly}
 	if kind == WgmmaGroup {
 		r.Since, r.Until = w.clock.Now, w.clock.TakeWgmmaGroups(keep)
 		w.emit(&r)

@@ -64,6 +64,7 @@ func newMachine(d *Device, l Launch, o Options) (*machine, error) {
 	}
 
 	m := &machine{device: d, launch: l, options: o, names: l.names()}
+	m.names.Buffers = d.memory.Buffers()
 	m.log = fault.Log{Names: &m.names, Memory: &d.memory, ExplainAddress: o.ExplainAddress}
 	m.observers = newObservers(&m.names, &m.chip, &o, d.clock)
 	m.chip.Begin(d.timing, d.hierarchy, timing.Launch{

@@ -102,9 +102,15 @@ type Access struct {
 	Space Space
 	// WidthBytes is 1, 2, 4, 8 or 16.
 	WidthBytes int
+	// ElementBytes is the size of each element of a vector. Zero stands for WidthBytes.
+	ElementBytes int
 	Addresses
 	// BypassL1 is .cg: a global load that is cached in L2 only.
 	BypassL1 bool
+	// NonCoherent is .nc: a global load by the read-only path. NoAllocate is its .L1::no_allocate.
+	NonCoherent, NoAllocate bool
+	// Selects marks a cas, exch, min or max: an atomic that leaves either the old value or its operand.
+	Selects bool
 	// Clears marks an atomic AND, by which a kernel may give bits of shared memory their first value.
 	Clears bool
 	// Unread marks an atomic whose old value nothing uses, so that it tells its CTA nothing of the others.
@@ -177,8 +183,9 @@ type Fence uint8
 // The fences of PTX.
 const (
 	MemoryFence      Fence = Fence(record.MemoryFence)      // fence and membar, with the Op's semantics and scope
-	AsyncFence       Fence = Fence(record.AsyncFence)       // fence.proxy.async that covers shared memory
+	AsyncFence       Fence = Fence(record.AsyncFence)       // fence.proxy.async, for both spaces
 	AsyncGlobalFence Fence = Fence(record.AsyncGlobalFence) // fence.proxy.async.global
 	BarrierInitFence Fence = Fence(record.BarrierInitFence) // fence.mbarrier_init
 	TensorMapFence   Fence = Fence(record.TensorMapFence)   // fence.proxy.tensormap::generic.release
+	AsyncSharedFence Fence = Fence(record.AsyncSharedFence) // fence.proxy.async.shared
 )

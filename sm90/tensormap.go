@@ -1,9 +1,6 @@
 package sm90
 
-import (
-	"github.com/hopsim/hopsim/sm90/gmem"
-	"github.com/hopsim/hopsim/sm90/internal/record"
-)
+import "github.com/hopsim/hopsim/sm90/internal/record"
 
 const tensorMapBytes = record.TensorMapBytes
 
@@ -44,16 +41,9 @@ func (w *Warp) CopyTensorMap(op Op, to uint64, from uint32) {
 // AcquireTensorMap is fence.proxy.tensormap::generic.acquire.
 func (w *Warp) AcquireTensorMap(op Op, address uint64) {
 	w.clock.AcquireTensorMap(op.Site.internal(), w.issue(op.Site))
-	if b := w.Memory().Find(address, tensorMapBytes); b != nil {
-		w.m.tma.readTensorMap(w, op, record.MapAcquire, b, address)
+	if w.Memory().Find(address, tensorMapBytes) != nil {
+		w.emit(&record.TensorMapOp{Op: w.recordOf(op), Kind: record.MapAcquire, Address: address})
 	}
-}
-
-// readTensorMap reads a descriptor in a buffer. Its bytes last until the next call.
-func (u *tmaUnits) readTensorMap(w *Warp, op Op, kind record.TensorMapKind, b *gmem.Buffer, address uint64) *[tensorMapBytes]byte {
-	b.Read(u.descriptor[:], int64(address-b.Address))
-	w.emit(&record.TensorMapOp{Op: w.recordOf(op), Kind: kind, Address: address, Buffer: b.Address, BufferName: b.Name, Bytes: &u.descriptor})
-	return &u.descriptor
 }
 
 // sharedTensorMap gives the live bytes of a descriptor in shared memory. On a fault it gives nil.
@@ -85,6 +75,6 @@ func globalTensorMap(w *Warp, op Op, address uint64) *[tensorMapBytes]byte {
 		return nil
 	}
 	w.m.global.noteWrite(b)
-	w.emit(&record.TensorMapOp{Op: w.recordOf(op), Kind: record.MapGlobalWrite, Address: address, Buffer: b.Address, BufferName: b.Name})
+	w.emit(&record.TensorMapOp{Op: w.recordOf(op), Kind: record.MapGlobalWrite, Address: address})
 	return (*[tensorMapBytes]byte)(b.From(int64(address - b.Address)))
 }

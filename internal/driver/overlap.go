@@ -151,7 +151,7 @@ func (d *Device) judgeStreams(findings *sim.Findings, earlier *work, s *Stream, 
 			continue
 		}
 		f := d.describe(o, earlier, later)
-		f.Code = sim.Race
+		f.Code, f.Space = sim.Race, sim.GlobalSpace
 		f.Message += fmt.Sprintf(" in %s, and nothing orders that with %s in %s", s.Name, earlier.name, earlier.stream.Name)
 		f.Fix = "put both in one stream, or record an event after the first and have the second's stream wait for it"
 		if o.Harmless {

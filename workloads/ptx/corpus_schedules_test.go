@@ -31,6 +31,12 @@ func TestCorpusIsCleanUnderOtherSchedulesAndStrictRules(t *testing.T) {
 			for _, o := range []sm90.Options{{Schedule: 1}, {Schedule: 2}, {Schedule: 3, Strict: true}} {
 				r, err := workloads.Run(t.Context(), s, o)
 				require.NoError(t, err)
+				if c == "atomics" && o.Strict {
+					// A plain load seeds its loop of atomicCAS, as is usual.
+					require.Len(t, r.Findings, 1)
+					assert.Contains(t, r.Findings[0].Details[0], "the old value or the new one")
+					continue
+				}
 				for _, f := range r.Findings {
 					assert.Equal(t, sim.Note, f.Severity, "%+v: %s at %v: %s %v", o, f.Code, f.Site, f.Message, f.Related)
 				}

@@ -19,6 +19,7 @@ func runAtomic(w *warp, s *step, active lanes) {
 	}
 	a, old := newAccess(w, s, form, active), w.p.scratch.data[:]
 	a.Clears, a.Unread = form.Reduce == dtype.And, s.Unread
+	a.Selects = form.Reduce == 0 || form.Reduce == dtype.Exch || form.Reduce == dtype.Min || form.Reduce == dtype.Max
 	var ready sim.Cycles
 	for remaining := active; remaining != 0; remaining &^= a.Lanes {
 		space := narrow(a, form.Space, remaining)

@@ -23,6 +23,7 @@ func addressesOf(v *regfile.Value, offset uint64, scratch *alu.Vector) sm90.Addr
 func newAccess(w *warp, s *step, form *ir.Access, active lanes) *sm90.Access {
 	a := &w.p.scratch.access
 	a.Op, a.WidthBytes, a.BypassL1 = s.orderedOp(form.Order, active), form.WidthBytes, form.BypassL1
+	a.ElementBytes, a.NonCoherent, a.NoAllocate = form.Element.Bytes, form.ReadOnly, form.NoAllocate
 	a.Addresses = addressesOf(w.regs.Get(s.Src[0]), form.Offset, &w.p.scratch.addresses[0])
 	return a
 }

@@ -23,6 +23,8 @@ type Access struct {
 	BypassL1   bool
 	// ReadOnly is .nc or ldu: the kernel promises not to write what it loads.
 	ReadOnly bool
+	// NoAllocate is .L1::no_allocate.
+	NoAllocate bool
 	// Reduce is the operation of an Atomic or a StoreAsync, on elements of Type. It is 0 for cas and for st.async.
 	Reduce dtype.Op
 	Type   dtype.Type

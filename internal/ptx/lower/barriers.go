@@ -116,9 +116,13 @@ func lowerFence(s *statement) {
 		case "tensormap::generic":
 			kind = sm90.TensorMapFence
 		case "async", "async::generic":
-			kind = sm90.AsyncFence
-			if s.takeSpace() == ir.Global {
+			switch s.takeSpace() {
+			case ir.Global:
 				kind = sm90.AsyncGlobalFence
+			case ir.Shared:
+				kind = sm90.AsyncSharedFence
+			default:
+				kind = sm90.AsyncFence
 			}
 		}
 	}

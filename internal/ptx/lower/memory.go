@@ -18,6 +18,7 @@ func takeAccess(s *statement) (a *ir.Access, t string, n int) {
 	}
 	s.take("mmio")
 	cache := s.take("ca", "cg", "cs", "lu", "cv", "wb", "wt")
+	a.NoAllocate = s.took("L1::no_allocate")
 	s.operands(2, 2+s.takeHints())
 	n, t = s.takeVectorLength(), s.needType()
 	a.BypassL1, a.Element, a.WidthBytes = cache == "cg" || cache == "cv", ir.ElementOf(t), n*ir.TypeBytes(t)

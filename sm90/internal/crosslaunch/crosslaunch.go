@@ -32,9 +32,7 @@ func (c *Collector) Consume(r record.Record) {
 	case *record.Bulk:
 		c.bulk(r)
 	case *record.TensorMapOp:
-		if r.Kind == record.MapUse {
-			c.addRange(&r.Op, 0, r.Address, record.TensorMapBytes)
-		} else if r.Kind == record.MapGlobalWrite {
+		if r.Kind == record.MapGlobalWrite {
 			c.addRange(&r.Op, touched.Write, r.Address, record.TensorMapBytes)
 		}
 	}
@@ -53,6 +51,9 @@ func (c *Collector) access(r *record.GlobalAccess) {
 	if r.Semantics != record.Weak {
 		kind |= touched.Strong
 	}
+	if r.NonCoherent {
+		kind |= touched.NonCoherent
+	}
 	access := c.accessBy(&r.Op, kind)
 	for i := range r.Lines {
 		line := &r.Lines[i]
@@ -66,6 +67,9 @@ func (c *Collector) access(r *record.GlobalAccess) {
 }
 
 func (c *Collector) bulk(r *record.Bulk) {
+	if r.Box.Rank > 0 {
+		c.addRange(&r.Op, 0, r.Box.MapAddress, record.TensorMapBytes)
+	}
 	var kind touched.Kind
 	switch {
 	case r.Kind == record.BulkStore && r.Reduces:

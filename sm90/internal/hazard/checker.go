@@ -12,30 +12,34 @@ type Checker struct {
 	log   Log
 	// clusters is indexed by slot.
 	clusters  []*Cluster
+	grid      grid
 	offPeriod offPeriodTiles
-	// stored has the addresses of the buffers that threads have stored to, of which lastStored is the latest.
-	// A tensor map in one of those needs fences, and mapReleased says whether any thread has run the releasing one.
-	stored      map[uint64]bool
-	lastStored  uint64
-	mapReleased bool
 
 	// Scratch.
 	access  Access
 	data    storedData
 	offsets [record.WarpSize]uint32
 	ranges  []Range
-	flags   []Flag
+	flags   []flagBytes
 }
 
 // NewChecker returns a checker. Strict also reports the proxy fences that PTX asks for and common practice leaves out.
 func NewChecker(l *names.Launch, strict bool) *Checker {
-	return &Checker{names: l, log: Log{Strict: strict}, stored: map[uint64]bool{}}
+	k := &Checker{names: l, log: Log{Strict: strict}}
+	k.grid.names, k.grid.log = l, &k.log
+	return k
 }
 
 // Findings lists what has been found. It is called once, when the launch has ended.
 func (k *Checker) Findings() []sim.Finding {
 	k.offPeriod.judge(&k.log, k.names)
-	return k.log.Findings()
+	list := k.log.Findings()
+	for i := range list {
+		if list[i].Code == sim.Race {
+			list[i].Space = sim.SharedSpace
+		}
+	}
+	return append(list, k.grid.found.list()...)
 }
 
 // NotChecked lists what the checker met and did not judge, or did not report.
@@ -60,10 +64,16 @@ func (k *Checker) Consume(r record.Record) {
 		k.globalAccess(r)
 	case *record.CpAsync:
 		k.cpAsync(r)
+		k.globalAccess(&r.GlobalAccess)
 	case *record.StoreAsync:
 		k.storeAsync(r)
 	case *record.Bulk:
 		k.bulk(r)
+		k.warp(&r.Origin).issueBulk(r)
+	case *record.BulkWrite:
+		k.warp(&r.Origin).landBulk(r)
+	case *record.BulkEnd:
+		k.warp(&r.Origin).endBulk(r.Number)
 	case *record.TensorMapOp:
 		k.tensorMap(r)
 	case *record.Wgmma:
@@ -109,7 +119,8 @@ func (k *Checker) Consume(r record.Record) {
 
 func opOf(op *record.Op) Op {
 	return Op{
-		Site: op.Site, Lanes: op.Lanes, Strong: op.Semantics != record.Weak, BeyondCTA: op.Scope != record.CTAScope,
+		Site: op.Site, Lanes: op.Lanes, Strong: op.Semantics != record.Weak,
+		BeyondCTA: op.Scope != record.CTAScope, BeyondCluster: op.Scope == record.GPUScope,
 		Acquire: op.Semantics == record.Acquire || op.Semantics == record.AcquireRelease, Release: op.Semantics >= record.Release,
 	}
 }
@@ -118,7 +129,7 @@ func (k *Checker) warp(o *record.Origin) *Warp { return k.clusters[o.Slot].Warp(
 
 func (k *Checker) beginCluster(r *record.ClusterBegin) {
 	if r.Slot == len(k.clusters) {
-		k.clusters = append(k.clusters, newCluster(&k.log, k.names.Ranks(), k.names.Warps(), r.SharedBytes))
+		k.clusters = append(k.clusters, newCluster(&k.grid, k.names.Ranks(), k.names.Warps(), r.SharedBytes))
 		k.clusters[r.Slot].offPeriod = &k.offPeriod
 	}
 	k.clusters[r.Slot].Begin(k.names.ClusterOf(r))
@@ -128,12 +139,17 @@ func (k *Checker) fence(r *record.Fence) {
 	switch w, op := k.warp(&r.Origin), opOf(&r.Op); r.Kind {
 	case record.MemoryFence:
 		w.MemoryFence(op)
+	case record.AsyncSharedFence:
+		w.ProxyFence(op)
+	case record.AsyncGlobalFence:
+		w.globalProxyFence(op)
 	case record.AsyncFence:
 		w.ProxyFence(op)
+		w.globalProxyFence(op)
 	case record.BarrierInitFence:
 		w.InitFence()
 	case record.TensorMapFence:
-		k.mapReleased = true
+		w.promote(op.Lanes, mapReleased)
 	}
 }
 
@@ -142,6 +158,7 @@ func (k *Checker) commit(r *record.Commit) {
 		w.CommitWgmma()
 	} else {
 		w.Commit(opOf(&r.Op), r.Group)
+		w.copies.commit(r.Lanes, r.Group)
 	}
 }
 
@@ -150,6 +167,7 @@ func (k *Checker) waitGroup(r *record.WaitGroup) {
 		w.WaitWgmma(opOf(&r.Op), r.Keep)
 	} else {
 		w.WaitGroup(opOf(&r.Op), r.Group, r.Keep)
+		w.awaitCopies(r)
 	}
 }
 
@@ -166,6 +184,7 @@ func (k *Checker) mbarrierOp(r *record.MBarrierOp) {
 		w.Arrive(op, b)
 	case record.ArriveAfterCopies:
 		w.ArriveAfterCopies(op, b)
+		w.handOverCopies(op.Lanes, b)
 	case record.TestFails:
 		w.use(op, b)
 	case record.PassesByParity, record.PassesByState:

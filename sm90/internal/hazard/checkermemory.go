@@ -3,13 +3,12 @@ package hazard
 import (
 	"bytes"
 
-	"github.com/hopsim/hopsim/sm90/internal/names"
 	"github.com/hopsim/hopsim/sm90/internal/record"
 	"github.com/hopsim/hopsim/smem"
 	"github.com/hopsim/hopsim/tma"
 )
 
-// This file turns the records that touch memory into accesses to the shadow, and into the use of flags.
+// This file turns the records that touch shared memory into accesses to the shadow, and into the use of flags.
 
 func (k *Checker) sharedAccess(r *record.SharedAccess) {
 	w, x := k.warp(&r.Origin), &k.access
@@ -30,16 +29,17 @@ func (k *Checker) sharedAccess(r *record.SharedAccess) {
 		return
 	}
 	k.visitTargets(w, &r.Target)
-	if reads, writes := w.flagUse(opOf(&r.Op), r.Kind != smem.Store, r.Kind != smem.Load); reads || writes {
+	if use := (flagUse{Op: opOf(&r.Op), reads: r.Kind != smem.Store, writes: r.Kind != smem.Load}); w.mayUseFlags(use) {
 		k.flags = k.flags[:0]
 		for l := range (r.Target.Local | r.Target.Remote).All() {
-			f := Flag{Shared: true, Rank: uint8(r.Rank), Address: uint64(x.Offsets[l])}
+			key := flagKey{home: w.cluster, rank: r.Rank, line: uint64(x.Offsets[l] &^ (lineBytes - 1))}
 			if r.Target.Remote.Has(l) {
-				f.Rank = r.Target.Scattered.Ranks[l]
+				key.rank = int(r.Target.Scattered.Ranks[l])
 			}
-			k.flags = append(k.flags, f)
+			first := uint8(x.Offsets[l] % lineBytes)
+			k.flags = use.gather(k.flags, flagBytes{key, byteRange(first, first+uint8(r.WidthBytes))})
 		}
-		w.useFlags(opOf(&r.Op), k.flags, r.Kind != smem.Store, writes)
+		w.useFlags(use, k.flags)
 	}
 }
 
@@ -56,31 +56,6 @@ func (k *Checker) visitTargets(w *Warp, target *record.SharedLanes) {
 	for rest := target.Remote; rest != 0; rest &^= x.Lanes {
 		x.Rank, x.Lanes = target.Scattered.FirstTarget(rest)
 		w.Access(x)
-	}
-}
-
-func (k *Checker) globalAccess(r *record.GlobalAccess) {
-	if r.Kind == record.GlobalStore {
-		for i := range r.Lines {
-			k.noteStore(r.Lines[i].Buffer)
-		}
-	}
-	if r.Semantics == record.Weak || r.Kind == record.GlobalPrefetch {
-		return
-	}
-	w, op := k.warp(&r.Origin), opOf(&r.Op)
-	if reads, writes := w.flagUse(op, r.Kind != record.GlobalStore, r.Kind != record.GlobalLoad); reads || writes {
-		k.flags = k.flags[:0]
-		for l := range r.Valid.All() {
-			k.flags = append(k.flags, Flag{Address: r.Addresses.At(l)})
-		}
-		w.useFlags(op, k.flags, r.Kind != record.GlobalStore, writes)
-	}
-}
-
-func (k *Checker) noteStore(buffer uint64) {
-	if buffer != k.lastStored {
-		k.stored[buffer], k.lastStored = true, buffer
 	}
 }
 
@@ -189,14 +164,10 @@ func (k *Checker) tensorMap(r *record.TensorMapOp) {
 	w := k.warp(&r.Origin)
 	firstLane, shared := Op{Site: r.Site, Lanes: r.Lanes & -r.Lanes}, Range{r.Offset, record.TensorMapBytes}
 	switch r.Kind {
-	case record.MapUse:
-		if k.stored[r.Buffer] {
-			w.UseMap(opOf(&r.Op), names.Global(r.BufferName, r.Buffer, r.Address), r.Address, r.Bytes, k.mapReleased)
-		}
 	case record.MapAcquire:
-		w.AcquireMap(r.Address, *r.Bytes)
+		w.acquireMap(r.Lanes, r.Address)
 	case record.MapGlobalWrite:
-		k.noteStore(r.Buffer)
+		w.writeMap(firstLane, r.Address)
 	case record.MapSharedWrite:
 		w.AccessRange(firstLane, Store, r.TargetRank, shared)
 	case record.MapSharedRead:

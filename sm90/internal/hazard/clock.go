@@ -79,17 +79,28 @@ const (
 	ordered layer = iota
 	// executed adds what is only known to have run, through relaxed operations.
 	executed
-	// fenced is what lies behind a fence.proxy.async, and published what lies behind a release of cluster scope.
-	fenced
-	published
 	// exchanged adds what would be ordered if shuffles and votes ordered memory.
 	exchanged
+	// fenced is what lies behind a fence.proxy.async for shared memory.
+	fenced
+	// flushed is what lies behind a fence or a releasing write of any scope, published behind a release of cluster
+	// scope or more, and released behind one of GPU scope. These, and the layers after them, need no acquire to be
+	// passed on: they tell what has already left its thread.
+	flushed
+	published
+	released
+	// fencedGlobal is what lies behind a fence.proxy.async for global memory, and mapReleased behind a
+	// fence.proxy.tensormap::generic.release.
+	fencedGlobal
+	mapReleased
 	layers
 )
 
 // clock is what some lanes, or a barrier, know of everything else: a vector clock for each layer.
 type clock struct {
 	of [layers]vector
+	// others is what they know of other clusters. It is nil until they have read a flag that one of those has set.
+	others *gridClock
 	// frozen is set once several warps or barriers may point to the clock. It is copied before any change.
 	frozen bool
 }
@@ -98,6 +109,7 @@ func (c *clock) reset() {
 	for l := range c.of {
 		c.of[l] = c.of[l][:0]
 	}
+	c.others = nil
 }
 
 func (c *clock) join(o *clock) {
@@ -106,13 +118,30 @@ func (c *clock) join(o *clock) {
 			c.of[l].join(o.of[l])
 		}
 	}
+	if o.others != nil {
+		c.others = c.others.join(o.others, ordered)
+	}
 }
 
-// joinExecuted takes in only that the other's past has run.
+// joinExecuted takes in only that the other's past has run, and what of it has been released.
 func (c *clock) joinExecuted(o *clock) {
 	c.of[executed].join(o.of[ordered])
 	c.of[executed].join(o.of[executed])
 	c.of[executed].join(o.of[exchanged])
+	for l := flushed; l < layers; l++ {
+		if len(o.of[l]) > 0 {
+			c.of[l].join(o.of[l])
+		}
+	}
+	if o.others != nil {
+		c.others = c.others.join(o.others, flushed)
+	}
+}
+
+// include adds what one layer has to another.
+func (c *clock) include(to, from layer) {
+	c.of[to].join(c.of[from])
+	c.others = c.others.include(to, from)
 }
 
 // ran is the latest step of a component that is known to have run, in any lane.

@@ -18,6 +18,6 @@ func (c *Cluster) PassCluster() {
 
 // WaitCluster is the end of a barrier.cluster.wait.
 func (w *Warp) WaitCluster(op Op) {
-	op.Acquire = true
+	op.Acquire, op.BeyondCTA = true, true
 	w.acquire(op, w.cluster.passed)
 }

@@ -44,7 +44,6 @@ const (
 	earlyArrival
 	notStarted
 	outlived
-	unfencedMap
 )
 
 // conflict is the bytes in which the current access has one problem with one other site.

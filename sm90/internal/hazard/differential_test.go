@@ -48,7 +48,7 @@ type completed struct {
 
 func newProgram(seed uint64, tame bool) *program {
 	p := &program{Rand: rand.New(rand.NewPCG(seed, 4)), tame: tame, faults: map[fault]bool{}, spoiled: map[uint32]bool{}}
-	p.cluster = newCluster(&p.log, 1, testWarps, dataBytes+steps*barrierBytes)
+	p.cluster = newCluster(&grid{log: &p.log}, 1, testWarps, dataBytes+steps*barrierBytes)
 	p.cluster.Begin(numberedSites())
 	for i := range steps {
 		p.fresh = append(p.fresh, p.checker().InitBarrier(Op{Lanes: 1}, uint32(dataBytes+i*barrierBytes)))
@@ -266,15 +266,15 @@ func TestCheckerAgreesWithTheWholeGraph(t *testing.T) {
 // Each of two lanes fences and then sets a flag, in either order.
 func TestALaneKeepsItsFenceWhenAnotherFences(t *testing.T) {
 	p := newProgram(0, true)
-	writer, reader, flags := p.cluster.Warp(0, 0), p.cluster.Warp(0, 1), []Flag{{Address: 64}}
+	writer, reader, flags := p.cluster.Warp(0, 0), p.cluster.Warp(0, 1), []flagBytes{{bytes: byteRange(64, 68)}}
 	fence := func(w *Warp, lanes smem.Lanes) {
 		w.MemoryFence(Op{Lanes: lanes, Strong: true, Acquire: true, Release: true})
 	}
 	writer.AccessRange(Op{Lanes: 1}, Store, 0, Range{0, 4})
 	fence(writer, 1)
 	fence(writer, 2)
-	writer.Signal(Op{Lanes: 1, Strong: true}, flags)
-	reader.Observe(Op{Lanes: 1, Strong: true}, flags)
+	writer.signal(Op{Lanes: 1, Strong: true}, flags)
+	reader.observe(Op{Lanes: 1, Strong: true}, flags)
 	fence(reader, 1)
 	reader.AccessRange(Op{Lanes: 1}, Load, 0, Range{0, 4})
 	assert.Empty(t, p.log.Findings())

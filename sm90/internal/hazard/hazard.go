@@ -26,15 +26,18 @@ type Op struct {
 	Lanes smem.Lanes
 	// Strong is set unless the operation is weak. A strong one that neither acquires nor releases is relaxed.
 	Strong, Acquire, Release bool
-	// BeyondCTA is set if its scope is the cluster or more.
-	BeyondCTA bool
+	// BeyondCTA is set if its scope is the cluster or more, and BeyondCluster if it is the GPU or more.
+	BeyondCTA, BeyondCluster bool
 }
 
 // Cluster checks the clusters of one slot, one after the other.
 type Cluster struct {
-	names       names.Cluster
-	log         *Log
-	offPeriod   *offPeriodTiles
+	names     names.Cluster
+	log       *Log
+	offPeriod *offPeriodTiles
+	grid      *grid
+	// serial counts the clusters that began before this one.
+	serial      uint32
 	ctas        []cta
 	warps       []Warp
 	warpsPerCTA int
@@ -46,8 +49,12 @@ type Cluster struct {
 	// arriving gathers the cluster barrier's round, and passed is the last round that ended.
 	arriving gathering
 	passed   *clock
-	// flags has what releasing stores and atomics have published, by address.
-	flags map[Flag]*clock
+	// offered has the lines of flags that hold a release for this cluster's threads.
+	offered []flagKey
+	// touchedGlobal is set once a thread has accessed global memory through the generic proxy.
+	touchedGlobal bool
+	// flagWrites counts its threads' strong writes to global memory.
+	flagWrites int
 
 	visit visit
 	// arena has the first accesses of each cluster, so that short CTAs allocate nothing.
@@ -65,14 +72,18 @@ type cta struct {
 	exitSite siteID
 	// inUse has the accesses that must be over before it exits: the newest of each kind by each warp.
 	inUse []pendingUse
-	maps  map[uint64]acquiredMap
+	// maps has the acquires of each tensor map that the kernel has written.
+	maps map[uint64][]mapAcquire
+	l1   l1Cache
+	// flagsRead has the last flag that it read at each site, oldest first.
+	flagsRead []flagRead
 	// copied has, at each offset, the byte that the last cp.async to it carried. It is nil until the first.
 	copied []byte
 }
 
 // newCluster returns a checker for clusters of one shape. sharedBytes counts from address 0.
-func newCluster(log *Log, ctas, warpsPerCTA, sharedBytes int) *Cluster {
-	c := &Cluster{warpsPerCTA: warpsPerCTA, log: log, ctas: make([]cta, ctas), warps: make([]Warp, ctas*warpsPerCTA)}
+func newCluster(g *grid, ctas, warpsPerCTA, sharedBytes int) *Cluster {
+	c := &Cluster{warpsPerCTA: warpsPerCTA, log: g.log, grid: g, ctas: make([]cta, ctas), warps: make([]Warp, ctas*warpsPerCTA)}
 	c.emptyClock.frozen, c.arena = true, make([]access, 0, 4*len(c.warps))
 	for rank := range c.ctas {
 		c.ctas[rank].shadow = make(shadow, (sharedBytes+lineBytes-1)/lineBytes)
@@ -86,11 +97,12 @@ func newCluster(log *Log, ctas, warpsPerCTA, sharedBytes int) *Cluster {
 // Begin forgets the previous cluster, and starts on the one that has these names.
 func (c *Cluster) Begin(n names.Cluster) {
 	threadsPerCTA := n.Threads()
-	c.names = n
+	c.withdrawOffers()
+	c.names, c.touchedGlobal = n, false
+	c.grid.begin(c)
 	c.components, c.passed, c.arena = len(c.warps), nil, c.arena[:0]
 	clear(c.visit.made[:])
 	c.arriving.reset()
-	clear(c.flags)
 	for rank := range c.ctas {
 		t := &c.ctas[rank]
 		t.shadow.reset()
@@ -100,6 +112,8 @@ func (c *Cluster) Begin(n names.Cluster) {
 		}
 		t.barriers, t.inUse, t.exited = t.barriers[:0], t.inUse[:0], false
 		clear(t.maps)
+		t.l1.reset()
+		t.flagsRead = t.flagsRead[:0]
 	}
 	for i := range c.warps {
 		w := &c.warps[i]

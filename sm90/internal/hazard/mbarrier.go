@@ -28,6 +28,9 @@ type Barrier struct {
 	overwrittenBy *access
 	invalSite     siteID
 
+	// multicast is the component of the multicast loads whose first receiver it is, or 0 before the first.
+	multicast int
+
 	// arriving is all that has been released into it, and passed is that as of the last completed phase.
 	arriving gathering
 	passed   clock

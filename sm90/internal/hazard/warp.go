@@ -19,11 +19,8 @@ type Warp struct {
 	// spare has clocks to reuse.
 	spare []*clock
 
-	// atFence is what fenceLanes knew at their last memory fence, and what a relaxed write by them releases.
-	atFence    *clock
-	fenceLanes smem.Lanes
-	// seen is what relaxed reads have met, and the next memory fence acquires.
-	seen clock
+	fences fences
+	copies globalCopies
 
 	groups [Groups][]grouped
 	// warpgroup is nil until its first wgmma. wgmmaGroups has what a wait for each pending group will learn.
@@ -46,10 +43,11 @@ func (w *Warp) begin(live smem.Lanes) {
 		w.discard(v.clock)
 	}
 	w.time, w.live, w.views = 1, live, append(w.views[:0], view{smem.AllLanes, &w.cluster.emptyClock})
-	w.atFence, w.fenceLanes, w.waited = nil, 0, phase{}
+	w.waited = phase{}
 	w.warpgroup, w.wgmmaGroups = nil, w.wgmmaGroups[:0]
 	w.lastLoad = nil
-	w.seen.reset()
+	w.fences.reset()
+	w.copies.reset()
 	for g := range w.groups {
 		w.groups[g] = w.groups[g][:0]
 	}
@@ -138,8 +136,8 @@ func (w *Warp) release(op Op, to *gathering) {
 		to.of[ordered].add(w.id, now)
 	} else {
 		to.of[executed].add(w.id, now)
-		if op.Strong && w.fenceLanes&op.Lanes != 0 {
-			to.take(w.atFence)
+		if f := &w.fences.last; op.Strong && f.lanes&op.Lanes != 0 {
+			to.take(f.clock)
 		}
 	}
 	if beyond {
@@ -151,10 +149,11 @@ func (w *Warp) release(op Op, to *gathering) {
 // acquire teaches an operation's lanes what was released: at once if it acquires, otherwise at their next fence.
 func (w *Warp) acquire(op Op, from *clock) {
 	if op.Acquire {
+		w.invalidateL1(op)
 		w.edit(op.Lanes, func(c *clock, _ smem.Lanes) { c.join(from) })
 		return
 	}
-	w.seen.join(from)
+	w.fences.seen.join(from)
 	w.edit(op.Lanes, func(c *clock, _ smem.Lanes) { c.joinExecuted(from) })
 }
 
@@ -179,36 +178,4 @@ func (w *Warp) Sync(lanes smem.Lanes) {
 	}
 	w.edit(lanes, func(c *clock, _ smem.Lanes) { c.of[ordered].add(w.id, w.step(lanes)) })
 	w.time++
-}
-
-// promote copies all that some lanes know and have done into another layer.
-func (w *Warp) promote(lanes smem.Lanes, l layer) {
-	w.edit(lanes, func(c *clock, own smem.Lanes) {
-		c.of[l].join(c.of[ordered])
-		c.of[l].add(w.id, w.step(own))
-	})
-	w.time++
-}
-
-// ProxyFence is fence.proxy.async. It counts anywhere on the way from a thread's access to a copy's issue.
-func (w *Warp) ProxyFence(op Op) { w.promote(op.Lanes, fenced) }
-
-// MemoryFence is fence and membar.
-func (w *Warp) MemoryFence(op Op) {
-	if op.Acquire {
-		w.acquire(op, &w.seen)
-	}
-	if !op.Release {
-		return
-	}
-	if op.BeyondCTA && len(w.cluster.ctas) > 1 {
-		w.promote(op.Lanes, published)
-	}
-	var g gathering
-	w.release(op, &g)
-	if w.fenceLanes&w.live&^op.Lanes != 0 {
-		g.join(w.atFence) // Other lanes still rely on their own fence.
-	}
-	w.atFence, w.fenceLanes = &g.clock, w.fenceLanes|op.Lanes
-	w.atFence.frozen = true
 }

@@ -4,9 +4,11 @@ package names
 
 import (
 	"fmt"
+	"sort"
 	"strings"
 
 	"github.com/hopsim/hopsim/sim"
+	"github.com/hopsim/hopsim/sm90/gmem"
 	"github.com/hopsim/hopsim/sm90/internal/record"
 )
 
@@ -14,6 +16,8 @@ import (
 type Launch struct {
 	Grid, Block, Cluster [3]int
 	Variables            []Variable
+	// Buffers is sorted by address. Only their names and extents are for use.
+	Buffers []*gmem.Buffer
 	// Sites is indexed by record.SiteID.
 	Sites []sim.Site
 }
@@ -125,6 +129,20 @@ func Global(buffer string, bufferAddress, address uint64) string {
 	return fmt.Sprintf("byte %d of %s", int64(address-bufferAddress), buffer)
 }
 
+// BufferAt gives the buffer that an address lies in. There must be one.
+func (l *Launch) BufferAt(address uint64) *gmem.Buffer {
+	return l.Buffers[sort.Search(len(l.Buffers), func(i int) bool { return l.Buffers[i].Address > address })-1]
+}
+
+// GlobalRange names the bytes of a buffer from the address first up to end.
+func (l *Launch) GlobalRange(first, end uint64) string {
+	b := l.BufferAt(first)
+	if end == first+1 {
+		return Global(b.Name, b.Address, first)
+	}
+	return fmt.Sprintf("bytes %d-%d of %s", first-b.Address, end-1-b.Address, b.Name)
+}
+
 // Plural gives "1 copy" or "2 copies".
 func Plural[N int | int64](n N, one, many string) string {
 	if n == 1 {
@@ -142,6 +160,12 @@ type Cluster struct {
 
 // ClusterOf gives the names of a cluster that begins.
 func (l *Launch) ClusterOf(r *record.ClusterBegin) Cluster { return Cluster{l, r.Index, r.First} }
+
+// ClusterAt gives the names of the grid's cluster of an index.
+func (l *Launch) ClusterAt(index int64) Cluster {
+	at := split(int(index), [3]int{l.Grid[0] / l.Cluster[0], l.Grid[1] / l.Cluster[1], l.Grid[2] / l.Cluster[2]})
+	return Cluster{l, index, [3]int{at[0] * l.Cluster[0], at[1] * l.Cluster[1], at[2] * l.Cluster[2]}}
+}
 
 // BlockIdx is the position in the grid of the CTA of a rank.
 func (c Cluster) BlockIdx(rank int) [3]int {

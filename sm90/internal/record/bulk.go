@@ -30,6 +30,8 @@ type Bulk struct {
 	Kind      BulkKind
 	Multicast bool
 	Reduces   bool
+	// ElementBytes is the size of what a reduction combines.
+	ElementBytes int
 
 	// Offset is where the copy starts in shared memory: the source of a store, otherwise the destination.
 	// SourceOffset is the source of a copy to another CTA.
@@ -88,6 +90,14 @@ type Piece struct {
 	Lines []Line
 }
 
+// BulkWrite is some consecutive bytes of a bulk store about to land in global memory. It is emitted only if hazards are checked.
+type BulkWrite struct {
+	Origin
+	Number  int64
+	Address uint64
+	Stored
+}
+
 // BulkEnd is the last piece of a copy landing.
 type BulkEnd struct {
 	Origin
@@ -99,25 +109,21 @@ type TensorMapKind uint8
 
 // The kinds of TensorMapOp.
 const (
-	MapUse         TensorMapKind = iota // a copy reads it
-	MapAcquire                          // fence.proxy.tensormap::generic.acquire
+	MapAcquire     TensorMapKind = iota // fence.proxy.tensormap::generic.acquire
 	MapGlobalWrite                      // tensormap.replace, or the destination of tensormap.cp_fenceproxy
 	MapSharedWrite                      // tensormap.replace
 	MapSharedRead                       // the source of tensormap.cp_fenceproxy
 )
 
-// TensorMapOp is an access to the 128 bytes of a tensor map.
+// TensorMapOp is an operation on the 128 bytes of a tensor map, other than a copy's use of it.
 type TensorMapOp struct {
 	Op
 	Kind TensorMapKind
-	// A map in global memory is at Address, inside the allocation that has BufferName and starts at Buffer.
-	Address, Buffer uint64
-	BufferName      string
+	// A map in global memory is at Address.
+	Address uint64
 	// A map in shared memory is at Offset in the CTA of TargetRank.
 	TargetRank int
 	Offset     uint32
-	// Bytes is the map as a MapUse or a MapAcquire finds it.
-	Bytes *[TensorMapBytes]byte
 }
 
 // MMA is an mma.sync, and the arithmetic of a Wgmma.

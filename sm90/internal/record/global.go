@@ -25,12 +25,16 @@ type GlobalAccess struct {
 	Op
 	At   sim.Cycles
 	Kind GlobalKind
-	// BypassL1 is .cg.
-	BypassL1 bool
+	// These are as in sm90.Access.
+	BypassL1, NonCoherent, NoAllocate, Selects, Unread bool
 	// Valid is the lanes that are aligned and inside a buffer. Only they count in the fields below.
-	Valid      smem.Lanes
-	WidthBytes int
-	Addresses  Addresses
+	Valid                    smem.Lanes
+	WidthBytes, ElementBytes int
+	Addresses                Addresses
+	// Sizes, if it is set, has the bytes that each lane of a cp.async reads, in place of the width.
+	Sizes *[WarpSize]uint32
+	// Stored is what a store or an atomic leaves in memory, and what each lane found there. It is set only if hazards are checked.
+	Stored Stored
 
 	Lines        []Line
 	PayloadBytes int

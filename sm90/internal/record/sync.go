@@ -141,6 +141,7 @@ const (
 	AsyncGlobalFence
 	BarrierInitFence
 	TensorMapFence
+	AsyncSharedFence
 )
 
 // Fence is a fence.
@@ -174,6 +175,8 @@ type WaitGroup struct {
 	Op
 	Group Group
 	Keep  int
+	// ReadOnly is .read: the wait is only until bulk copies have read their sources.
+	ReadOnly bool
 	// A wait for wgmmas does not sleep, because its end is known at once: it lasts from Since to Until.
 	Since, Until sim.Cycles
 }

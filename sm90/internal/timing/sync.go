@@ -20,7 +20,7 @@ func (w *Warp) Fence(r *record.Fence) {
 	switch r.Kind {
 	case record.MemoryFence:
 		w.Release(r.Site, r.Scope)
-	case record.AsyncFence, record.AsyncGlobalFence:
+	case record.AsyncFence, record.AsyncGlobalFence, record.AsyncSharedFence:
 		w.Stall(r.Site, r.At+w.chip.config.ProxyFence)
 	case record.TensorMapFence:
 		w.Stall(r.Site, max(r.At, w.writtenAt)+w.chip.config.L2Hit)

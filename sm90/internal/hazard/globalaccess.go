@@ -1,0 +1,202 @@
+package hazard
+
+import (
+	"bytes"
+
+	"github.com/hopsim/hopsim/sm90/internal/record"
+	"github.com/hopsim/hopsim/smem"
+)
+
+// This file cuts accesses to global memory into marks, each of which lies in one line.
+
+// globalVisit is an access on its way through the lines that it touches.
+type globalVisit struct {
+	*grid
+	warp *Warp
+	// clock is what the current lanes know, or knew when they issued a copy.
+	clock *clock
+	// now is the current mark, in the line at address. A write has its bytes in stored.
+	now     mark
+	address uint64
+	stored  record.Stored
+	// mapAcquired is set if the map that a copy reads, at mapAddress, was acquired after all writes to it.
+	mapAcquired bool
+	mapAddress  uint64
+	// metStrongWrite is set once a line has had a strong write, and so may be a flag.
+	metStrongWrite bool
+
+	conflicts []globalConflict
+	// crowded counts the marks that have found their line full, and kept is scratch space for thinning one.
+	crowded int
+	kept    []actor
+}
+
+// beginGlobal starts on an access by some lanes, which is over once it has been issued.
+func (w *Warp) beginGlobal(op Op, kind globalKind) *globalVisit {
+	g := w.cluster.grid
+	g.shadow.bound()
+	v := &g.visit
+	v.grid, v.warp, v.clock, v.conflicts = g, w, w.clockOf(op.Lanes.First()), v.conflicts[:0]
+	v.stored, v.metStrongWrite = record.Stored{}, false
+	v.now = mark{site: op.Site, time: w.time, done: tick{int32(w.id), w.time}, lanes: op.Lanes, warp: uint16(w.id), kind: kind}
+	return v
+}
+
+func kindOf(r *record.GlobalAccess) globalKind {
+	switch {
+	case r.Kind == record.GlobalLoad:
+		return threadLoad
+	case r.Kind == record.GlobalStore:
+		return threadStore
+	case r.Kind == record.GlobalCpAsync:
+		return cpAsyncRead
+	case r.Unread:
+		return threadRed
+	}
+	return threadAtom
+}
+
+func (k *Checker) globalAccess(r *record.GlobalAccess) {
+	if r.Kind == record.GlobalPrefetch {
+		return
+	}
+	w, op := k.warp(&r.Origin), opOf(&r.Op)
+	op.Strong = op.Strong || r.Kind == record.GlobalAtomic
+	v := w.beginGlobal(op, kindOf(r))
+	m := &v.now
+	m.traits = traitIf(op.Strong, strong) | traitIf(r.NonCoherent, nonCoherent) | traitIf(r.NonCoherent && r.NoAllocate, noAllocate) |
+		traitIf(r.BypassL1 && !m.kind.writes(), bypassesL1) | traitIf(r.Selects && m.kind.atomic(), selects)
+	if op.Strong {
+		m.scope, m.elementBytes = r.Scope, uint8(r.ElementBytes)
+	}
+	if m.kind == cpAsyncRead {
+		m.done = w.copies.cpAsync.issue(w.cluster)
+	}
+	if m.throughL1() {
+		m.l1Epoch = w.cluster.ctas[w.rank].l1.load()
+	}
+	if m.observes() && r.Valid != 0 {
+		v.noteFlagRead(r.Addresses.At(r.Valid.First()))
+	}
+	w.cluster.touchedGlobal = true
+	for _, view := range w.views {
+		v.clock = view.clock
+		for lanes := view.lanes & r.Valid; lanes != 0; lanes &^= m.lanes {
+			v.touchLanes(r, lanes)
+		}
+	}
+	v.finish()
+	if op.Strong || v.metStrongWrite {
+		k.useGlobalFlags(v, op, r)
+	}
+}
+
+// touchLanes makes one mark, of the first of some lanes and as many others as go with it.
+func (v *globalVisit) touchLanes(r *record.GlobalAccess, lanes smem.Lanes) {
+	m, lane, width := &v.now, lanes.First(), r.WidthBytes
+	address, count := r.Addresses.At(lane), 1
+	m.lanes, m.laneBytes = 1<<lane, 0
+	if r.Sizes != nil && int(r.Sizes[lane]) != width {
+		v.touch(address, int(r.Sizes[lane]))
+		return
+	}
+	if v.alongside(r, lane, lanes&^m.lanes) {
+		count = followers(r, lane, lanes)
+	}
+	if count > 1 {
+		m.lanes, m.laneBytes = smem.AllLanes>>(32-count)<<lane, uint8(width)
+	}
+	if m.kind.writes() {
+		v.stored = record.Stored{Data: r.Stored.Data[lane*width:][:count*width], Before: r.Stored.Before[lane*width:][:count*width]}
+	}
+	v.touch(address, count*width)
+}
+
+// alongside adds the next lanes to the mark for as long as they do just what its lane does. It reports whether none does.
+func (v *globalVisit) alongside(r *record.GlobalAccess, lane int, others smem.Lanes) (alone bool) {
+	m, address, width := &v.now, r.Addresses.At(lane), r.WidthBytes
+	if m.kind == threadLoad && r.Addresses.PerLane == nil && r.Addresses.Stride == 0 {
+		m.lanes |= others
+		return false
+	}
+	// Each lane of an atom reads what the one before it left, so they are not alike.
+	for ; others != 0 && m.kind != threadAtom && r.Sizes == nil; others &= others - 1 {
+		l := others.First()
+		if r.Addresses.At(l) != address || m.kind.writes() && !bytes.Equal(r.Stored.Data[l*width:][:width], r.Stored.Data[lane*width:][:width]) {
+			break
+		}
+		m.lanes |= 1 << l
+	}
+	return m.lanes == 1<<lane
+}
+
+// followers counts the lanes from one on whose bytes follow each other within a line.
+func followers(r *record.GlobalAccess, lane int, lanes smem.Lanes) int {
+	address, width := r.Addresses.At(lane), r.WidthBytes
+	most := min((^(lanes >> lane)).First(), (lineBytes-int(address%lineBytes))/width)
+	if r.Addresses.PerLane == nil && r.Addresses.Stride == int64(width) && r.Sizes == nil {
+		return most
+	}
+	for n := 1; n < most; n++ {
+		if r.Addresses.At(lane+n) != address+uint64(n*width) || r.Sizes != nil && int(r.Sizes[lane+n]) != width {
+			return n
+		}
+	}
+	return most
+}
+
+// touchRange makes a mark in each line of some consecutive bytes.
+func (v *globalVisit) touchRange(address uint64, count int, stored record.Stored) {
+	for done := 0; done < count; {
+		n := min(count-done, lineBytes-int((address+uint64(done))%lineBytes))
+		if stored.Data != nil {
+			v.stored = record.Stored{Data: stored.Data[done:][:n], Before: stored.Before[done:][:n]}
+		}
+		v.touch(address+uint64(done), n)
+		done += n
+	}
+}
+
+// touch checks the current mark, on some bytes of one line, and enters it in the line's history.
+func (v *globalVisit) touch(address uint64, count int) {
+	m, l := &v.now, v.shadow.line(address)
+	v.address, m.first = address&^(lineBytes-1), uint8(address%lineBytes)
+	m.end = m.first + uint8(count)
+	if v.stored.Data != nil {
+		m.traits = m.traits&^unchanged | traitIf(bytes.Equal(v.stored.Data, v.stored.Before), unchanged)
+	}
+	if l.state == 0 {
+		v.shadow.push(l, m, v.warp.cluster.serial)
+		return
+	}
+	v.check(l)
+	v.enter(l)
+}
+
+// useGlobalFlags follows the order that an access passes through global memory.
+func (k *Checker) useGlobalFlags(v *globalVisit, op Op, r *record.GlobalAccess) {
+	w, kind := v.warp, v.now.kind
+	use := flagUse{Op: op, reads: kind != threadStore, writes: kind.writes(), unread: kind == threadRed}
+	if op.Strong && use.writes {
+		w.noteFlagWrite(op)
+	}
+	if op.Strong && !w.mayUseFlags(use) {
+		return
+	}
+	k.flags = k.flags[:0]
+	distinctBytes := 0
+	for i := range r.Lines {
+		k.flags = append(k.flags, flagBytes{flagKey{line: r.Lines[i].Address}, bytesOfLine(&r.Lines[i])})
+		distinctBytes += r.Lines[i].DistinctBytes()
+	}
+	switch {
+	case op.Strong:
+		use.repeats = distinctBytes < r.PayloadBytes
+		w.useFlags(use, k.flags)
+	case kind == threadStore:
+		v.endChains(k.flags, warpName{})
+	case kind == threadLoad && (r.BypassL1 || v.polledWeakly()):
+		// ptxas makes ld.cg strong. A plain poll has been reported, and what it was meant to order need not be.
+		w.observe(op, k.flags)
+	}
+}
