@@ -96,15 +96,15 @@ func (v *globalVisit) judge(old *mark, cluster uint32, bytes byteSet, excused ex
 	switch {
 	case unordered.empty():
 	case !bothStrong:
+		if p := v.unorderedProblem(old, cluster); p != globalRace {
+			note(p, unordered)
+			break
+		}
 		harmless := unordered.and(v.harmless(old, cluster, excused))
 		note(sameValue, harmless)
 		unordered = unordered.without(harmless)
 		if m.is(nonCoherent) {
 			note(globalRace, unordered)
-			break
-		}
-		if p := v.unorderedProblem(old, cluster); p != globalRace {
-			note(p, unordered)
 			break
 		}
 		shuffled := unordered.without(narrow).without(v.unknown(old, cluster, exchanged))
