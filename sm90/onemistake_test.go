@@ -104,6 +104,12 @@ func TestOneMistakeIsOneFinding(t *testing.T) {
 				m.Load(&sm90.Access{Op: op, Space: sm90.Global, WidthBytes: 4, Addresses: sm90.Addresses{Base: end, Stride: 4}}, make([]byte, 128))
 			}
 		}},
+		"a barrier for shared memory, and a race on global memory": {sim.Race, [][]int{{1, 3}, {3, 2}}, func(l lines, out uint64) {
+			l.write(1, 0)
+			l.read(3, 0)
+			m, op := l.at(2 + l.w.Index())
+			m.Store(&sm90.Access{Op: op, Space: sm90.Global, WidthBytes: 4, Addresses: sm90.Addresses{Base: out, Stride: 4}}, pattern(130)[1+l.w.Index():])
+		}},
 		"two barriers": {sim.Race, [][]int{{1, 2}, {3, 4}}, func(l lines, _ uint64) {
 			for array := range 2 {
 				l.write(1+2*array, array)

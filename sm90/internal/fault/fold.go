@@ -44,7 +44,7 @@ func (k lineFacts) takeMistake(list []sim.Finding) (group, rest []sim.Finding) {
 	group, rest = []sim.Finding{list[0]}, list[1:]
 	take := func(belongs func(sim.Finding) bool) {
 		rest = slices.DeleteFunc(rest, func(f sim.Finding) bool {
-			taken := f.Code == group[0].Code && belongs(f)
+			taken := f.Code == group[0].Code && f.Space == group[0].Space && belongs(f)
 			if taken {
 				group = append(group, f)
 			}
@@ -95,7 +95,8 @@ func (k lineFacts) sameGap(a, b sim.Finding) bool {
 	if a.Code != sim.Race && a.Code != sim.ProxyFence || len(a.Related) == 0 || len(b.Related) == 0 {
 		return false
 	}
-	if a.Fix != b.Fix && (k.asynchronous.meets(a) || k.asynchronous.meets(b)) {
+	// In shared memory, any barrier that orders two warps also orders the lanes of one.
+	if a.Fix != b.Fix && (a.Space != sim.SharedSpace || k.asynchronous.meets(a) || k.asynchronous.meets(b)) {
 		return false
 	}
 	x, y := ends(a), ends(b)
