@@ -44,6 +44,9 @@ func TestEachMistakeLeadsItsReport(t *testing.T) {
 		{"multicast", "args.2=1", sim.MulticastMask, []int{22}, "sets bit 4, but a cluster of 4"},
 		{"multicast", "args.2=2", sim.TxMismatch, []int{21}, "expects 1024 bytes but is sent 4096"},
 		{"multicast", "args.2=3", sim.ClusterLifetime, []int{22}, "may not have started"},
+		{"flag", "args.5=1", sim.Race, []int{49}, "of data"},
+		{"flag", "args.5=3", sim.Race, []int{49}, "of data"},
+		{"flag", "args=[in, data, flag, out, 1, 4]", sim.Race, []int{49}, "the TMA store from thread 0 of CTA 0 may still be writing"},
 		{"halo", "args.4=1", sim.Misaligned, []int{14}, "starts at byte -4 of its row"},
 	} {
 		for seed := range uint64(4) {

@@ -149,3 +149,10 @@ func TestAKernelsResolvedSpecGivesTheSameResult(t *testing.T) {
 		assert.Contains(t, string(got), `"checks":[]`)
 	}
 }
+
+func TestTheFlagHandsOverEveryValue(t *testing.T) {
+	for _, byTMA := range []string{"args.4=0", "args.4=1"} {
+		_, in, out := kernel(t, "ptx-flag", byTMA)
+		assert.Equal(t, matrix(1, len(in), func(_, x int) float64 { return 2*in[x] + 1 }), out, byTMA)
+	}
+}
