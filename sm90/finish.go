@@ -41,6 +41,11 @@ func (m *machine) finish() *Result {
 	if m.observers.across != nil {
 		m.observers.across.Finish()
 	}
+	if m.observers.unwritten != nil {
+		for _, f := range m.observers.unwritten.Findings() {
+			m.log.Add(f)
+		}
+	}
 	if m.observers.hazards != nil {
 		for _, f := range m.observers.hazards.Findings() {
 			m.log.Add(f)

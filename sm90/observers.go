@@ -2,6 +2,7 @@ package sm90
 
 import (
 	"github.com/hopsim/hopsim/internal/touched"
+	"github.com/hopsim/hopsim/internal/undefined"
 	"github.com/hopsim/hopsim/sim"
 	"github.com/hopsim/hopsim/sm90/internal/counters"
 	"github.com/hopsim/hopsim/sm90/internal/crosslaunch"
@@ -11,6 +12,7 @@ import (
 	"github.com/hopsim/hopsim/sm90/internal/record"
 	"github.com/hopsim/hopsim/sm90/internal/timeline"
 	"github.com/hopsim/hopsim/sm90/internal/timing"
+	"github.com/hopsim/hopsim/sm90/internal/unwritten"
 )
 
 // observers is the consumers that only read records. They give no answer, so none can change what the kernel does.
@@ -19,8 +21,11 @@ type observers struct {
 	trips    *deadlock.TripCounter  // nil without clusters
 	timeline *timeline.Recorder     // nil without Options.Record
 	across   *crosslaunch.Collector // nil without Options.Touched
-	counters counters.Set
-	chip     *timing.Chip
+	// unwritten is nil with Options.NoHazards, or if the front end cannot follow values. It also tells the front end
+	// which of them are undefined, which can change only findings.
+	unwritten *unwritten.Memory
+	counters  counters.Set
+	chip      *timing.Chip
 }
 
 func newObservers(l *names.Launch, chip *timing.Chip, o *Options, start sim.Cycles) observers {
@@ -40,12 +45,24 @@ func newObservers(l *names.Launch, chip *timing.Chip, o *Options, start sim.Cycl
 	return all
 }
 
+// followUndefined lets a program that follows undefined values report them when they are used, and not when they are read.
+func (o *observers) followUndefined(m *machine) {
+	if program, ok := m.launch.Program.(undefined.Follower); ok && o.hazards != nil {
+		o.unwritten = unwritten.New(&m.names, m.options.Touched.Unwritten)
+		o.hazards.AllowUnwrittenReads()
+		program.Follow(o.unwritten.Tracker)
+	}
+}
+
 // emit hands a record to each observer. They are called directly and not through an interface, which lets a record
 // live on its caller's stack.
 func (o *observers) emit(r record.Record) {
 	o.counters.Consume(r)
 	if o.hazards != nil {
 		o.hazards.Consume(r)
+	}
+	if o.unwritten != nil {
+		o.unwritten.Consume(r)
 	}
 	if o.trips != nil {
 		o.trips.Consume(r)

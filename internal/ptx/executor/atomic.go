@@ -16,7 +16,9 @@ func runAtomic(w *warp, s *step, active lanes) {
 	width, parts := form.WidthBytes, form.WidthBytes/form.Element.Bytes
 	for i := 0; 1+i*parts < len(s.Src); i++ {
 		w.regs.Pack(operands[i][:], s.Src[1+i*parts:][:parts], form.Element, active)
+		followStore(w, s.Src[1+i*parts:][:parts], form.Element, active)
 	}
+	w.p.tracker.Atomic, w.p.tracker.Operands = form.Reduce, operands[0][:]
 	a, old := newAccess(w, s, form, active), w.p.scratch.data[:]
 	a.Clears, a.Unread = form.Reduce == dtype.And, s.Unread
 	a.Selects = form.Reduce == 0 || form.Reduce == dtype.Exch || form.Reduce == dtype.Min || form.Reduce == dtype.Max
@@ -25,7 +27,7 @@ func runAtomic(w *warp, s *step, active lanes) {
 		space := narrow(a, form.Space, remaining)
 		if space == ir.Local {
 			w.fault(s, remaining.First(), sim.Trap, "an atomic cannot work on local memory")
-			return
+			break
 		}
 		ready = max(ready, w.m.Atomic(a, func(l int, memory []byte) {
 			before, operand := old[l*width:][:width], operands[0][l*width:][:width]
@@ -43,6 +45,8 @@ func runAtomic(w *warp, s *step, active lanes) {
 		}))
 	}
 	w.regs.Unpack(s.Dst, form.Element, active, old)
+	endStore(w)
+	followLoad(w, s, form.Element, active)
 	w.wrote(s, active, ready)
 }
 
@@ -63,10 +67,12 @@ func reduce(form *ir.Access, space ir.Space, memory, operand []byte) {
 func runStoreAsync(w *warp, s *step, active lanes) {
 	form, data := s.Form.(*ir.Access), w.p.scratch.data[:]
 	w.regs.Pack(data, s.Src[2:], form.Element, active)
+	followStore(w, s.Src[2:], form.Element, active)
 	a := newAccess(w, s, form, active)
 	for remaining := active; remaining != 0; remaining &^= a.Lanes {
 		// One operation of the machine signals one mbarrier.
 		a.Space, a.Lanes = sm90.Shared, w.regs.Alike(remaining, s.Src[1:2])
 		w.m.StoreAsync(a, data, w.arg32(s, 1, a.Lanes.First()), form.Reduce, form.Type)
 	}
+	endStore(w)
 }

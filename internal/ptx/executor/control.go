@@ -3,6 +3,7 @@ package executor
 import (
 	"errors"
 
+	"github.com/hopsim/hopsim/internal/ptx/definedness"
 	"github.com/hopsim/hopsim/internal/ptx/ir"
 	"github.com/hopsim/hopsim/sim"
 )
@@ -73,7 +74,7 @@ const maxCallDepth = 1024
 // recursiveCall is what a thread keeps while it is inside a recursive call.
 type recursiveCall struct {
 	form  *ir.Recursion
-	saved []uint64
+	saved []definedness.Operand
 }
 
 func runCall(w *warp, s *step, active lanes) {
@@ -86,9 +87,9 @@ func runCall(w *warp, s *step, active lanes) {
 			runExit(w, s, active)
 			return
 		}
-		saved := make([]uint64, len(s.Src))
+		saved := make([]definedness.Operand, len(s.Src))
 		for i := range saved {
-			saved[i] = w.arg(s, i, l)
+			saved[i] = definedness.Operand{Holds: w.arg(s, i, l), Value: w.undefined.Get(s.Src[i], l)}
 		}
 		local.calls[l] = append(local.calls[l], recursiveCall{form, saved})
 		for _, p := range form.Args {
@@ -118,7 +119,10 @@ func runResume(w *warp, s *step, active lanes) {
 	local := w.locals()
 	calls := &local.calls
 	for i, r := range s.Dst {
-		w.regs.SetEach(r, active, func(l int) uint64 { return calls[l][len(calls[l])-1].saved[i] })
+		w.regs.SetEach(r, active, func(l int) uint64 { return calls[l][len(calls[l])-1].saved[i].Holds })
+		for l := range active.All() {
+			w.undefined.Set(r, l, calls[l][len(calls[l])-1].saved[i].Value)
+		}
 	}
 	w.wrote(s, active, 0)
 	for l := range active.All() {

@@ -17,7 +17,7 @@ func runSyncWarp(w *warp, s *step, active lanes) {
 }
 
 func runExchange(w *warp, s *step, active lanes) {
-	parties, _ := meet(w, s, active)
+	parties, legal := meet(w, s, active)
 	if len(parties) == 0 {
 		return
 	}
@@ -27,6 +27,7 @@ func runExchange(w *warp, s *step, active lanes) {
 	for l := range all.All() {
 		results[0][l], results[1][l] = compute(form, sources, l, all&lanes(masks[l]))
 	}
+	followExchange(w, s, parties, sources, legal)
 	w.m.Converge(all)
 	ready := w.chargeOne(s, exchangeDepth)
 	if s.Op == ir.Shuffle || s.Op == ir.MoveMatrix {
@@ -81,6 +82,12 @@ func exchangeOf(op ir.Opcode) exchange {
 }
 
 func shuffle(form *ir.Exchange, src *[5]*alu.Vector, lane int, _ lanes) (value, inRange uint64) {
+	from, ok := shuffleSource(form, src, lane)
+	return src[0][from], bit(ok)
+}
+
+// shuffleSource gives the lane that a lane reads, which is itself if the one that it names is out of range.
+func shuffleSource(form *ir.Exchange, src *[5]*alu.Vector, lane int) (from int, inRange bool) {
 	b, clamp, segment := int(src[1][lane]&31), int(src[2][lane]&31), int(src[2][lane]>>8&31)
 	bound, from := lane&segment|clamp&^segment, lane&segment|b&^segment
 	switch form.Mode {
@@ -92,9 +99,9 @@ func shuffle(form *ir.Exchange, src *[5]*alu.Vector, lane int, _ lanes) (value, 
 		from = lane ^ b
 	}
 	if form.Mode == ir.Up && from < bound || form.Mode != ir.Up && from > bound {
-		return src[0][lane], 0
+		return lane, false
 	}
-	return src[0][from], 1
+	return from, true
 }
 
 func vote(form *ir.Exchange, src *[5]*alu.Vector, _ int, members lanes) (uint64, uint64) {

@@ -66,6 +66,7 @@ func runLoad(w *warp, s *step, active lanes) {
 		}
 	}
 	w.regs.Unpack(s.Dst, form.Element, active, data)
+	followLoad(w, s, form.Element, active)
 	w.wrote(s, active, ready)
 	if a.PerLane == nil && a.Stride == 0 && active == w.groups.Live {
 		// All lanes have read one address.
@@ -79,6 +80,7 @@ func runStore(w *warp, s *step, active lanes) {
 	form := s.Form.(*ir.Access)
 	a, data := newAccess(w, s, form, active), w.p.scratch.data[:]
 	w.regs.Pack(data, s.Src[1:], form.Element, active)
+	followStore(w, s.Src[1:], form.Element, active)
 	for remaining := active; remaining != 0; remaining &^= a.Lanes {
 		space := narrow(a, form.Space, remaining)
 		if space != ir.Global && space != ir.Shared {
@@ -90,6 +92,7 @@ func runStore(w *warp, s *step, active lanes) {
 			w.loops.Acted(a.Lanes)
 		}
 	}
+	endStore(w)
 	if !w.groups.Diverged() {
 		for _, r := range s.LastUses {
 			w.regs.Discard(r)
@@ -106,6 +109,9 @@ func runLoadMatrix(w *warp, s *step, active lanes) {
 	a.Space = sm90.Shared
 	var words [4][sm90.WarpSize]uint32
 	ready := w.m.LoadMatrix(a, form.Transpose, words[:len(s.Dst)]) + w.board.Delay()
+	if loaded := &w.p.tracker.Loaded; loaded.Lanes != 0 || w.undefined.Any() {
+		w.undefined.UnpackMatrices(s.Dst, form.Transpose, loaded)
+	}
 	for i, r := range s.Dst {
 		to := w.regs.Overwrite(r, active)
 		for l, word := range words[i] {
@@ -128,7 +134,9 @@ func runStoreMatrix(w *warp, s *step, active lanes) {
 			words[i][l] = uint32(x)
 		}
 	}
+	w.undefined.PackMatrices(&w.p.tracker.Stored, s.Src[1:], form.Transpose)
 	w.m.StoreMatrix(a, form.Transpose, words[:len(s.Src)-1])
+	endStore(w)
 }
 
 func runPrefetch(w *warp, s *step, active lanes) {

@@ -33,6 +33,9 @@ func runMMA(w *warp, s *step, active lanes) {
 	}
 	form := s.Form.(*sm90.Product)
 	na, _, nd := form.Registers()
+	if w.undefined.Any() {
+		followMMA(w, s)
+	}
 	// D may be any of the other operands, so the sum is made in a copy of C.
 	copies, operandsReady := copyFragment(w, s.Src), w.board.OperandsReady(&s.needs)
 	ready := w.m.MMA(s.op(active), form, operandsReady, copies[nd:nd+na], copies[nd+na:], copies[:nd])
@@ -59,6 +62,9 @@ func runWgmmaIssue(w *warp, s *step, active lanes) {
 
 func runWgmmaAccumulate(w *warp, s *step, active lanes) {
 	w.board.Accumulate(s.Dst)
+	if w.undefined.Any() || len(w.p.tracker.Products) > 0 {
+		followWgmma(w, s)
+	}
 	if w.m.SkipsProducts() {
 		return
 	}

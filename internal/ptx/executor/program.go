@@ -7,10 +7,12 @@ import (
 	"regexp"
 
 	"github.com/hopsim/hopsim/internal/ptx/alu"
+	"github.com/hopsim/hopsim/internal/ptx/definedness"
 	"github.com/hopsim/hopsim/internal/ptx/ir"
 	"github.com/hopsim/hopsim/internal/ptx/regfile"
 	"github.com/hopsim/hopsim/internal/ptx/scoreboard"
 	"github.com/hopsim/hopsim/internal/ptx/simt"
+	"github.com/hopsim/hopsim/internal/undefined"
 	"github.com/hopsim/hopsim/sim"
 	"github.com/hopsim/hopsim/sm90"
 )
@@ -36,6 +38,9 @@ type Program struct {
 	// The state of a launch.
 	started bool
 	pool    regfile.Pool
+	// tracker is the machine's if follows is set, and otherwise one that is never told of anything undefined.
+	tracker *undefined.Tracker
+	follows bool
 	// Warps that have ended leave these behind, the latest last.
 	idleWarps     []*warp
 	idleRegisters []registers
@@ -52,6 +57,7 @@ type scratch struct {
 	bulk           sm90.Bulk
 	wgmma          sm90.Wgmma
 	fragments      fragments
+	arithmetic     definedness.Arithmetic
 	parties        [sm90.WarpSize]simt.Group
 	data           [sm90.WarpSize * 16]byte
 	atomicOperands [2][sm90.WarpSize * 16]byte
@@ -76,6 +82,9 @@ func New(code *ir.Program, preset *sm90.Preset) *Program {
 func (p *Program) Start(m *sm90.Warp) sm90.Stepper {
 	if !p.started {
 		p.started = true
+		if !p.follows {
+			p.tracker = undefined.NewTracker()
+		}
 		ids := make([]sm90.SiteID, len(p.ir.Sites))
 		for i, s := range p.ir.Sites {
 			ids[i] = m.Site(s)
@@ -97,6 +106,7 @@ func (p *Program) Start(m *sm90.Warp) sm90.Stepper {
 // Close implements sm90.Program.
 func (p *Program) Close() {
 	p.started, p.idleWarps, p.idleRegisters = false, nil, nil
+	p.tracker, p.follows = nil, false
 	p.pool.Drain()
 }
 

@@ -3,6 +3,7 @@ package executor
 import (
 	"fmt"
 
+	"github.com/hopsim/hopsim/internal/ptx/definedness"
 	"github.com/hopsim/hopsim/internal/ptx/ir"
 	"github.com/hopsim/hopsim/internal/ptx/regfile"
 	"github.com/hopsim/hopsim/internal/ptx/scoreboard"
@@ -19,9 +20,10 @@ type warp struct {
 	groups simt.Groups
 	// registers has no live lanes until the warp first runs.
 	registers
-	loops    spin.Loops
-	local    *localMemory
-	meetings meetings
+	undefined definedness.File
+	loops     spin.Loops
+	local     *localMemory
+	meetings  meetings
 }
 
 // registers is the values of a warp's registers, and when they are ready.
@@ -43,6 +45,7 @@ func (w *warp) begin(m *sm90.Warp) {
 func (w *warp) end() {
 	w.regs.Reset()
 	w.board.Reset()
+	w.undefined.Reset()
 	w.p.idleWarps, w.p.idleRegisters = append(w.p.idleWarps, w), append(w.p.idleRegisters, w.registers)
 }
 
@@ -65,6 +68,9 @@ func (w *warp) Step() {
 			} else {
 				active &= truth
 			}
+		}
+		if w.undefined.Any() {
+			follow(w, s, active)
 		}
 		if s.affine.Exact && active != 0 && w.regs.TryAffine(&s.affine, active) {
 			// This is charge and wrote, spelled out because most instructions come this way.

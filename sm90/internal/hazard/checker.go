@@ -30,6 +30,9 @@ func NewChecker(l *names.Launch, strict bool) *Checker {
 	return k
 }
 
+// AllowUnwrittenReads leaves out the reads of shared memory that nothing has written.
+func (k *Checker) AllowUnwrittenReads() { k.log.allowsUnwritten = true }
+
 // Findings lists what has been found. It is called once, when the launch has ended.
 func (k *Checker) Findings() []sim.Finding {
 	k.offPeriod.judge(&k.log, k.names)

@@ -11,6 +11,8 @@ import (
 type Log struct {
 	// Strict also reports what PTX forbids and common practice relies on.
 	Strict bool
+	// allowsUnwritten is set if the front end reports undefined values where they are used.
+	allowsUnwritten bool
 	// heldBack is set once a finding has been left out for want of Strict.
 	heldBack   bool
 	notChecked sim.NotChecked

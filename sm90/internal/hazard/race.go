@@ -7,7 +7,7 @@ import "github.com/hopsim/hopsim/smem"
 // examine checks the current word against its history, and then adds the access to that history.
 func (v *visit) examine(c *cell) {
 	a := v.access
-	if (c.writes == nil || v.bytes&^c.writes.covered != 0) && (!a.kind.writes() || a.kind == Atomic && !v.clears) {
+	if (c.writes == nil || v.bytes&^c.writes.covered != 0) && (!a.kind.writes() || a.kind == Atomic && !v.clears) && !v.cluster.log.allowsUnwritten {
 		v.note(uninitialized, a, 0)
 	}
 	benign, repeats := false, false

@@ -150,6 +150,7 @@ type Wgmma struct {
 type Operand struct {
 	Swizzle    smem.Swizzle
 	BaseOffset uint8
+	MNMajor    bool
 	// Chunks has the offset of each 16 bytes.
 	Chunks []uint32
 }
