@@ -59,6 +59,9 @@ func (b *bench) run(t *testing.T, body string) (*sm90.Result, error) {
 			stores += fmt.Sprintf("st.global.b%d [%%own+%d], %s;", bits, 8*i, name)
 		}
 	}
+	if strings.Contains(body, "wgmma") {
+		loads += "wgmma.fence.sync.aligned;"
+	}
 	module, err := ptx.Parse("bench.ptx", fmt.Appendf(nil, `.version 8.8
 		.target sm_90a
 		.address_size 64

@@ -1,8 +1,6 @@
 package executor
 
 import (
-	"fmt"
-
 	"github.com/hopsim/hopsim/internal/ptx/alu"
 	"github.com/hopsim/hopsim/internal/ptx/ir"
 	"github.com/hopsim/hopsim/sim"
@@ -62,6 +60,7 @@ func runWgmmaIssue(w *warp, s *step, active lanes) {
 
 func runWgmmaAccumulate(w *warp, s *step, active lanes) {
 	w.board.Accumulate(s.Dst)
+	w.wgmmaState().issue(w, s)
 	if w.undefined.Any() || len(w.p.tracker.Products) > 0 {
 		followWgmma(w, s)
 	}
@@ -83,6 +82,7 @@ func runWgmmaAccumulate(w *warp, s *step, active lanes) {
 
 func runWgmmaFence(w *warp, s *step, active lanes) {
 	if w.groups.Converge(active) {
+		w.wgmmaState().fences++
 		w.m.Compute(s.site, 1)
 	}
 }
@@ -98,27 +98,7 @@ func runWgmmaWait(w *warp, s *step, active lanes) {
 	if w.groups.Converge(active) {
 		keep := s.Form.(ir.Group).Keep
 		w.board.WaitWgmmas(keep)
+		w.wgmmaState().waits++
 		w.m.WaitGroup(s.op(active), sm90.WgmmaGroup, keep, false)
 	}
-}
-
-// runReadingAccumulator runs a step that may read the result of a wgmma, which must have been waited for.
-// A copy, which ptxas would remove, only passes that duty on to whatever reads its destinations.
-func runReadingAccumulator(w *warp, s *step, active lanes) {
-	run := handlerOf(s.Op)
-	if s.Op == ir.Move || s.Op == ir.Repack {
-		writer := w.board.Writer(s.Src)
-		run(w, s, active)
-		w.board.Inherit(s.Dst, writer)
-		return
-	}
-	if w.board.InFlight(s.Inputs()) {
-		w.m.Report(s.site, sim.Finding{
-			Code: sim.Race, Severity: sim.Warning,
-			Message: fmt.Sprintf("%v reads an accumulator of a wgmma that it has not waited for", w.m),
-			Details: []string{"PTX leaves the value undefined; where ptxas notices, it serialises the kernel's wgmmas instead"},
-			Fix:     "run wgmma.commit_group and a wgmma.wait_group that covers it first, and keep the compiler from moving the read above the wait",
-		})
-	}
-	run(w, s, active)
 }

@@ -36,8 +36,8 @@ type handler func(w *warp, s *step, active lanes)
 func (p *Program) prepare(in *ir.Instr, zero ir.Reg) step {
 	t := in.Traits()
 	s := step{Instr: in, guard: in.Guard, class: t.Class, reach: t.Reach, visible: t.Visible, needs: scoreboard.NeedsOf(in)}
-	if in.ReadsAccumulator {
-		s.run = runReadingAccumulator
+	if in.ReadsAccumulator || in.FeedsWgmma {
+		s.run = runBesideWgmmas
 	} else {
 		s.run, s.affine = handlerOf(in.Op), regfile.AffineOf(in, zero)
 	}

@@ -23,6 +23,7 @@ type warp struct {
 	undefined definedness.File
 	loops     spin.Loops
 	local     *localMemory
+	wgmmas    *wgmmaRegisters
 	meetings  meetings
 }
 
@@ -38,6 +39,9 @@ func (w *warp) begin(m *sm90.Warp) {
 	w.loops.Begin(spin.Of(m))
 	if w.local != nil {
 		w.local.reset()
+	}
+	if w.wgmmas != nil {
+		w.wgmmas.reset()
 	}
 }
 

@@ -48,6 +48,10 @@ type Facts struct {
 	ControlDepends bool
 	// ReadsAccumulator is set if a source may hold the result of a wgmma. The accumulators that a wgmma adds to do not count.
 	ReadsAccumulator bool
+	// FeedsWgmma is set, on any instruction but a wgmma, if a result may become an accumulator or a register of A.
+	// WritesAccumulatorOf and WritesAOf list the pcs of the accumulations that name one of the destinations itself.
+	FeedsWgmma                     bool
+	WritesAccumulatorOf, WritesAOf []int32
 	// DependsOnClock is set on the latch of a loop whose course depends on a clock.
 	DependsOnClock bool
 	// LastUses lists the sources of a store that nothing reads afterwards.

@@ -16,6 +16,7 @@ func Run(p *ir.Program) {
 	MarkRecordedClock(p)
 	if p.Has(ir.MMA) || p.Has(ir.WgmmaAccumulate) {
 		MarkAccumulatorReads(p)
+		MarkWgmmaOperands(p)
 		MarkInertMMA(p)
 	}
 	live := FindLiveness(p)

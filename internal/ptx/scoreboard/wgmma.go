@@ -51,8 +51,11 @@ func (b *Board) WaitWgmmas(keep int) {
 
 // InFlight reports whether any of the operands holds the result of a wgmma that has not been waited for.
 func (b *Board) InFlight(operands []ir.Reg) bool {
-	return sim.Cycles(b.Writer(operands)) > b.tensorCores().waited
+	return b.Pending(b.Writer(operands))
 }
+
+// Pending reports whether a wgmma has not been waited for.
+func (b *Board) Pending(x Wgmma) bool { return sim.Cycles(x) > b.tensorCores().waited }
 
 // Wgmma identifies one of a warp's wgmmas, or is 0 for none.
 type Wgmma int64
