@@ -83,7 +83,7 @@ func TestUndefinedValuesInMemory(t *testing.T) {
 			"mapa.shared::cluster.u32 %r3, %r3, %r2; mapa.shared::cluster.u32 %r4, %r4, %r2;" +
 			"@%p cp.async.bulk.shared::cluster.shared::cta.mbarrier::complete_tx::bytes [%r3], [s+128], 128, [%r4];" + await + cluster +
 			"setp.eq.u32 %p, %r2, 0; @%p " + store1
-		fresh = "warning uninitialized byte 0 of fresh"
+		fresh = "warning uninitialized of fresh"
 	)
 	checkSnippets(t, map[string]snippet{
 		"through shared":          {body: readUnwritten + "st.shared.b32 [%s+128], %r0; ld.shared.b32 %r1, [%s+128];" + store1, want: "warning uninitialized bytes 0-3 of s"},
