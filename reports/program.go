@@ -1,8 +1,10 @@
 package reports
 
 import (
+	"cmp"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/hopsim/hopsim/internal/analysis"
 	"github.com/hopsim/hopsim/sim"
@@ -37,13 +39,21 @@ func Program(w io.Writer, r *workloads.ProgramResult) error {
 		p.gap()
 		kernelTable(&p, r.Kernels)
 		p.gap()
-		for _, k := range r.Kernels {
-			if s := k.MostConflicted; s != nil {
-				p.wrap("", indent, fmt.Sprintf("%s: most bank conflicts of %s; %s", place(s.Site), analysis.ShortKernelName(k.Kernel), worstCase(s.Worst)))
-			}
-		}
+		worstConflicts(&p, r.Kernels)
 	}
 	return p.writeTo(w)
+}
+
+// worstConflicts gives a line for each of the few kernels that have the most conflicts.
+func worstConflicts(p *page, kernels []workloads.KernelTotals) {
+	const mostKernels = 3
+	kernels = slices.Clone(kernels)
+	slices.SortStableFunc(kernels, func(a, b workloads.KernelTotals) int { return cmp.Compare(b.Conflicts, a.Conflicts) })
+	for _, k := range kernels[:min(len(kernels), mostKernels)] {
+		if s := k.MostConflicted; s != nil {
+			p.wrap("", indent, fmt.Sprintf("%s: most bank conflicts of %s; %s", place(s.Site), analysis.ShortKernelName(k.Kernel), worstCase(s.Worst)))
+		}
+	}
 }
 
 func programVerdict(r *workloads.ProgramResult) string {
@@ -81,7 +91,7 @@ func kernelTable(p *page, kernels []workloads.KernelTotals) {
 		name := analysis.ShortKernelName(k.Kernel)
 		seen[name]++
 		if seen[name] > 1 {
-			name += fmt.Sprintf(" (%d)", seen[name])
+			name = fmt.Sprintf("(%d) %s", seen[name], name)
 		}
 		time, each, bound := "-", "-", "-"
 		if k.Bound != "" {

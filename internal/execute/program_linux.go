@@ -64,6 +64,14 @@ func runProgram(ctx context.Context, o Options, preset *sm90.Preset, j *journal)
 		return ending{}, errors.Join(ctx.Err(), err)
 	}
 	status := cmd.ProcessState.Sys().(syscall.WaitStatus)
+	if status.Signaled() && status.Signal() == syscall.SIGINT {
+		// Ctrl-C goes to both processes, and the program may be quicker to die than hopsim is to notice.
+		select {
+		case <-ctx.Done():
+			return ending{}, ctx.Err()
+		case <-time.After(250 * time.Millisecond):
+		}
+	}
 	if status.Signaled() {
 		return ending{128 + int(status.Signal()), status.Signal().String()}, nil
 	}

@@ -32,8 +32,8 @@ __global__ void fill(int* out) { out[blockIdx.x * blockDim.x + threadIdx.x] = 1;
 
 static void run_large() {
   int* out;
-  cudaMalloc(&out, sizeof(int) << 26);
-  fill<<<1 << 19, 128>>>(out);
+  cudaMalloc(&out, sizeof(int) << 29);
+  fill<<<1 << 19, 1024>>>(out);
 }
 
 static void run_transposes() {
