@@ -77,7 +77,7 @@ func (m *machine) notChecked(sample *Sample) sim.NotChecked {
 		list.Add(sample.NotChecked...)
 	}
 	if m.observers.hazards == nil {
-		list.Add("races, proxy fences, phases and cluster lifetimes (--no-hazards)")
+		list.Add("races, proxy fences, phases, cluster lifetimes, swizzles and undefined values (--no-hazards)")
 	} else {
 		list.Add(m.observers.hazards.NotChecked()...)
 	}

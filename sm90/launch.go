@@ -88,7 +88,7 @@ type Options struct {
 	// NoHazards turns off the checks that need happens-before: races, proxy fences, missed phases,
 	// cluster lifetimes and uninitialised reads.
 	NoHazards bool
-	// Strict also reports the proxy fences that PTX asks for and common practice leaves out.
+	// Strict also reports what PTX forbids and common practice relies on.
 	Strict bool
 	// Schedule, if not 0, seeds jitter: random delays to warps and copies, under which a race can show.
 	// Times then mean nothing.

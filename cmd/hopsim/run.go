@@ -72,7 +72,7 @@ Examples:
 func defineRunOptions(flags *pflag.FlagSet, o *sm90.Options) {
 	flags.BoolVar(&o.NoHazards, "no-hazards", false, "skip the checks for races, proxy fences, phases and cluster lifetimes")
 	flags.BoolVar(&o.Sample, "sample", false, "simulate only a part of a large launch, and extrapolate the time and counters")
-	flags.BoolVar(&o.Strict, "strict", false, "also report the proxy fences that PTX asks for and common code omits")
+	flags.BoolVar(&o.Strict, "strict", false, "also report what PTX forbids and common code relies on")
 	flags.Int64Var(&o.MaxInstructions, "max-instructions", 0, "stop a launch after `N` warp instructions, in place of the usual limits")
 	flags.Uint64Var(&o.Schedule, "schedule", 0, "delay warps and copies at random from `SEED`, so that a race can show; 0 does not")
 }

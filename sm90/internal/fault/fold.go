@@ -83,7 +83,7 @@ func (k lineFacts) sameMistake(a, b sim.Finding) bool {
 	case sim.OutOfBounds:
 		buffer := k.overrun[lineOf(a.Site)]
 		return a.Fix == b.Fix && buffer != nil && buffer == k.overrun[lineOf(b.Site)]
-	case sim.Uninitialized, sim.SwizzleBase, sim.SwizzleMismatch:
+	case sim.Uninitialized, sim.WarpSync, sim.SwizzleBase, sim.SwizzleMismatch:
 		return a.Fix == b.Fix && shareLine
 	}
 	return false
