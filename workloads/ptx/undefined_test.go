@@ -78,6 +78,8 @@ func TestUndefinedValuesInMemory(t *testing.T) {
 		await    = "WAIT: mbarrier.try_wait.parity.shared.b64 %q, [full], 0; @!%q bra WAIT; ld.shared.b32 %r1, [%s];"
 		bulkIn   = initFull + fenced + expect + "@%p cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [s], [%fresh], 128, [full];" + await
 		cluster  = "barrier.cluster.arrive; barrier.cluster.wait;"
+		// Each thread writes the fields of a struct { double; int; } at %r2.
+		structs = "mad.lo.u32 %r2, %t, 12, %s; st.shared.b64 [%r2], 0; st.shared.b32 [%r2+8], 0;"
 		// Each CTA sends the second 128 bytes of s to the start of the other's.
 		toPeer = initFull + fenced + cluster + expect + "mov.u32 %r2, %cluster_ctarank; xor.b32 %r2, %r2, 1; mov.u32 %r3, s; mov.u32 %r4, full;" +
 			"mapa.shared::cluster.u32 %r3, %r3, %r2; mapa.shared::cluster.u32 %r4, %r4, %r2;" +
@@ -95,6 +97,9 @@ func TestUndefinedValuesInMemory(t *testing.T) {
 		"a shared exchange":       {body: "atom.shared.exch.b32 %r0, [%s], 1; ld.shared.b32 %r1, [%s];" + store1},
 		"a shared bitmap":         {body: "red.shared.and.b32 [%s], 0xffff0000; red.shared.or.b32 [%s], 0xffff0000; ld.shared.b32 %r1, [%s];" + store1},
 		"a copy of padding":       {body: readHalf + "st.global.b32 [%out], %r0;", want: "note uninitialized reaches global memory"},
+		"padding read by itself":  {body: structs + "ld.shared.b32 %r1, [%r2+12];" + store1, want: "note uninitialized"},
+		"a sum of padding":        {body: structs + "ld.shared.b32 %r1, [%r2+12]; add.u32 %r1, %r1, 1;" + store1, want: reachesGlobal},
+		"the end of an array":     {body: "setp.lt.u32 %p, %t, 31; @%p st.shared.b32 [%s], %t; ld.shared.b32 %r1, [%s];" + store1, want: reachesGlobal},
 		"a bulk store":            {body: "@%low st.shared.b32 [%s], %t;" + bulkOut, want: "warning uninitialized the bulk store from thread 0 of CTA 0 reads bytes 64-79"},
 		"the same, written":       {body: "st.shared.b32 [%s], %t;" + bulkOut},
 		"a copy to another CTA":   {body: toPeer, ranks: 2, want: "warning uninitialized bytes 128-143 of s"},

@@ -55,6 +55,7 @@ func (m *Memory) readShared(a actor, rank int, offset, bytes uint32) (data undef
 	if r.found() == 0 || m.Settled(int32(a.op.Site)) {
 		return data
 	}
+	r.followsGap = chunk < structBytes || memory.isSuspect(chunk-structBytes, structBytes)
 	r.mark(&data, a, func() sim.Finding {
 		first, end := r.span()
 		place := m.names.SharedRange(chunk+first, chunk+end)
@@ -79,6 +80,8 @@ func (m *Memory) readGlobal(a actor, address uint64, bytes uint32) (data undefin
 	if r.found() == 0 {
 		return data
 	}
+	m.lines = record.AppendLines(m.lines[:0], 0, chunk-structBytes, structBytes)
+	r.followsGap = chunk-m.names.BufferAt(address).Address < structBytes || m.anyFresh(m.lines)
 	r.mark(&data, a, func() sim.Finding {
 		first, end := r.span()
 		return m.describe(a, m.names.GlobalRange(chunk+uint64(first), chunk+uint64(end)),
@@ -95,6 +98,8 @@ type read struct {
 	first, bytes uint32
 	// unwritten has a bit for each byte of the whole chunk that nothing has written.
 	unwritten uint16
+	// followsGap is set unless the structBytes before the chunk are all written.
+	followsGap bool
 }
 
 func (r read) wanted() uint16 { return uint16(uint32(1)<<r.bytes-1) << r.first }
@@ -117,13 +122,18 @@ func (r read) mark(data *undefined.Bytes, a actor, describe func() sim.Finding) 
 	}
 }
 
-// mayBePadding reports whether the read could be part of the copy of a struct whose fields are all written. Padding fills
-// up to 8 aligned bytes that begin with a field, and compilers copy it with a field or else a byte at a time.
+// structBytes is how far back a read looks for the gaps that an array of structs has.
+const structBytes = 64
+
+// mayBePadding reports whether the read could be part of the copy of a struct whose fields are all written. Padding
+// follows a field in its aligned 8 bytes, or 16 if they are read together. After a long run of written bytes it looks
+// like the end of an array, and then passes only if it is read along with that field.
 func (r read) mayBePadding() bool {
-	for _, half := range [...]uint16{0x00ff, 0xff00} {
-		if r.found()&half != 0 && r.unwritten&half&-half != 0 {
-			return false
-		}
+	const low, high = 0x00ff, 0xff00
+	beginsWritten := func(part uint16) bool { return r.unwritten&part&-part == 0 }
+	followsField := (r.found()&low == 0 || beginsWritten(low)) && (r.found()&high == 0 || beginsWritten(high))
+	if r.followsGap {
+		return followsField || r.bytes == chunkBytes && beginsWritten(low)
 	}
-	return r.bytes == 1 || r.found() != r.wanted()
+	return followsField && r.found() != r.wanted()
 }
