@@ -147,3 +147,13 @@ document.addEventListener("securitypolicyviolation", (e) => errors.push(e.violat
 	assert.Equal(t, "lane 5: address 0x28 (40), bank 10\n2-way conflict among lanes 5,21", seen.Tip)
 	assert.True(t, seen.Switched)
 }
+
+func TestThePageAndTheTextSayWhatWasNotChecked(t *testing.T) {
+	r := ownKernel()
+	assert.NotContains(t, pageOf(t, r), "Not checked")
+	r.NotChecked.Add("the output", "a <tile>")
+	assert.Contains(t, pageOf(t, r), "Not checked: the output; a &lt;tile&gt;.")
+	var text strings.Builder
+	require.NoError(t, Text(&text, r))
+	assert.Contains(t, text.String(), "Not checked: the output; a <tile>.\n")
+}
