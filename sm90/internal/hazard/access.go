@@ -234,11 +234,13 @@ func (c *Cluster) sweep(a *access, rank int, knows *clock, lanes smem.Lanes, ran
 	v.finish()
 }
 
-func (w *Warp) clockOf(lane int) *clock {
+func (w *Warp) clockOf(lane int) *clock { return w.viewOf(lane).clock }
+
+func (w *Warp) viewOf(lane int) view {
 	for _, v := range w.views {
 		if v.lanes.Has(lane) {
-			return v.clock
+			return v
 		}
 	}
-	return &w.cluster.emptyClock
+	return view{1 << lane, &w.cluster.emptyClock}
 }

@@ -1,6 +1,10 @@
 package hazard
 
-import "github.com/hopsim/hopsim/smem"
+import (
+	"slices"
+
+	"github.com/hopsim/hopsim/smem"
+)
 
 // fences is what a warp's memory fences release and acquire.
 type fences struct {
@@ -9,6 +13,29 @@ type fences struct {
 	// seen is what relaxed reads have met within the cluster, and seenWide beyond it. The next fence whose scope is
 	// wide enough acquires it.
 	seen, seenWide clock
+	// A release on a flag also serves as a fence for the warp's later writes of that flag, and an acquire for its earlier
+	// reads. Sent has those releases, and met what those reads have met.
+	sent, met recentFlags
+}
+
+// flagOrder is what has passed through a flag, within the cluster and beyond it. Either clock may be nil.
+type flagOrder struct {
+	flagBytes
+	near *clock
+	wide *gridClock
+}
+
+type recentFlags []flagOrder
+
+func (r *recentFlags) add(o flagOrder) {
+	const kept = 16
+	if slices.Contains(*r, o) {
+		return
+	}
+	if len(*r) == kept {
+		*r = slices.Delete(*r, 0, 1)
+	}
+	*r = append(*r, o)
 }
 
 // fence is what some lanes knew at a fence.
@@ -25,7 +52,7 @@ type releasePoint struct {
 }
 
 func (f *fences) reset() {
-	f.last, f.lastWide = fence{}, fence{}
+	f.last, f.lastWide, f.sent, f.met = fence{}, fence{}, f.sent[:0], f.met[:0]
 	f.seen.reset()
 	f.seenWide.reset()
 }

@@ -21,6 +21,14 @@ type flagBytes struct {
 	bytes byteSet
 }
 
+// common gives the bytes that both have.
+func (f flagBytes) common(o flagBytes) flagBytes {
+	if f.flagKey != o.flagKey {
+		return flagBytes{}
+	}
+	return flagBytes{f.flagKey, f.bytes.and(o.bytes)}
+}
+
 // flagLine has the releases that a read of a line's bytes would meet.
 type flagLine struct {
 	// near has each resident cluster's releases for its own threads, and wide what they offer to the other clusters.
@@ -32,14 +40,7 @@ type flagLine struct {
 type offer[C comparable] struct {
 	bytes byteSet
 	clock C
-	// by is the warp that made all of those releases, if one did.
-	by warpName
 }
-
-// warpName tells a launch's warps apart. The zero value is no warp.
-type warpName struct{ cluster, idPlusOne uint32 }
-
-func (w *Warp) name() warpName { return warpName{w.cluster.serial, uint32(w.id) + 1} }
 
 // offers is a line's offers, no two of which share a byte.
 type offers[C comparable] []offer[C]
@@ -53,9 +54,6 @@ func (list offers[C]) add(more offer[C], join func(C) C) offers[C] {
 			continue
 		}
 		sum.clock, more.bytes = join(old.clock), more.bytes.without(sum.bytes)
-		if old.by == more.by {
-			sum.by = old.by
-		}
 		if sum.bytes == old.bytes {
 			*old = sum
 		} else {
@@ -69,12 +67,10 @@ func (list offers[C]) add(more offer[C], join func(C) C) offers[C] {
 	return list
 }
 
-// end ends the chains of some bytes, but for those of one warp.
-func (list offers[C]) end(bytes byteSet, spared warpName) offers[C] {
+// end ends the chains of some bytes.
+func (list offers[C]) end(bytes byteSet) offers[C] {
 	for i := range list {
-		if o := &list[i]; o.by != spared || spared == (warpName{}) {
-			o.bytes = o.bytes.without(bytes)
-		}
+		list[i].bytes = list[i].bytes.without(bytes)
 	}
 	return slices.DeleteFunc(list, func(o offer[C]) bool { return o.bytes.empty() })
 }
@@ -120,7 +116,7 @@ func (w *Warp) mayUseFlags(use flagUse) bool {
 func (w *Warp) hasOffer(op Op) bool {
 	return op.Release || slices.ContainsFunc(w.views, func(v view) bool {
 		c := v.clock
-		return v.lanes&op.Lanes != 0 && (c.others != nil || len(c.of[flushed])+len(c.of[mapReleased]) > 0)
+		return v.lanes&op.Lanes != 0 && (c.others != nil || len(c.of[flushed])+len(c.of[fencedGlobal])+len(c.of[mapReleased]) > 0)
 	})
 }
 
@@ -136,7 +132,7 @@ func (w *Warp) useFlags(use flagUse, flags []flagBytes) {
 	case use.reads:
 		w.observe(use.Op, flags)
 	default:
-		w.cluster.grid.endChains(flags, w.name())
+		w.cluster.grid.endChains(flags)
 	}
 	if !use.writes || !w.hasOffer(use.Op) {
 		return
@@ -153,7 +149,7 @@ func (w *Warp) signal(op Op, flags []flagBytes) {
 	if len(flags) == 0 {
 		return
 	}
-	c, g := w.cluster, w.cluster.grid
+	c := w.cluster
 	if op.Release {
 		w.flush(op)
 	}
@@ -164,17 +160,34 @@ func (w *Warp) signal(op Op, flags []flagBytes) {
 	if flags[0].home == nil {
 		wide = w.wideOffer(op, &near.clock)
 	}
-	joinNear := joiner(&near.clock, joinedClocks)
+	c.offer(flags, &near.clock, wide)
+	for _, earlier := range w.fences.sent {
+		for _, f := range flags {
+			if both := f.common(earlier.flagBytes); !both.bytes.empty() && !(op.Release && op.BeyondCluster) {
+				c.offer([]flagBytes{both}, earlier.near, earlier.wide)
+			}
+		}
+	}
+	if op.Release {
+		for _, f := range flags {
+			w.fences.sent.add(flagOrder{f, &near.clock, wide})
+		}
+	}
+}
+
+// offer adds a release to the chains of some flags: one clock for this cluster and, unless it is nil, one for the others.
+func (c *Cluster) offer(flags []flagBytes, near *clock, wide *gridClock) {
+	joinNear := joiner(near, joinedClocks)
 	joinWide := joiner(wide, func(a, b *gridClock) *gridClock { return a.join(b, ordered) })
 	for _, f := range flags {
-		line := g.flagLine(f.flagKey)
+		line := c.grid.flagLine(f.flagKey)
 		own, listed := line.near[c]
 		if !listed {
 			c.offered = append(c.offered, f.flagKey)
 		}
-		line.near[c] = own.add(offer[*clock]{f.bytes, &near.clock, w.name()}, joinNear)
+		line.near[c] = own.add(offer[*clock]{f.bytes, near}, joinNear)
 		if wide != nil {
-			line.wide = line.wide.add(offer[*gridClock]{f.bytes, wide, w.name()}, joinWide)
+			line.wide = line.wide.add(offer[*gridClock]{f.bytes, wide}, joinWide)
 		}
 	}
 }
@@ -198,20 +211,34 @@ func (w *Warp) observe(op Op, flags []flagBytes) {
 	c := w.cluster
 	var last *clock
 	var wide *gridClock
-	for _, f := range flags {
-		line := c.grid.flags[f.flagKey]
-		if line == nil {
-			continue
+	take := func(o flagOrder) {
+		if o.near != nil && o.near != last {
+			w.acquire(op, o.near)
+			last = o.near
 		}
-		for _, o := range line.near[c] {
-			if o.clock != last && o.bytes.meets(f.bytes) {
-				w.acquire(op, o.clock)
-				last = o.clock
+		wide = wide.join(o.wide, ordered)
+	}
+	meet := func(o flagOrder) {
+		if o.bytes.empty() {
+			return
+		}
+		take(o)
+		if !op.Acquire || o.wide != nil && !op.BeyondCluster {
+			w.fences.met.add(o)
+		}
+	}
+	for _, f := range flags {
+		for _, earlier := range w.fences.met {
+			if op.Acquire && !f.common(earlier.flagBytes).bytes.empty() {
+				take(earlier)
 			}
 		}
-		for _, o := range line.wide {
-			if o.bytes.meets(f.bytes) {
-				wide = wide.join(o.clock, ordered)
+		if line := c.grid.flags[f.flagKey]; line != nil {
+			for _, o := range line.near[c] {
+				meet(flagOrder{flagBytes: flagBytes{f.flagKey, o.bytes.and(f.bytes)}, near: o.clock})
+			}
+			for _, o := range line.wide {
+				meet(flagOrder{flagBytes: flagBytes{f.flagKey, o.bytes.and(f.bytes)}, wide: o.clock})
 			}
 		}
 	}
@@ -241,13 +268,13 @@ func (g *grid) flagLine(key flagKey) *flagLine {
 	return line
 }
 
-// endChains is a store over some flags. A thread's own strong store keeps its earlier releases.
-func (g *grid) endChains(flags []flagBytes, spared warpName) {
+// endChains is a store over some flags.
+func (g *grid) endChains(flags []flagBytes) {
 	for _, f := range flags {
 		if line := g.flags[f.flagKey]; line != nil {
-			line.wide = line.wide.end(f.bytes, spared)
+			line.wide = line.wide.end(f.bytes)
 			for c, own := range line.near {
-				line.near[c] = own.end(f.bytes, spared)
+				line.near[c] = own.end(f.bytes)
 			}
 		}
 	}

@@ -35,6 +35,7 @@ type globalVisit struct {
 func (w *Warp) beginGlobal(op Op, kind globalKind) *globalVisit {
 	g := w.cluster.grid
 	g.shadow.bound()
+	w.cluster.touchedGlobal = w.cluster.touchedGlobal || !kind.byTMA()
 	v := &g.visit
 	v.grid, v.warp, v.clock, v.conflicts = g, w, w.clockOf(op.Lanes.First()), v.conflicts[:0]
 	v.stored, v.metStrongWrite = record.Stored{}, false
@@ -78,12 +79,11 @@ func (k *Checker) globalAccess(r *record.GlobalAccess) {
 	if m.observes() && r.Valid != 0 {
 		v.noteFlagRead(r.Addresses.At(r.Valid.First()))
 	}
-	w.cluster.touchedGlobal = true
-	for _, view := range w.views {
+	// Lanes go in order, as their bytes did.
+	for lanes := r.Valid; lanes != 0; lanes &^= m.lanes {
+		view := w.viewOf(lanes.First())
 		v.clock = view.clock
-		for lanes := view.lanes & r.Valid; lanes != 0; lanes &^= m.lanes {
-			v.touchLanes(r, lanes)
-		}
+		v.touchLanes(r, lanes&view.lanes)
 	}
 	v.finish()
 	if op.Strong || v.metStrongWrite {
@@ -110,6 +110,9 @@ func (v *globalVisit) touchLanes(r *record.GlobalAccess, lanes smem.Lanes) {
 		v.stored = record.Stored{Data: r.Stored.Data[lane*width:][:count*width], Before: r.Stored.Before[lane*width:][:count*width]}
 	}
 	v.touch(address, count*width)
+	if m.kind == threadStore && !m.is(strong) && m.lanes.Count() > count {
+		v.note(sameValue, m, v.warp.cluster.serial, m.bytes())
+	}
 }
 
 // alongside adds the next lanes to the mark for as long as they do just what its lane does. It reports whether none does.
@@ -163,7 +166,8 @@ func (v *globalVisit) touch(address uint64, count int) {
 	v.address, m.first = address&^(lineBytes-1), uint8(address%lineBytes)
 	m.end = m.first + uint8(count)
 	if v.stored.Data != nil {
-		m.traits = m.traits&^unchanged | traitIf(bytes.Equal(v.stored.Data, v.stored.Before), unchanged)
+		m.l1Epoch = 0
+		m.traits = m.traits&^(unchanged|cached) | traitIf(bytes.Equal(v.stored.Data, v.stored.Before), unchanged)
 	}
 	if l.state == 0 {
 		v.shadow.push(l, m, v.warp.cluster.serial)
@@ -194,7 +198,7 @@ func (k *Checker) useGlobalFlags(v *globalVisit, op Op, r *record.GlobalAccess) 
 		use.repeats = distinctBytes < r.PayloadBytes
 		w.useFlags(use, k.flags)
 	case kind == threadStore:
-		v.endChains(k.flags, warpName{})
+		v.endChains(k.flags)
 	case kind == threadLoad && (r.BypassL1 || v.polledWeakly()):
 		// ptxas makes ld.cg strong. A plain poll has been reported, and what it was meant to order need not be.
 		w.observe(op, k.flags)

@@ -14,27 +14,29 @@ const (
 	readOnlyFix = "drop __ldg, or const and __restrict__, from the pointer to data that this launch writes"
 )
 
-// flagRead is a strong read, at a site, of what another warp wrote strongly.
+// flagRead is a strong read, and the last strong write by another warp that it found, if there was one.
 type flagRead struct {
-	site   siteID
-	writer actor
+	mark
+	writer  actor
+	written bool
 }
 
-// noteFlagRead remembers who wrote the flag that the current access reads.
+// noteFlagRead remembers the current access, and who wrote the flag that it reads.
 func (v *globalVisit) noteFlagRead(address uint64) {
-	w, offset := v.warp, uint8(address%lineBytes)
+	w, flag := v.warp, byteRange(uint8(address%lineBytes), uint8(address%lineBytes)+1)
+	read := flagRead{mark: v.now}
 	for e, cluster := range v.shadow.marks(v.shadow.line(address)) {
-		if !e.written.meets(byteRange(offset, offset+1)) {
-			return
+		if !e.written.meets(flag) {
+			break
 		}
 		own := cluster == w.cluster.serial && int(e.warp) == w.id
-		if e.kind.writes() && e.is(strong) && !e.is(unchanged) && e.first <= offset && offset < e.end && !own {
-			t := &w.cluster.ctas[w.rank]
-			t.flagsRead = slices.DeleteFunc(t.flagsRead, func(r flagRead) bool { return r.site == v.now.site })
-			t.flagsRead = append(t.flagsRead, flagRead{v.now.site, actor{e.mark, cluster}})
-			return
+		if e.kind.writes() && e.is(strong) && !e.is(unchanged) && e.bytes().meets(flag) && !own {
+			read.writer, read.written = actor{e.mark, cluster}, true
+			break
 		}
 	}
+	t := &w.cluster.ctas[w.rank]
+	t.flagsRead = append(slices.DeleteFunc(t.flagsRead, func(r flagRead) bool { return r.site == read.site }), read)
 }
 
 // noteFlagWrite remembers how a strong write was released.
@@ -63,16 +65,26 @@ func (g *grid) releaseOf(write *actor) releasePoint {
 
 // flagFor gives the flag by which this CTA most likely meant to wait for an earlier mark, or nil.
 func (v *globalVisit) flagFor(old *actor) *flagRead {
-	read := v.warp.cluster.ctas[v.warp.rank].flagsRead
-	for i, r := range slices.Backward(read) {
-		if r.writer.cluster == old.cluster && v.rankOf(&r.writer.mark) == v.rankOf(&old.mark) {
-			return &read[i]
+	var latest *flagRead
+	for _, r := range slices.Backward(v.warp.cluster.ctas[v.warp.rank].flagsRead) {
+		switch {
+		case !r.written:
+		case r.writer.cluster == old.cluster && v.rankOf(&r.writer.mark) == v.rankOf(&old.mark):
+			return &r
+		case latest == nil && !v.sameCTA(&old.mark, old.cluster):
+			latest = &r
 		}
 	}
-	if len(read) == 0 || v.sameCTA(&old.mark, old.cluster) {
-		return nil
+	return latest
+}
+
+// overtakenWait gives the CTA's last read of a flag if that is another warp's, which this one does not follow, or nil.
+func (v *globalVisit) overtakenWait() *flagRead {
+	read := v.warp.cluster.ctas[v.warp.rank].flagsRead
+	if n := len(read) - 1; n >= 0 && int(read[n].warp) != v.warp.id && read[n].lanes.Count() == 1 && v.clock.ran(int(read[n].warp)) < read[n].time {
+		return &read[n]
 	}
-	return &read[len(read)-1]
+	return nil
 }
 
 // cause is the part of an ordering that is missing. It may lie at a site, about which there may be a remark.
@@ -86,6 +98,10 @@ type cause struct {
 func (v *globalVisit) missingOrder(c *globalConflict) cause {
 	now, old := &c.now, &c.old
 	sameCluster := old.cluster == now.cluster
+	unsharedWait := cause{
+		missing: "a barrier between this access and the thread of its CTA that waits for the other one",
+		fix:     "after one thread has waited for the flag or the copy, pass __syncthreads() before the others go on",
+	}
 	switch {
 	case now.is(nonCoherent) || old.is(nonCoherent):
 		return cause{missing: "any order at all, and none holds for ld.global.nc", fix: readOnlyFix + "; then order the two with a barrier or a flag"}
@@ -94,10 +110,7 @@ func (v *globalVisit) missingOrder(c *globalConflict) cause {
 	case now.kind.byTMA() && now.kind.writes() && v.outlivesRelease(now, old):
 		return v.missingWait(now)
 	case v.ctaKnows(old) && (!sameCluster || old.kind.asynchronous()):
-		return cause{
-			missing: "a barrier between this access and the thread that has waited for the other one",
-			fix:     "after the thread that reads the flag or waits for the copy, pass __syncthreads() before the others go on",
-		}
+		return unsharedWait
 	case sameCluster && old.warp == now.warp:
 		return cause{
 			missing: "a __syncwarp() between the two; lanes of a warp are not ordered by running together",
@@ -114,6 +127,11 @@ func (v *globalVisit) missingOrder(c *globalConflict) cause {
 			fix:     "if this is a flag, use volatile or atomic accesses on both sides; if it is data, wait for the writers first",
 		}
 	}
+	if wait := v.overtakenWait(); wait != nil && !v.sameCTA(&old.mark, old.cluster) {
+		why := unsharedWait
+		why.site, why.remark = wait.site, v.thread(&actor{wait.mark, now.cluster}, wait.lanes.First())+" reads a flag here"
+		return why
+	}
 	if flag := v.flagFor(old); flag != nil {
 		return v.missingRelease(c, flag)
 	}
@@ -125,7 +143,7 @@ func (v *globalVisit) missingOrder(c *globalConflict) cause {
 	}
 	return cause{
 		missing: "a release by one CTA and an acquire by the other; CTAs are not ordered by when they run",
-		fix:     "give each CTA bytes of its own, use atomics on both sides, or hand the bytes over through a flag, a lock or a second launch",
+		fix:     "give each CTA bytes of its own, use atomics on both sides, or hand the bytes over through a flag, a lock or a second launch; if one thread waits for all, put a barrier after it",
 	}
 }
 
@@ -134,7 +152,7 @@ func (v *globalVisit) followsIssue(copy *actor) bool {
 	issue := copy.mark
 	issue.kind, issue.done = threadLoad, tick{int32(copy.warp), copy.time}
 	sameWarp := copy.cluster == v.warp.cluster.serial && int(copy.warp) == v.warp.id
-	return sameWarp || v.unordered(&issue, copy.cluster).empty() || v.unreleased(&issue, copy.cluster).empty()
+	return sameWarp || v.unordered(&issue, copy.cluster).empty() || v.unreleased(&issue, copy.cluster) == 0
 }
 
 // ctaKnows reports whether any thread of this CTA follows an earlier mark.
@@ -143,7 +161,7 @@ func (v *globalVisit) ctaKnows(old *actor) bool {
 	for i := range warps {
 		for _, view := range warps[i].views {
 			other := globalVisit{grid: v.grid, warp: &warps[i], clock: view.clock}
-			known := other.unknown(&old.mark, old.cluster, ordered).empty() || other.unreleased(&old.mark, old.cluster).empty()
+			known := other.unknown(&old.mark, old.cluster, ordered).empty() || other.unreleased(&old.mark, old.cluster) == 0
 			if known && view.clock != v.clock && (!v.now.kind.byTMA() || !v.now.kind.writes() || i != v.warp.index) {
 				return true
 			}

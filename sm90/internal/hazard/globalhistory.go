@@ -56,7 +56,7 @@ func (v *globalVisit) full(l *globalLine) bool {
 
 // replaces reports whether nothing at all is lost if the current mark takes the place of the newest one.
 func (v *globalVisit) replaces(old *mark, cluster uint32) bool {
-	if old.excuses() && !v.now.hides() && (old.kind != threadAtom || old.is(selects|unchanged)) {
+	if old.excuses() && !v.now.hides() {
 		return *old == v.now && cluster == v.warp.cluster.serial
 	}
 	return v.standsFor(old, cluster)
@@ -72,9 +72,6 @@ func (v *globalVisit) standsFor(old *mark, cluster uint32) bool {
 		return true
 	case old.kind != m.kind || old.traits != m.traits || old.scope != m.scope || old.elementBytes != m.elementBytes:
 		return false
-	case m.kind == threadAtom && m.class() == strongWrite:
-		// Whoever follows an atom has observed the writes that it has.
-		return true
 	case (m.throughL1() || m.is(strong) && m.scope != record.GPUScope) && !v.sameCTA(old, cluster):
 		// It matters which CTA has the old copy in its L1, or which one the scope includes.
 		return false
@@ -84,21 +81,30 @@ func (v *globalVisit) standsFor(old *mark, cluster uint32) bool {
 
 // thin drops all marks of a line that the current one, or a newer one in the line, stands for.
 func (v *globalVisit) thin(l *globalLine) {
-	var hidden, updated byteSet
+	// These have the bytes of the newer hiding writes, of the newer atoms, and of those atoms that have been dropped.
+	var hidden, updated, unobserved byteSet
 	dropped := false
 	v.kept = v.kept[:0]
 	for e, cluster := range v.shadow.marks(l) {
 		bytes, chained := e.bytes(), e.kind == threadAtom && e.class() == strongWrite
 		switch {
-		case hidden.covers(bytes), chained && updated.covers(bytes):
+		case hidden.covers(bytes):
 			dropped = true
+		case chained && updated.covers(bytes):
+			// Whoever follows an atom has observed the writes before it.
+			dropped, unobserved = true, unobserved.or(bytes)
 		case v.standsFor(&e.mark, cluster):
 			dropped = true
-			if e.excuses() && !chained && !v.now.hides() {
+			if chained {
+				unobserved = unobserved.or(bytes)
+			} else if e.excuses() && !v.now.hides() {
 				l.lose(excusing)
 			}
 		default:
 			v.kept = append(v.kept, actor{e.mark, cluster})
+			if e.is(strong) && e.kind.writes() && unobserved.meets(bytes) {
+				l.lose(excusing)
+			}
 		}
 		if e.hides() {
 			hidden = hidden.or(bytes)

@@ -13,6 +13,10 @@ type excuses struct {
 	observed byteSet
 	// equal has the bytes that the current access knows a write of which changed nothing since the write before.
 	equal byteSet
+	// changed has the bytes that a newer write has changed.
+	changed byteSet
+	// ownLanes is the lanes of the current warp that have made such reads or writes.
+	ownLanes smem.Lanes
 }
 
 // check judges the current mark against the history of its line.
@@ -23,7 +27,7 @@ func (v *globalVisit) check(l *globalLine) {
 		v.log.notChecked.Add("races with some of the accesses to global memory, which were too many to keep")
 	}
 	v.metStrongWrite = v.metStrongWrite || head.forms != 0 || l.lost()&strongWrite != 0
-	if writes && head.classes&weakRead != 0 {
+	if writes && (head.classes&weakRead != 0 || head.anyCached) {
 		v.outdateL1s(l)
 	}
 	if head.forms&^m.form() != 0 && v.log.looksForStrict() {
@@ -40,7 +44,7 @@ func (v *globalVisit) check(l *globalLine) {
 			continue
 		}
 		if l.lost()&excusing != 0 {
-			excused = excuses{wholeLine, wholeLine}
+			excused.observed, excused.equal = wholeLine, wholeLine
 		}
 		if writes || e.kind.writes() {
 			v.judge(&e.mark, cluster, bytes, excused)
@@ -54,17 +58,24 @@ func (v *globalVisit) check(l *globalLine) {
 
 // pass updates the excuses on the way from one mark to those before it.
 func (v *globalVisit) pass(old *mark, cluster uint32, bytes byteSet, excused *excuses) {
-	if old.kind.writes() && !old.kind.atomic() {
-		excused.observed = excused.observed.without(bytes)
-	}
 	if old.kind.writes() && !old.is(unchanged) {
-		excused.equal = excused.equal.without(bytes)
+		excused.equal, excused.changed = excused.equal.without(bytes), excused.changed.or(bytes)
 	}
-	switch {
-	case old.observes():
-		excused.observed = excused.observed.or(v.followsAnyLane(old, cluster).and(bytes))
-	case old.excuses():
-		excused.equal = excused.equal.or(v.followsAnyLane(old, cluster).and(bytes))
+	if !old.excuses() {
+		return
+	}
+	followed := v.followsAnyLane(old, cluster)
+	if m := &v.now; v.inProgramOrder(old, cluster) && m.laneBytes == 0 {
+		// Lanes that access the same bytes together may each follow a mark of its own.
+		excused.ownLanes |= old.lanes
+		if m.lanes&^excused.ownLanes == 0 {
+			followed = followed.or(old.bytesOf(m.lanes))
+		}
+	}
+	if old.observes() {
+		excused.observed = excused.observed.or(followed.and(bytes))
+	} else {
+		excused.equal = excused.equal.or(followed.and(bytes))
 	}
 }
 
@@ -110,7 +121,7 @@ func (v *globalVisit) judge(old *mark, cluster uint32, bytes byteSet, excused ex
 		shuffled := unordered.without(narrow).without(v.unknown(old, cluster, exchanged))
 		note(onlyExchanged, shuffled)
 		unordered = unordered.without(shuffled)
-		unacquired := unordered.without(v.unreleased(old, cluster))
+		unacquired := unordered.without(old.bytesOf(v.unreleased(old, cluster)))
 		note(globalRace, unordered.without(unacquired))
 		stale := unacquired.and(v.staleInL1(old))
 		note(staleL1, stale)
@@ -166,10 +177,17 @@ func (v *globalVisit) unorderedProblem(old *mark, cluster uint32) globalProblem 
 // harmless gives the bytes in which either order of an earlier mark and the current one has the same outcome.
 func (v *globalVisit) harmless(old *mark, cluster uint32, excused excuses) byteSet {
 	m := &v.now
+	// What memory holds is the earlier write's value only where nothing has changed it since.
+	current := wholeLine
+	if old.kind.writes() {
+		current = current.without(excused.changed)
+	}
 	switch {
 	case m.kind.writes() && old.kind.writes() && (m.kind.atomic() || old.kind.atomic()):
 		return byteSet{}
-	case m.is(unchanged), !m.kind.writes() && old.is(unchanged):
+	case m.is(unchanged):
+		return current
+	case !m.kind.writes() && old.is(unchanged):
 		return wholeLine
 	case !m.kind.writes() && old.kind.atomic():
 		return byteSet{}
@@ -190,7 +208,7 @@ func (v *globalVisit) harmless(old *mark, cluster uint32, excused excuses) byteS
 			same = same.or(byteRange(m.first+from, m.first+to))
 		}
 	}
-	return same
+	return same.and(current)
 }
 
 func (v *globalVisit) sameCTA(old *mark, cluster uint32) bool {
@@ -211,9 +229,13 @@ func (v *globalVisit) knows(l layer, cluster uint32, t tick) known {
 	return v.clock.others.at(l, cluster).at(int(t.component))
 }
 
-// unknown gives the bytes of an earlier mark whose end a layer does not have.
+// unknownLanes gives the lanes of an earlier mark whose end a layer does not have, and unknown their bytes.
+func (v *globalVisit) unknownLanes(old *mark, cluster uint32, l layer) smem.Lanes {
+	return v.knows(l, cluster, old.done).missing(old.done.time, old.lanes)
+}
+
 func (v *globalVisit) unknown(old *mark, cluster uint32, l layer) byteSet {
-	return old.bytesOf(v.knows(l, cluster, old.done).missing(old.done.time, old.lanes))
+	return old.bytesOf(v.unknownLanes(old, cluster, l))
 }
 
 // inProgramOrder reports whether an earlier mark and the current one are ordered where they are of one lane.
@@ -226,7 +248,7 @@ func (v *globalVisit) inProgramOrder(old *mark, cluster uint32) bool {
 // unordered gives the bytes of an earlier mark that do not happen before the current one.
 func (v *globalVisit) unordered(old *mark, cluster uint32) byteSet {
 	m := &v.now
-	missing := v.knows(ordered, cluster, old.done).missing(old.done.time, old.lanes)
+	missing := v.unknownLanes(old, cluster, ordered)
 	set := old.bytesOf(missing)
 	if missing&m.lanes == 0 || !v.inProgramOrder(old, cluster) {
 		return set
@@ -243,27 +265,27 @@ func (v *globalVisit) unordered(old *mark, cluster uint32) byteSet {
 	return set
 }
 
-// unreleased gives the bytes of an earlier mark that are not known to lie behind a release that reaches this thread.
-func (v *globalVisit) unreleased(old *mark, cluster uint32) byteSet {
+// unreleased gives the lanes of an earlier mark that are not known to lie behind a release that reaches this thread.
+func (v *globalVisit) unreleased(old *mark, cluster uint32) smem.Lanes {
 	switch {
 	case v.sameCTA(old, cluster):
-		return v.unknown(old, cluster, flushed).and(v.unknown(old, cluster, released))
+		return v.unknownLanes(old, cluster, flushed) & v.unknownLanes(old, cluster, released)
 	case cluster == v.warp.cluster.serial:
-		return v.unknown(old, cluster, published)
+		return v.unknownLanes(old, cluster, published)
 	}
-	return v.unknown(old, cluster, released)
+	return v.unknownLanes(old, cluster, released)
 }
 
 // followsAnyLane gives the bytes in which the current mark follows at least one lane of an earlier one.
 func (v *globalVisit) followsAnyLane(old *mark, cluster uint32) byteSet {
-	lanes := old.lanes &^ v.knows(ordered, cluster, old.done).missing(old.done.time, old.lanes)
-	set := old.bytesOf(lanes)
+	missing := v.unknownLanes(old, cluster, ordered)
+	if old.observes() {
+		missing &= v.unreleased(old, cluster)
+	}
+	set := old.bytesOf(^missing).or(old.bytes().without(v.unordered(old, cluster)))
 	if old.laneBytes == 0 && v.inProgramOrder(old, cluster) {
 		// Each lane that was among the earlier ones follows itself.
 		set = set.or(v.now.bytes().without(v.now.bytesOf(^old.lanes)))
 	}
-	if old.observes() {
-		set = set.or(old.bytes().without(v.unreleased(old, cluster)))
-	}
-	return set.or(old.bytes().without(v.unordered(old, cluster)))
+	return set
 }

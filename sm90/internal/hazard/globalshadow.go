@@ -58,8 +58,8 @@ type historyEntry struct {
 	read, written byteSet
 	classes       class
 	forms         uint8
-	// mixed is set if the marks are from several clusters.
-	mixed bool
+	// mixed is set if the marks are from several clusters, and anyCached if one has that trait.
+	mixed, anyCached bool
 	// repeatedReads and repeatedWrites count the marks that added no byte to read or to written.
 	repeatedReads, repeatedWrites uint16
 }
@@ -149,7 +149,8 @@ func (e historyEntry) after(k *link) historyEntry {
 		*repeats++
 	}
 	*set = set.or(k.bytes())
-	e.link, e.classes, e.forms, e.mixed = *k, e.classes|k.class(), e.forms|k.form(), e.mixed || k.toRest != 0
+	e.link, e.classes, e.forms = *k, e.classes|k.class(), e.forms|k.form()
+	e.mixed, e.anyCached = e.mixed || k.toRest != 0, e.anyCached || k.is(cached)
 	return e
 }
 

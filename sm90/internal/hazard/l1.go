@@ -35,17 +35,26 @@ func (m *mark) sectors() byteSet {
 	return byteRange(m.first&^(gmem.SectorBytes-1), (m.end+gmem.SectorBytes-1)&^(gmem.SectorBytes-1))
 }
 
-// outdateL1s notes the current write in the other running CTAs that have loaded its sectors.
+// outdateL1s notes the current write in the running CTAs that have loaded its sectors.
 func (v *globalVisit) outdateL1s(l *globalLine) {
-	own, sectors := v.warp.cluster, v.now.sectors()
-	if !v.shadow.head(l).mixed && l.cluster == own.serial && len(own.ctas) == 1 || v.now.is(unchanged) {
+	m, sectors := &v.now, v.now.sectors()
+	if m.is(unchanged) {
 		return
 	}
 	for e, cluster := range v.shadow.marks(l) {
-		if !e.read.meets(sectors) {
+		if !e.anyCached && !e.read.meets(sectors) {
 			return
 		}
-		if !e.throughL1() || !e.bytes().meets(sectors) || v.sameCTA(&e.mark, cluster) || v.resident[cluster] == nil {
+		if !e.inL1() || !e.bytes().meets(sectors) {
+			continue
+		}
+		if v.sameCTA(&e.mark, cluster) {
+			if m.kind == threadStore && m.hides() && e.bytes().meets(m.bytes()) && e.l1Epoch == v.warp.cluster.ctas[v.warp.rank].l1.epoch {
+				m.traits, m.l1Epoch = m.traits|cached, e.l1Epoch
+			}
+			continue
+		}
+		if v.resident[cluster] == nil {
 			continue
 		}
 		if c := &v.resident[cluster].ctas[v.rankOf(&e.mark)].l1; c.epoch == e.l1Epoch {

@@ -42,6 +42,8 @@ const (
 	bypassesL1
 	nonCoherent
 	noAllocate
+	// cached is a store that has taken the place of its own CTA's read through L1.
+	cached
 )
 
 func traitIf(has bool, t trait) trait {
@@ -68,7 +70,7 @@ type mark struct {
 	groupRead tick
 	lanes     smem.Lanes
 	warp      uint16
-	// l1Epoch is that of the CTA's L1, for a read that goes through it.
+	// l1Epoch is that of the CTA's L1, for a read that goes through it or a cached store.
 	l1Epoch    uint16
 	first, end uint8
 	// laneBytes is what each lane has, in turn. If it is 0, each has all of the bytes.
@@ -95,6 +97,9 @@ func (m *mark) excuses() bool { return m.observes() || !m.kind.atomic() && m.is(
 func (m *mark) throughL1() bool {
 	return (m.kind == threadLoad || m.kind == cpAsyncRead) && !m.is(strong|bypassesL1)
 }
+
+// inL1 reports whether a mark tells that its CTA's L1 has held its sectors.
+func (m *mark) inL1() bool { return m.throughL1() || m.is(cached) }
 
 // bytesOf gives the bytes that any of some lanes has.
 func (m *mark) bytesOf(lanes smem.Lanes) (set byteSet) {
