@@ -7,7 +7,7 @@ type Block struct {
 	Next []int32
 }
 
-// Blocks cuts the code into basic blocks, in the order of their pcs.
+// Blocks cuts the code into basic blocks, in the order of their pcs. A Latch is always a block of its own.
 func (p *Program) Blocks() []Block {
 	code := p.Code
 	starts := make([]bool, len(code)+1)
@@ -15,6 +15,7 @@ func (p *Program) Blocks() []Block {
 		for _, t := range code[pc].Targets {
 			starts[t] = true
 		}
+		starts[pc] = starts[pc] || code[pc].Op == Latch
 		starts[pc+1] = starts[pc+1] || len(code[pc].Targets) > 0 || code[pc].Traits().Ends
 	}
 	var blocks []Block

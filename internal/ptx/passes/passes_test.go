@@ -134,6 +134,15 @@ func TestALoopsCourseDependsOnWhatEndsIt(t *testing.T) {
 	}
 }
 
+func TestALoopThatFallsIntoItsLatchCarriesWhatItPolled(t *testing.T) {
+	p := lowered(t, `ld.volatile.global.u32 %r0, [%d0]; bra test; again: ld.volatile.global.u32 %r0, [%d0];
+		test: setp.eq.u32 %p0, %r0, 0; @%p0 bra again;`)
+	Run(p)
+	pc := slices.IndexFunc(p.Code, func(in ir.Instr) bool { return in.Op == ir.Latch })
+	require.Equal(t, ir.Load, p.Code[pc-1].Op)
+	assert.Equal(t, p.Code[pc-1].Dst, p.Code[pc].Src)
+}
+
 func TestAValueUsedInALoopLivesToItsLatch(t *testing.T) {
 	p := lowered(t, `activemask.b32 %r0; top: add.u32 %r1, %r0, 1; setp.eq.u32 %p0, %r1, 0; @%p0 bra top;`)
 	OrderBlocks(p)
