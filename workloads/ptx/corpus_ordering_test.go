@@ -69,7 +69,7 @@ func TestEachStepOfAHandOverIsNeeded(t *testing.T) {
 					require.NotEmpty(t, found, "step %d, schedule %d", i+1, schedule)
 					assert.Equal(t, want.severity, found[0].Severity, "step %d, schedule %d", i+1, schedule)
 					if schedule == 0 {
-						says := func(f sim.Finding) bool { return strings.Contains(fmt.Sprint(f.Message, f.Details), want.words) }
+						says := func(f sim.Finding) bool { return strings.Contains(fmt.Sprint(f.Message, f.Details, f.Fix), want.words) }
 						assert.True(t, slices.ContainsFunc(found, says), "step %d: %+v", i+1, found)
 					}
 					if want.strict {

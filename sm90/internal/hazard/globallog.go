@@ -101,7 +101,9 @@ func (v *globalVisit) note(p globalProblem, old *mark, cluster uint32, bytes byt
 
 // polledWeakly reports whether the access has raced with a strong write.
 func (v *globalVisit) polledWeakly() bool {
-	return slices.ContainsFunc(v.conflicts, func(c globalConflict) bool { return c.problem == globalRace && c.old.is(strong) && !c.now.is(nonCoherent) })
+	return slices.ContainsFunc(v.conflicts, func(c globalConflict) bool {
+		return c.problem == globalRace && c.old.is(strong) && !c.now.is(nonCoherent)
+	})
 }
 
 // finish logs the problems of the access.

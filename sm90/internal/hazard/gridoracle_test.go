@@ -147,7 +147,9 @@ func (o *gridOracle) follows(t *gridThread, k *knowledge, i int) bool {
 func (o *gridOracle) judge(e *gridEvent, k *knowledge, i int, at uint64) (least, most level) {
 	least, most = o.judgePair(e, k, i, at)
 	// Where a weak write has come between the two, it is enough to report that one, even if its fault is the lesser.
-	between := func(w *gridEvent) bool { return w.home == nil && w.covers(at) && w.writes && !w.strong && !w.changesNothing }
+	between := func(w *gridEvent) bool {
+		return w.home == nil && w.covers(at) && w.writes && !w.strong && !w.changesNothing
+	}
 	if least > strictOnly && slices.ContainsFunc(o.events[i+1:], between) {
 		least = strictOnly
 	}
