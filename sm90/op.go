@@ -115,6 +115,8 @@ type Access struct {
 	Clears bool
 	// Unread marks an atomic whose old value nothing uses, so that it tells its CTA nothing of the others.
 	Unread bool
+	// Spare is the lanes of a global load whose values have no effect. Their reads race with nothing.
+	Spare smem.Lanes
 }
 
 // BulkKind is the direction of a bulk copy.

@@ -67,6 +67,7 @@ func (f tritonFolder) testMistakes(t *testing.T) {
 		// On the chip too, a small overrun stays within the page and raises nothing.
 		{"overrun", `mistakes.py:14: error: out-of-bounds: (?s:.*)byte 508 of values`, ""},
 		{"dangling", `mistakes.py:14: error: out-of-bounds: (?s:.*)freed`, "an illegal memory access was encountered"},
+		{"race", `error: race: (?s:.*)bytes 0-3 of counter`, ""},
 		{"hang", `mistakes.py:24: error: deadlock`, "the launch timed out and was terminated"},
 	} {
 		t.Run(c.mistake, func(t *testing.T) {

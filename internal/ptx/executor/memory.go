@@ -25,7 +25,22 @@ func newAccess(w *warp, s *step, form *ir.Access, active lanes) *sm90.Access {
 	a.Op, a.WidthBytes, a.BypassL1 = s.orderedOp(form.Order, active), form.WidthBytes, form.BypassL1
 	a.ElementBytes, a.NonCoherent, a.NoAllocate = form.Element.Bytes, form.ReadOnly, form.NoAllocate
 	a.Addresses = addressesOf(w.regs.Get(s.Src[0]), form.Offset, &w.p.scratch.addresses[0])
+	a.Spare = 0
+	if s.SpareThreadBits != 0 {
+		a.Spare = lanesWithThreadBits(w, s.SpareThreadBits)
+	}
 	return a
+}
+
+// lanesWithThreadBits gives the lanes whose %tid.x has any of some bits.
+func lanesWithThreadBits(w *warp, bits uint32) (found lanes) {
+	width, first := uint32(max(w.p.binding.Block[0], 1)), uint32(w.m.Index()*sm90.WarpSize)
+	for l := range uint32(sm90.WarpSize) {
+		if (first+l)%width&bits != 0 {
+			found |= 1 << l
+		}
+	}
+	return found
 }
 
 // narrow gives an access the first of the remaining lanes and all others whose addresses lie in the same space,

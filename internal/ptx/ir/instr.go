@@ -42,6 +42,8 @@ type Guard struct {
 type Facts struct {
 	// Unread is set if no instruction has its results as sources.
 	Unread bool
+	// SpareThreadBits is set on a plain load whose value has no effect in a thread whose %tid.x has any of these bits.
+	SpareThreadBits uint32
 	// Deferred is set on an access that does not stall the warp for its operands, because ptxas would move a later load above it.
 	Deferred bool
 	// ControlDepends is set, in a kernel with MMAs, on a load from global memory on whose result a branch or an address may depend.

@@ -12,6 +12,7 @@ func Run(p *ir.Program) {
 
 	// These record facts about it, and so come after all that change it.
 	MarkUnread(p)
+	MarkSpareLoads(p)
 	MarkDeferred(p)
 	MarkRecordedClock(p)
 	if p.Has(ir.MMA) || p.Has(ir.WgmmaAccumulate) {

@@ -88,6 +88,33 @@ func TestAnAtomicWhoseResultIsIgnoredIsUnread(t *testing.T) {
 	assert.Equal(t, []int32{2}, linesWhere(p, func(in *ir.Instr) bool { return in.Op == ir.Atomic && in.Unread }))
 }
 
+func TestALoadIsSpareOnlyWhereNoUseOfItRuns(t *testing.T) {
+	const start = `mov.u32 %r0, %tid.x; and.b32 %r1, %r0, 112; setp.eq.u32 %p0, %r1, 0; setp.lt.u32 %p1, %r0, 48;
+		ld.param.u32 %r4, [n]; setp.eq.u32 %p2, %r4, 0; ld.global.u32 %r2, [%d0]; add.u32 %r3, %r2, 1;`
+	const store = " st.global.u32 [%d0], %r3;"
+	for rest, want := range map[string]uint32{
+		"":                                     0,
+		store:                                  0,
+		"@%p0" + store:                         112,
+		"@%p1" + store:                         1023 &^ 63,
+		"@%p2" + store:                         0,
+		"@!%p0" + store:                        0,
+		"@%p0" + store + "@%p1" + store:        64,
+		"@%p0" + store + store:                 0,
+		"and.pred %p3, %p2, %p0; @%p3" + store: 112,
+		"or.pred %p3, %p2, %p0; @%p3" + store:  0,
+		"@%p2 mov.pred %p0, %p2; @%p0" + store: 0,
+		"shfl.sync.bfly.b32 %r3, %r2, 1, 31, -1; @%p0" + store:                        96,
+		"setp.eq.u32 %p3, %r2, 0; @%p3 exit; @%p0" + store:                            0,
+		"top: st.global.u32 [%d1], %r5; mov.u32 %r5, %r3; @%p2 bra top; @%p0" + store: 0,
+	} {
+		p := lowered(t, start+rest)
+		Run(p)
+		load := slices.IndexFunc(p.Code, func(in ir.Instr) bool { return in.Op == ir.Load })
+		assert.Equal(t, want, p.Code[load].SpareThreadBits, rest)
+	}
+}
+
 const wgmma = "wgmma.mma_async.sync.aligned.m64n8k16.f32.f16.f16 {%f0, %f1, %f2, %f3}, %d0, %d1, 1, 1, 1, 0, 0;\n"
 
 func TestAccumulatorsAreFollowedThroughCopiesOnly(t *testing.T) {

@@ -64,7 +64,7 @@ func (k *Checker) Consume(r record.Record) {
 	case *record.SharedAccess:
 		k.sharedAccess(r)
 	case *record.GlobalAccess:
-		k.globalAccess(r)
+		k.globalAccess(r.WithoutSpareLanes())
 	case *record.CpAsync:
 		k.cpAsync(r)
 		k.globalAccess(&r.GlobalAccess)

@@ -27,6 +27,7 @@ type GlobalAccess struct {
 	Kind GlobalKind
 	// These are as in sm90.Access.
 	BypassL1, NonCoherent, NoAllocate, Selects, Unread bool
+	Spare                                              smem.Lanes
 	// Valid is the lanes that are aligned and inside a buffer. Only they count in the fields below.
 	Valid                    smem.Lanes
 	WidthBytes, ElementBytes int
@@ -40,6 +41,16 @@ type GlobalAccess struct {
 	PayloadBytes int
 	// Wavefronts is what the data takes of the pipe that L1 shares with shared memory.
 	Wavefronts int
+}
+
+// WithoutSpareLanes gives the access with only those lanes valid whose values can have an effect.
+func (r *GlobalAccess) WithoutSpareLanes() *GlobalAccess {
+	if r.Spare == 0 {
+		return r
+	}
+	used := *r
+	used.Valid &^= r.Spare
+	return &used
 }
 
 // Addresses gives each lane's address: PerLane[l] if PerLane is set, else Base + l*Stride.

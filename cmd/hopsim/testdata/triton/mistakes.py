@@ -25,6 +25,17 @@ def wait_for(flag: tl.tensor) -> None:
         pass
 
 
+@triton.jit
+def take_ticket(counter: tl.tensor, tickets: tl.tensor) -> None:
+    ticket = tl.load(counter)
+    tl.store(tickets + tl.arange(0, 128), ticket)
+    tl.store(counter, ticket + 1)
+
+
+def race() -> None:
+    take_ticket[(1,)](torch.zeros(1, device="cuda"), torch.zeros(128, device="cuda"))
+
+
 def overrun() -> None:
     fill[(1,)](torch.zeros(127, device="cuda"))
 
@@ -39,7 +50,7 @@ def hang() -> None:
 
 
 try:
-    {"overrun": overrun, "dangling": dangling, "hang": hang}[sys.argv[1]]()
+    {"overrun": overrun, "dangling": dangling, "hang": hang, "race": race}[sys.argv[1]]()
 except RuntimeError as error:
     print("caught:", error)
 later = torch.zeros(128, device="cuda")

@@ -174,6 +174,20 @@ def test_a_cooperative_grid_must_fit() -> None:
 
 
 @triton.jit
+def add_least(data: tl.tensor, SIZE: tl.constexpr) -> None:
+    values = tl.load(data + tl.arange(0, SIZE))
+    tl.store(data + tl.arange(0, SIZE), values + tl.min(values))
+
+
+@pytest.mark.parametrize("size", [1, 32, 64])
+def test_updating_a_small_tensor_in_place_is_no_race(size: int) -> None:
+    """Several threads load each element, and one stores it."""
+    data = torch.arange(5, 5 + size, dtype=torch.int32, device="cuda")
+    add_least[(1,)](data, size)
+    assert data.tolist() == list(range(10, 10 + size))
+
+
+@triton.jit
 def increment(data: tl.tensor) -> None:
     tl.extra.cuda.gdc_launch_dependents()
     tl.extra.cuda.gdc_wait()
