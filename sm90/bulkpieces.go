@@ -3,6 +3,7 @@ package sm90
 import (
 	"slices"
 
+	"github.com/hopsim/hopsim/internal/hostcache"
 	"github.com/hopsim/hopsim/sm90/internal/record"
 	"github.com/hopsim/hopsim/tma"
 )
@@ -15,8 +16,9 @@ type tmaUnits struct {
 	issued int64
 	copies pool[bulkCopy]
 	pieces pool[piece]
-	// Scratch: the lines of a piece, the longest run that a copy can have, and a tensor map.
+	// Scratch: the lines of a piece and the runs that it writes, the longest run that a copy can have, and a tensor map.
 	lines      []record.Line
+	written    []record.WrittenRun
 	run        [2048]byte
 	descriptor [tensorMapBytes]byte
 }
@@ -176,26 +178,40 @@ func (p *piece) landStore() {
 }
 
 func (p *piece) writeGlobal() {
-	c := p.copy
-	global, rest := &c.warp.m.global, p.data
+	m := p.copy.warp.m
+	runs, end, rest := m.tma.written[:0], uint64(0), p.data
 	for _, r := range p.runs {
 		data := rest[:r.Bytes]
 		rest = rest[r.Bytes:]
 		if r.Kind == tma.Outside {
 			continue
 		}
-		b := global.memory.Find(r.Global, len(data))
-		global.noteWrite(b)
+		if r.Global < end {
+			// The rows of a tensor may overlap.
+			p.copy.write(runs)
+			runs = runs[:0]
+		}
+		end = r.Global + uint64(r.Bytes)
+		b := m.global.memory.Find(r.Global, len(data))
+		m.global.noteWrite(b)
 		for offset := int64(r.Global - b.Address); len(data) > 0; {
 			to := b.From(offset)
 			n := min(len(to), len(data))
-			if c.warp.m.observers.wantOldBytes() {
-				c.warp.emit(&record.BulkWrite{
-					Origin: c.Origin, Number: c.Number, Address: b.Address + uint64(offset), Stored: record.Stored{Data: data[:n], Before: to[:n]},
-				})
-			}
-			combine(to[:n], data, c.reduce, c.elementType)
+			hostcache.FetchSlice(to[:n])
+			runs = append(runs, record.WrittenRun{Address: b.Address + uint64(offset), Stored: record.Stored{Data: data[:n], Before: to[:n]}})
 			data, offset = data[n:], offset+int64(n)
 		}
+	}
+	p.copy.write(runs)
+	m.tma.written = runs
+}
+
+// write stores or reduces some runs, whose old bytes are those of global memory itself.
+func (c *bulkCopy) write(runs []record.WrittenRun) {
+	if c.warp.m.observers.wantOldGlobalBytes() {
+		c.warp.emit(&record.BulkWrite{Origin: c.Origin, Number: c.Number, Runs: runs})
+	}
+	for i := range runs {
+		combine(runs[i].Before, runs[i].Data, c.reduce, c.elementType)
 	}
 }

@@ -38,7 +38,7 @@ func (u *globalUnit) load(w *Warp, a *Access, at sim.Cycles, dst []byte) Token {
 
 func (u *globalUnit) store(w *Warp, a *Access, at sim.Cycles, src []byte) {
 	r := record.GlobalAccess{Kind: record.GlobalStore, At: at}
-	if w.m.observers.wantOldBytes() {
+	if w.m.observers.wantOldGlobalBytes() {
 		r.Stored = record.Stored{Data: src, Before: u.oldBytes[:]}
 	}
 	u.coalesce(w, &r, a, src, nil)
@@ -51,7 +51,7 @@ func (u *globalUnit) atomic(w *Warp, a *Access, at sim.Cycles, update func(int, 
 		s.NoteCommunication(a.Site.internal(), "the value that a global atomic returns")
 	}
 	r := record.GlobalAccess{Kind: record.GlobalAtomic, At: at}
-	if w.m.observers.wantOldBytes() {
+	if w.m.observers.wantOldGlobalBytes() {
 		r.Stored = record.Stored{Data: u.newBytes[:], Before: u.oldBytes[:]}
 	}
 	describeLanes(&r, w, a)

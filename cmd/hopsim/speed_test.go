@@ -19,6 +19,9 @@ func BenchmarkSpeed(b *testing.B) {
 	dir := b.TempDir()
 	out, err := exec.Command("go", "build", "-o", dir, ".", "./internal/floor").CombinedOutput()
 	require.NoError(b, err, "%s", out)
+	out, err = exec.Command("go", "build", "-tags", "yardstick", "-o", filepath.Join(dir, "shared-only"), ".").CombinedOutput()
+	require.NoError(b, err, "%s", out)
+	sharedOnly := func(command string) string { return strings.Replace(command, "hopsim", "shared-only", 1) }
 	const (
 		floor     = "floor"
 		run       = "hopsim run "
@@ -30,6 +33,8 @@ func BenchmarkSpeed(b *testing.B) {
 		{"tma-copy/floor", tmaCopy, floor},
 		{"ptx-transpose/floor", transpose + " --no-hazards", floor},
 		{"ptx-transpose-hazards/unchecked", transpose, transpose + " --no-hazards"},
+		{"tma-copy/shared-only", tmaCopy, sharedOnly(tmaCopy)},
+		{"ptx-transpose/shared-only", transpose, sharedOnly(transpose)},
 		{"ptx-copy/floor", run + "testdata/speed/copy.yaml", floor},
 		{"small-example/floor", run + "ptx-ring", floor},
 		{"sampled-copy/floor", tmaCopy + " --sample --set tensor.shape=[32768,32768]", floor},
@@ -40,7 +45,7 @@ func BenchmarkSpeed(b *testing.B) {
 		pairs = append(pairs, pair{"tenfold-" + kind + "/once", sized + "[10240,4096]", sized + "[1024,4096]"})
 	}
 	for _, example := range []string{"copy", "copy-cp-async", "transpose", "stencil"} {
-		pairs = append(pairs, pair{"4096-" + example + "/floor", run + example + " --set warmup=0 --set tensor.shape=[4096,4096]", floor})
+		pairs = append(pairs, pair{"4096-" + example + "/floor", run + example + " --set warmup=0 --set tensor.shape=[4096,4096] --set tensor.strides=[4096,1]", floor})
 	}
 	for _, p := range pairs {
 		b.Run(p.name, func(b *testing.B) {
@@ -57,6 +62,7 @@ func BenchmarkSpeed(b *testing.B) {
 			b.ReportMetric(yardstick.best.Seconds(), "yardstick-s")
 			b.ReportMetric(work.best.Seconds()/yardstick.best.Seconds(), "ratio")
 			b.ReportMetric(float64(work.peakKiB)/1024, "peak-MiB")
+			b.ReportMetric(float64(yardstick.peakKiB)/1024, "yardstick-MiB")
 		})
 	}
 }

@@ -72,7 +72,9 @@ func (k *Checker) Consume(r record.Record) {
 		k.storeAsync(r)
 	case *record.Bulk:
 		k.bulk(r)
-		k.warp(&r.Origin).issueBulk(r)
+		if ChecksGlobal {
+			k.warp(&r.Origin).issueBulk(r)
+		}
 	case *record.BulkWrite:
 		k.warp(&r.Origin).landBulk(r)
 	case *record.BulkEnd:

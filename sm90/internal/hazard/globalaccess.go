@@ -24,6 +24,8 @@ type globalVisit struct {
 	mapAddress  uint64
 	// metStrongWrite is set once a line has had a strong write, and so may be a flag.
 	metStrongWrite bool
+	// freshHistory is what a copy leaves in a whole line that had none, or 0 until it has met one.
+	freshHistory history
 
 	conflicts []globalConflict
 	// crowded counts the marks that have found their line full, and kept is scratch space for thinning one.
@@ -38,7 +40,7 @@ func (w *Warp) beginGlobal(op Op, kind globalKind) *globalVisit {
 	w.cluster.touchedGlobal = w.cluster.touchedGlobal || !kind.byTMA()
 	v := &g.visit
 	v.grid, v.warp, v.clock, v.conflicts = g, w, w.clockOf(op.Lanes.First()), v.conflicts[:0]
-	v.stored, v.metStrongWrite = record.Stored{}, false
+	v.stored, v.metStrongWrite, v.freshHistory = record.Stored{}, false, 0
 	v.now = mark{site: op.Site, time: w.time, done: tick{int32(w.id), w.time}, lanes: op.Lanes, warp: uint16(w.id), kind: kind}
 	return v
 }
@@ -58,7 +60,7 @@ func kindOf(r *record.GlobalAccess) globalKind {
 }
 
 func (k *Checker) globalAccess(r *record.GlobalAccess) {
-	if r.Kind == record.GlobalPrefetch {
+	if r.Kind == record.GlobalPrefetch || !ChecksGlobal {
 		return
 	}
 	w, op := k.warp(&r.Origin), opOf(&r.Op)
@@ -148,15 +150,25 @@ func followers(r *record.GlobalAccess, lane int, lanes smem.Lanes) int {
 	return most
 }
 
-// touchRange makes a mark in each line of some consecutive bytes.
-func (v *globalVisit) touchRange(address uint64, count int, stored record.Stored) {
-	for done := 0; done < count; {
-		n := min(count-done, lineBytes-int((address+uint64(done))%lineBytes))
-		if stored.Data != nil {
+// touchRange makes a mark in each line of some consecutive bytes. Stored is nil unless they are written with known values.
+func (v *globalVisit) touchRange(address uint64, count int, stored *record.Stored) {
+	for done, n := 0, 0; done < count; done += n {
+		at := address + uint64(done)
+		n = min(count-done, lineBytes-int(at%lineBytes))
+		// Most of what copies move is whole lines that nothing has touched, and these all get one history.
+		l := v.shadow.line(at)
+		fresh := n == lineBytes && l.state == 0 && (stored == nil || !bytes.Equal(stored.Data[done:][:n], stored.Before[done:][:n]))
+		if fresh && v.freshHistory != 0 {
+			l.set(v.freshHistory, v.warp.cluster.serial)
+			continue
+		}
+		if stored != nil {
 			v.stored = record.Stored{Data: stored.Data[done:][:n], Before: stored.Before[done:][:n]}
 		}
-		v.touch(address+uint64(done), n)
-		done += n
+		v.touch(at, n)
+		if fresh {
+			v.freshHistory = l.history()
+		}
 	}
 }
 

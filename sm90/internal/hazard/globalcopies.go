@@ -149,7 +149,12 @@ func (w *Warp) issueBulk(r *record.Bulk) {
 		v.now.done = c.endOfLoad(r.Receivers)
 		for _, run := range r.Runs {
 			if run.Kind == tma.Inside {
-				v.touchRange(run.Global, int(run.Bytes), record.Stored{})
+				v.shadow.fetch(run.Global)
+			}
+		}
+		for _, run := range r.Runs {
+			if run.Kind == tma.Inside {
+				v.touchRange(run.Global, int(run.Bytes), nil)
 			}
 		}
 		v.finish()
@@ -190,7 +195,12 @@ func (c *Cluster) endOfLoad(receivers []record.Receiver) tick {
 }
 
 func (c *globalCopies) store(number int64) int {
-	return slices.IndexFunc(c.stores, func(s pendingStore) bool { return s.number == number })
+	for i := range c.stores {
+		if c.stores[i].number == number {
+			return i
+		}
+	}
+	return -1
 }
 
 // landBulk checks some bytes of a bulk store.
@@ -198,10 +208,15 @@ func (w *Warp) landBulk(r *record.BulkWrite) {
 	s := &w.copies.stores[w.copies.store(r.Number)]
 	v := w.beginGlobal(Op{Lanes: s.mark.lanes}, s.mark.kind)
 	v.now, v.clock = s.mark, s.knew
-	if s.mark.kind == tmaReduce {
-		v.touchRange(r.Address, len(r.Data), record.Stored{})
-	} else {
-		v.touchRange(r.Address, len(r.Data), r.Stored)
+	for i := range r.Runs {
+		v.shadow.fetch(r.Runs[i].Address)
+	}
+	for i := range r.Runs {
+		if run := &r.Runs[i]; s.mark.kind == tmaReduce {
+			v.touchRange(run.Address, len(run.Data), nil)
+		} else {
+			v.touchRange(run.Address, len(run.Data), &run.Stored)
+		}
 	}
 	v.finish()
 }

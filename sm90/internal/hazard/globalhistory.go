@@ -12,7 +12,7 @@ const (
 	// keptRepeats bounds a line's reads of bytes that it has a read of already, and its writes likewise.
 	keptRepeats = 64
 	// A line that has had to lose a mark is thinned again only once in so many tries.
-	thinEvery = 16
+	thinEvery = 256
 )
 
 // enter adds the current mark to a line's history, in place of those that it stands for.

@@ -1,6 +1,10 @@
 package hazard
 
-import "iter"
+import (
+	"iter"
+
+	"github.com/hopsim/hopsim/internal/hostcache"
+)
 
 // globalShadow has the history of each line of global memory that a launch has touched, in eight bytes a line.
 //
@@ -28,7 +32,7 @@ const (
 
 type region struct {
 	number uint64
-	pages  [regionPages]*[pageLines]globalLine
+	pages  [regionPages][]globalLine
 }
 
 // history names a list of marks. Zero is the empty one.
@@ -94,10 +98,13 @@ func (s *globalShadow) line(address uint64) *globalLine {
 	}
 	page := &r.pages[address/lineBytes/pageLines%regionPages]
 	if *page == nil {
-		*page = new([pageLines]globalLine)
+		*page = make([]globalLine, pageLines)
 	}
 	return &(*page)[address/lineBytes%pageLines]
 }
+
+// fetch starts to bring a line's state into the host's cache. The rows of a box lie far apart, and each is a miss.
+func (s *globalShadow) fetch(address uint64) { hostcache.Fetch(s.line(address)) }
 
 func (s *globalShadow) head(l *globalLine) *historyEntry { return &s.entries[l.history()] }
 
@@ -173,7 +180,7 @@ func (s *globalShadow) rehash(slots int) {
 func (s *globalShadow) lines(yield func(*globalLine) bool) {
 	for _, r := range s.regions {
 		for _, page := range r.pages {
-			for i := 0; page != nil && i < pageLines; i++ {
+			for i := range page {
 				if !yield(&page[i]) {
 					return
 				}

@@ -280,7 +280,7 @@ func (p *gridProgram) landAll() {
 		}
 		p.op(f.at, 1, "the store of", e.site, "lands; same", e.repeats)
 		p.admit([]*gridEvent{e}, f.knew, true)
-		p.Consume(&record.BulkWrite{Origin: f.at.Origin, Number: f.number, Address: e.first, Stored: record.Stored{Data: e.value, Before: there}})
+		p.Consume(&record.BulkWrite{Origin: f.at.Origin, Number: f.number, Runs: []record.WrittenRun{{Address: e.first, Stored: record.Stored{Data: e.value, Before: there}}}})
 		p.Consume(&record.BulkEnd{Origin: f.at.Origin, Number: f.number})
 		copy(there, e.value)
 		landed := p.add(e)

@@ -20,7 +20,7 @@ type mapAcquire struct {
 // writeMap is tensormap.replace or tensormap.cp_fenceproxy, which count as weak writes of the whole map.
 func (w *Warp) writeMap(op Op, address uint64) {
 	v := w.beginGlobal(op, threadStore)
-	v.touchRange(address, record.TensorMapBytes, record.Stored{})
+	v.touchRange(address, record.TensorMapBytes, nil)
 	v.finish()
 }
 
@@ -78,6 +78,6 @@ func (w *Warp) readMap(op Op, address uint64, done, groupRead tick) {
 		_, released := v.mapWrites(address, a.knew)
 		return released
 	})
-	v.touchRange(address, record.TensorMapBytes, record.Stored{})
+	v.touchRange(address, record.TensorMapBytes, nil)
 	v.finish()
 }

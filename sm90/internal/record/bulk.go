@@ -90,10 +90,16 @@ type Piece struct {
 	Lines []Line
 }
 
-// BulkWrite is some consecutive bytes of a bulk store about to land in global memory. It is emitted only if hazards are checked.
+// BulkWrite is some bytes of a bulk store about to land in global memory. It is emitted only if hazards are checked.
 type BulkWrite struct {
 	Origin
-	Number  int64
+	Number int64
+	// Runs do not overlap.
+	Runs []WrittenRun
+}
+
+// WrittenRun is consecutive bytes of a BulkWrite.
+type WrittenRun struct {
 	Address uint64
 	Stored
 }
