@@ -169,6 +169,7 @@ func (c *cta) endWarp(w *Warp) {
 	}
 	for i := range c.warpgroups {
 		c.warpgroups[i].reportSkippedChanges()
+		c.warpgroups[i].reportSkippedGroupOps()
 	}
 	m, sm := w.m, c.sm
 	freeAt := m.chip.EndCTA(c.endAt)

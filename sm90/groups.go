@@ -58,6 +58,7 @@ func (w *Warp) Commit(op Op, kind Group) {
 	}
 	w.emit(&record.Commit{Op: w.recordOf(op), Group: record.Group(kind)})
 	if kind == WgmmaGroup {
+		w.cta.warpgroupOf(w).countGroupOp(w, op.Site, "wgmma.commit_group")
 		w.clock.CommitWgmma()
 		return
 	}
@@ -74,6 +75,7 @@ func (w *Warp) WaitGroup(op Op, kind Group, keep int, readOnly bool) {
 	}
 	r := record.WaitGroup{Op: w.recordOf(op), Group: record.Group(kind), Keep: keep, ReadOnly: readOnly}
 	if kind == WgmmaGroup {
+		w.cta.warpgroupOf(w).countGroupOp(w, op.Site, "wgmma.wait_group")
 		r.Since, r.Until = w.clock.Now, w.clock.TakeWgmmaGroups(keep)
 		w.emit(&r)
 		w.noteSync()

@@ -35,6 +35,7 @@ type warpgroup struct {
 	operands [2]tensor.Operand
 	// registerChanges has each setmaxnreg that only some of the warps have executed so far, oldest first.
 	registerChanges []registerChange
+	groupSites      []groupSite
 }
 
 func (c *cta) warpgroupOf(w *Warp) *warpgroup {

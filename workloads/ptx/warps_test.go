@@ -117,6 +117,8 @@ func TestAlignedInstructions(t *testing.T) {
 		firstWarp  = "setp.lt.u32 %p, %t, 32;"
 		firstGroup = "setp.lt.u32 %p, %t, 128;"
 		shrink     = "setmaxnreg.dec.sync.aligned.u32 "
+		commit     = "wgmma.commit_group.sync.aligned;"
+		wait       = "wgmma.wait_group.sync.aligned 0;"
 		cluster    = "barrier.cluster.arrive.aligned; barrier.cluster.wait.aligned;"
 	)
 	checkSnippets(t, map[string]snippet{
@@ -133,6 +135,10 @@ func TestAlignedInstructions(t *testing.T) {
 		"stmatrix before a barrier":        {body: either(stmatrix, "") + "bar.sync 0;", want: "error warp-sync lanes 16-31 wait at bar.sync"},
 		"an mma on each side":              {body: either(mma, mma), want: "error warp-sync mma.sync"},
 		"movmatrix in half a warp":         {body: either("movmatrix.sync.aligned.m8n8.trans.b16 %r0, %t;", "") + "bar.sync 0;", want: "error warp-sync movmatrix"},
+		"a warpgroup's commit and wait":    {body: firstGroup + "@%p " + commit + "@%p " + wait, threads: 256},
+		"one commit at two instructions":   {body: firstWarp + "@%p " + commit + "@!%p " + commit, threads: 128},
+		"a commit in one warp":             {body: firstWarp + "@%p " + commit + wait, threads: 128, want: "warning warp-sync commit_group, but warp 1"},
+		"a wait that one warp skips":       {body: firstWarp + commit + "@!%p " + wait + wait, threads: 128, want: "warning warp-sync wait_group, but warp 0"},
 		"setmaxnreg in a warpgroup":        {body: firstGroup + "@%p " + shrink + "40;", threads: 256},
 		"one count at two instructions":    {body: firstWarp + "@%p " + shrink + "40; @!%p " + shrink + "40;" + "bar.sync 0;" + shrink + "24;", threads: 128},
 		"setmaxnreg in one warp":           {body: firstWarp + "@%p " + shrink + "40;", threads: 128, want: "error warp-sync warp 1 of its warpgroup exits"},
