@@ -1,19 +1,22 @@
 package hazard
 
 import (
+	"iter"
 	"slices"
 
 	"github.com/hopsim/hopsim/smem"
 )
 
-// fences is what a warp's memory fences release and acquire.
+// fences is what the memory fences of some lanes release and acquire. Lanes that execute one fence or one access to
+// flags together count as one thread in it, as they are one instruction on the chip.
 type fences struct {
-	// last is its last fence, and lastWide its last one of GPU scope. A relaxed write releases what they knew.
+	lanes smem.Lanes
+	// last is their last fence, and lastWide their last one of GPU scope. A relaxed write releases what they knew.
 	last, lastWide fence
 	// seen is what relaxed reads have met within the cluster, and seenWide beyond it. The next fence whose scope is
 	// wide enough acquires it.
 	seen, seenWide clock
-	// A release on a flag also serves as a fence for the warp's later writes of that flag, and an acquire for its earlier
+	// A release on a flag also serves as a fence for their later writes of that flag, and an acquire for their earlier
 	// reads. Sent has those releases, and met what those reads have met.
 	sent, met recentFlags
 }
@@ -38,10 +41,9 @@ func (r *recentFlags) add(o flagOrder) {
 	*r = append(*r, o)
 }
 
-// fence is what some lanes knew at a fence.
+// fence is what some lanes knew at a fence. Its clock is nil if there has been none.
 type fence struct {
 	clock *clock
-	lanes smem.Lanes
 	releasePoint
 }
 
@@ -55,6 +57,49 @@ func (f *fences) reset() {
 	f.last, f.lastWide, f.sent, f.met = fence{}, fence{}, f.sent[:0], f.met[:0]
 	f.seen.reset()
 	f.seenWide.reset()
+}
+
+// addFences gives some lanes fences that know nothing. It reuses the storage of earlier clusters.
+func (w *Warp) addFences(lanes smem.Lanes) *fences {
+	n := len(w.fences)
+	w.fences = slices.Grow(w.fences, 1)[:n+1]
+	if w.fences[n] == nil {
+		w.fences[n] = new(fences)
+	}
+	f := w.fences[n]
+	f.reset()
+	f.lanes = lanes
+	return f
+}
+
+// fencesOf gives the fences that any of some lanes has.
+func (w *Warp) fencesOf(lanes smem.Lanes) iter.Seq[*fences] {
+	return func(yield func(*fences) bool) {
+		for _, f := range w.fences {
+			if f.lanes&lanes != 0 && !yield(f) {
+				return
+			}
+		}
+	}
+}
+
+// ownFences is fencesOf, after making sure that no other lane has the same ones.
+func (w *Warp) ownFences(lanes smem.Lanes) iter.Seq[*fences] {
+	w.splitFences(lanes)
+	return w.fencesOf(lanes)
+}
+
+func (w *Warp) splitFences(lanes smem.Lanes) {
+	for f := range w.fencesOf(lanes) {
+		if f.lanes&w.live&^lanes == 0 {
+			continue
+		}
+		own := w.addFences(f.lanes & lanes)
+		f.lanes &^= lanes
+		own.last, own.lastWide, own.sent, own.met = f.last, f.lastWide, append(own.sent, f.sent...), append(own.met, f.met...)
+		own.seen.join(&f.seen)
+		own.seenWide.join(&f.seenWide)
+	}
 }
 
 // promote copies all that some lanes know and have done into another layer.
@@ -97,9 +142,11 @@ func (w *Warp) flush(op Op) {
 
 // acquireSeen acquires what relaxed reads have met, as far as an operation's scope goes.
 func (w *Warp) acquireSeen(op Op) {
-	w.acquire(op, &w.fences.seen)
-	if op.BeyondCluster {
-		w.acquire(op, &w.fences.seenWide)
+	for f := range w.fencesOf(op.Lanes) {
+		w.acquire(op, &f.seen)
+		if op.BeyondCluster {
+			w.acquire(op, &f.seenWide)
+		}
 	}
 }
 
@@ -111,23 +158,17 @@ func (w *Warp) MemoryFence(op Op) {
 	if !op.Release {
 		return
 	}
-	point := releasePoint{op, w.time}
-	w.flush(op)
 	var g gathering
+	now := fence{&g.clock, releasePoint{op, w.time}}
+	w.flush(op)
 	w.release(op, &g)
 	g.frozen = true
-	w.fences.last.moveTo(w, point, &g.clock)
-	if op.BeyondCluster {
-		w.fences.lastWide.moveTo(w, point, &g.clock)
+	for f := range w.ownFences(op.Lanes) {
+		f.last = now
+		if op.BeyondCluster {
+			f.lastWide = now
+		}
 	}
-}
-
-func (f *fence) moveTo(w *Warp, point releasePoint, knows *clock) {
-	if f.lanes&w.live&^point.op.Lanes != 0 {
-		// Other lanes still rely on their own fence.
-		knows = joinedClocks(knows, f.clock)
-	}
-	*f = fence{knows, f.lanes | point.op.Lanes, point}
 }
 
 func joinedClocks(a, b *clock) *clock {

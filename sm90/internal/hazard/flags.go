@@ -161,16 +161,27 @@ func (w *Warp) signal(op Op, flags []flagBytes) {
 		wide = w.wideOffer(op, &near.clock)
 	}
 	c.offer(flags, &near.clock, wide)
-	for _, earlier := range w.fences.sent {
-		for _, f := range flags {
-			if both := f.common(earlier.flagBytes); !both.bytes.empty() && !(op.Release && op.BeyondCluster) {
-				c.offer([]flagBytes{both}, earlier.near, earlier.wide)
-			}
+	if !op.Release || !op.BeyondCluster {
+		for own := range w.fencesOf(op.Lanes) {
+			c.offerAgain(flags, own.sent)
 		}
 	}
 	if op.Release {
+		for own := range w.ownFences(op.Lanes) {
+			for _, f := range flags {
+				own.sent.add(flagOrder{f, &near.clock, wide})
+			}
+		}
+	}
+}
+
+// offerAgain repeats the earlier releases on any of some flags.
+func (c *Cluster) offerAgain(flags []flagBytes, sent recentFlags) {
+	for _, earlier := range sent {
 		for _, f := range flags {
-			w.fences.sent.add(flagOrder{f, &near.clock, wide})
+			if both := f.common(earlier.flagBytes); !both.bytes.empty() {
+				c.offer([]flagBytes{both}, earlier.near, earlier.wide)
+			}
 		}
 	}
 }
@@ -200,8 +211,10 @@ func (w *Warp) wideOffer(op Op, near *clock) *gridClock {
 	wide := &w.cluster.grid.scratch
 	wide.reset()
 	wide.joinExecuted(near)
-	if f := &w.fences.lastWide; f.lanes&op.Lanes != 0 {
-		wide.join(f.clock)
+	for f := range w.fencesOf(op.Lanes) {
+		if f.lastWide.clock != nil {
+			wide.join(f.lastWide.clock)
+		}
 	}
 	return w.cluster.exported(wide)
 }
@@ -224,13 +237,17 @@ func (w *Warp) observe(op Op, flags []flagBytes) {
 		}
 		take(o)
 		if !op.Acquire || o.wide != nil && !op.BeyondCluster {
-			w.fences.met.add(o)
+			for own := range w.ownFences(op.Lanes) {
+				own.met.add(o)
+			}
 		}
 	}
 	for _, f := range flags {
-		for _, earlier := range w.fences.met {
-			if op.Acquire && !f.common(earlier.flagBytes).bytes.empty() {
-				take(earlier)
+		for own := range w.fencesOf(op.Lanes) {
+			for _, earlier := range own.met {
+				if op.Acquire && !f.common(earlier.flagBytes).bytes.empty() {
+					take(earlier)
+				}
 			}
 		}
 		if line := c.grid.flags[f.flagKey]; line != nil {
@@ -251,7 +268,9 @@ func (w *Warp) observe(op Op, flags []flagBytes) {
 		w.acquire(op, met)
 		return
 	}
-	w.fences.seenWide.join(met)
+	for own := range w.ownFences(op.Lanes) {
+		own.seenWide.join(met)
+	}
 	w.edit(op.Lanes, func(c *clock, _ smem.Lanes) { c.joinExecuted(met) })
 }
 

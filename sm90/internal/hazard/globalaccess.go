@@ -119,7 +119,7 @@ func (v *globalVisit) touchLanes(r *record.GlobalAccess, lanes smem.Lanes) {
 
 // alongside adds the next lanes to the mark for as long as they do just what its lane does. It reports whether none does.
 func (v *globalVisit) alongside(r *record.GlobalAccess, lane int, others smem.Lanes) (alone bool) {
-	m, address, width := &v.now, r.Addresses.At(lane), r.WidthBytes
+	m, address := &v.now, r.Addresses.At(lane)
 	if m.kind == threadLoad && r.Addresses.PerLane == nil && r.Addresses.Stride == 0 {
 		m.lanes |= others
 		return false
@@ -127,12 +127,22 @@ func (v *globalVisit) alongside(r *record.GlobalAccess, lane int, others smem.La
 	// Each lane of an atom reads what the one before it left, so they are not alike.
 	for ; others != 0 && m.kind != threadAtom && r.Sizes == nil; others &= others - 1 {
 		l := others.First()
-		if r.Addresses.At(l) != address || m.kind.writes() && !bytes.Equal(r.Stored.Data[l*width:][:width], r.Stored.Data[lane*width:][:width]) {
+		if r.Addresses.At(l) != address || m.kind.writes() && !writeAlike(r, lane, l) {
 			break
 		}
 		m.lanes |= 1 << l
 	}
 	return m.lanes == 1<<lane
+}
+
+// writeAlike reports whether two lanes store the same value or, in a reduction, both change memory or both leave it.
+func writeAlike(r *record.GlobalAccess, a, b int) bool {
+	of := func(data []byte, lane int) []byte { return data[lane*r.WidthBytes:][:r.WidthBytes] }
+	now, before := r.Stored.Data, r.Stored.Before
+	if r.Kind == record.GlobalAtomic {
+		return bytes.Equal(of(now, a), of(before, a)) == bytes.Equal(of(now, b), of(before, b))
+	}
+	return bytes.Equal(of(now, a), of(now, b))
 }
 
 // followers counts the lanes from one on whose bytes follow each other within a line.

@@ -41,18 +41,16 @@ func (v *globalVisit) noteFlagRead(address uint64) {
 
 // noteFlagWrite remembers how a strong write was released.
 func (w *Warp) noteFlagWrite(op Op) {
-	g, f := w.cluster.grid, &w.fences
+	g := w.cluster.grid
 	w.cluster.flagWrites++
 	for len(g.releases) <= int(op.Site) {
 		g.releases = append(g.releases, releasePoint{})
 	}
-	switch point := &g.releases[op.Site]; {
-	case op.Release:
-		*point = releasePoint{op, w.time}
-	case f.last.lanes&op.Lanes != 0:
-		*point = f.last.releasePoint
-	default:
-		*point = releasePoint{}
+	g.releases[op.Site] = releasePoint{op, w.time}
+	if !op.Release {
+		for f := range w.fencesOf(op.Lanes & -op.Lanes) {
+			g.releases[op.Site] = f.last.releasePoint
+		}
 	}
 }
 
@@ -174,10 +172,12 @@ func (v *globalVisit) ctaKnows(old *actor) bool {
 func (v *globalVisit) lacksOnlyAcquire(old *actor) bool {
 	warps := v.warp.cluster.warpsOf(v.warp.rank)
 	for i := range warps {
-		for _, seen := range [...]*clock{&warps[i].fences.seen, &warps[i].fences.seenWide} {
-			other := globalVisit{grid: v.grid, warp: &warps[i], clock: seen}
-			if other.unknown(&old.mark, old.cluster, ordered) != old.bytes() {
-				return true
+		for _, f := range warps[i].fences {
+			for _, seen := range [...]*clock{&f.seen, &f.seenWide} {
+				other := globalVisit{grid: v.grid, warp: &warps[i], clock: seen}
+				if other.unknown(&old.mark, old.cluster, ordered) != old.bytes() {
+					return true
+				}
 			}
 		}
 	}

@@ -35,10 +35,7 @@ func (v *globalVisit) enter(l *globalLine) {
 		}
 		// With marks from two clusters, a line still shows any write that follows no other cluster.
 		if !essential && v.full(l) && (s.head(l).mixed || l.cluster == serial) {
-			l.lose(m.class())
-			if m.excuses() {
-				l.lose(excusing)
-			}
+			l.lose(m.class() | m.excuse())
 			return
 		}
 	}
@@ -97,13 +94,13 @@ func (v *globalVisit) thin(l *globalLine) {
 			dropped = true
 			if chained {
 				unobserved = unobserved.or(bytes)
-			} else if e.excuses() && !v.now.hides() {
-				l.lose(excusing)
+			} else if !v.now.hides() {
+				l.lose(e.excuse())
 			}
 		default:
 			v.kept = append(v.kept, actor{e.mark, cluster})
 			if e.is(strong) && e.kind.writes() && unobserved.meets(bytes) {
-				l.lose(excusing)
+				l.lose(observing)
 			}
 		}
 		if e.hides() {

@@ -17,6 +17,8 @@ type excuses struct {
 	changed byteSet
 	// ownLanes is the lanes of the current warp that have made such reads or writes.
 	ownLanes smem.Lanes
+	// lost has the classes of marks that the line no longer has, and which may have given more excuses.
+	lost class
 }
 
 // check judges the current mark against the history of its line.
@@ -24,7 +26,7 @@ func (v *globalVisit) check(l *globalLine) {
 	m, head := &v.now, v.shadow.head(l)
 	rivals, writes := m.class().rivals(), m.kind.writes()
 	if l.lost()&rivals != 0 {
-		v.log.notChecked.Add("races with some of the accesses to global memory, which were too many to keep")
+		v.giveUp()
 	}
 	v.metStrongWrite = v.metStrongWrite || head.forms != 0 || l.lost()&strongWrite != 0
 	if writes && (head.classes&weakRead != 0 || head.anyCached) {
@@ -33,7 +35,7 @@ func (v *globalVisit) check(l *globalLine) {
 	if head.forms&^m.form() != 0 && v.log.looksForStrict() {
 		rivals = anyClass
 	}
-	var excused excuses
+	excused := excuses{lost: l.lost()}
 	open := m.bytes()
 	for e, cluster := range v.shadow.marks(l) {
 		if e.classes&rivals == 0 || !open.meets(e.written) && !(writes && open.meets(e.read)) {
@@ -43,9 +45,6 @@ func (v *globalVisit) check(l *globalLine) {
 		if bytes.empty() {
 			continue
 		}
-		if l.lost()&excusing != 0 {
-			excused.observed, excused.equal = wholeLine, wholeLine
-		}
 		if writes || e.kind.writes() {
 			v.judge(&e.mark, cluster, bytes, excused)
 		}
@@ -54,6 +53,11 @@ func (v *globalVisit) check(l *globalLine) {
 			open = open.without(bytes)
 		}
 	}
+}
+
+// giveUp notes that a mark which the shadow has lost could have changed the verdict.
+func (v *globalVisit) giveUp() {
+	v.log.notChecked.Add("races with some of the accesses to global memory, which were too many to keep")
 }
 
 // pass updates the excuses on the way from one mark to those before it.
@@ -103,6 +107,10 @@ func (v *globalVisit) judge(old *mark, cluster uint32, bytes byteSet, excused ex
 	}
 	if old.is(strong) && old.kind.writes() && !m.is(nonCoherent) {
 		unordered = unordered.without(excused.observed)
+		if excused.lost&observing != 0 && !unordered.empty() {
+			unordered = byteSet{}
+			v.giveUp()
+		}
 	}
 	switch {
 	case unordered.empty():
@@ -191,6 +199,9 @@ func (v *globalVisit) harmless(old *mark, cluster uint32, excused excuses) byteS
 		return wholeLine
 	case !m.kind.writes() && old.kind.atomic():
 		return byteSet{}
+	case !m.kind.writes() && excused.lost&repeating != 0:
+		v.giveUp()
+		return wholeLine
 	case !m.kind.writes():
 		// It is enough to follow one of the threads that wrote the same value.
 		return excused.equal.or(v.followsAnyLane(old, cluster))

@@ -46,7 +46,7 @@ type globalLine struct {
 	state uint32
 }
 
-const lostBits = 5
+const lostBits = 6
 
 func (l *globalLine) history() history { return history(l.state >> lostBits) }
 func (l *globalLine) lost() class      { return class(l.state % (1 << lostBits)) }

@@ -384,7 +384,7 @@ func TestGridCheckerAgreesWithTheWholeGraph(t *testing.T) {
 	for _, tame := range []bool{true, false} {
 		t.Run(fmt.Sprint("tame=", tame), func(t *testing.T) {
 			t.Parallel()
-			var due, missed [fails + 1]int
+			var due, missed, silent [fails + 1]int
 			handedOver, problems := 0, map[globalProblem]int{}
 			for seed := range uint64(*gridPrograms) {
 				p := newGridProgram(seed, tame)
@@ -398,16 +398,20 @@ func TestGridCheckerAgreesWithTheWholeGraph(t *testing.T) {
 				}
 				for _, l := range misses {
 					missed[l]++
+					if len(p.NotChecked()) == 0 {
+						silent[l]++
+					}
 				}
 				for _, f := range p.grid.found.found {
 					problems[f.problem]++
 				}
 				handedOver += p.handedOver
 			}
-			t.Logf("strict faults, warnings and errors due: %v, of which missed: %v", due[1:], missed[1:])
+			t.Logf("strict faults, warnings and errors due: %v, of which missed: %v, and not named as unchecked: %v", due[1:], missed[1:], silent[1:])
 			t.Logf("%d accesses in order after another cluster's; pairs by problem: %v", handedOver, problems)
 			assert.Greater(t, min(due[fails], due[strictOnly], handedOver), *gridPrograms/3)
 			assert.LessOrEqual(t, missed[fails], due[fails]/10)
+			assert.LessOrEqual(t, silent[fails], due[fails]/20)
 		})
 	}
 }

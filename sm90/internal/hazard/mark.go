@@ -92,7 +92,18 @@ func (m *mark) hides() bool { return m.kind.writes() && !m.is(strong|unchanged) 
 func (m *mark) observes() bool { return m.kind == threadAtom || m.kind == threadLoad && m.is(strong) }
 
 // excuses reports whether following a mark makes some earlier writes harmless.
-func (m *mark) excuses() bool { return m.observes() || !m.kind.atomic() && m.is(unchanged) }
+func (m *mark) excuses() bool { return m.excuse() != 0 }
+
+// excuse gives the way in which it does so, or 0.
+func (m *mark) excuse() class {
+	switch {
+	case m.observes():
+		return observing
+	case !m.kind.atomic() && m.is(unchanged):
+		return repeating
+	}
+	return 0
+}
 
 func (m *mark) throughL1() bool {
 	return (m.kind == threadLoad || m.kind == cpAsyncRead) && !m.is(strong|bypassesL1)
@@ -131,8 +142,10 @@ const (
 	weakWrite
 	strongWrite
 	anyClass = weakRead | strongRead | weakWrite | strongWrite
-	// excusing stands for the marks that excuse others, among those that a line has lost.
-	excusing class = 1 << 4
+	// Among the marks that a line has lost, these stand for those that excuse others: reads that have observed a
+	// strong write, and writes that have changed nothing.
+	observing class = 1 << 4
+	repeating class = 1 << 5
 )
 
 func (m *mark) class() class {

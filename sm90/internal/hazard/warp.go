@@ -19,7 +19,8 @@ type Warp struct {
 	// spare has clocks to reuse.
 	spare []*clock
 
-	fences fences
+	// fences divides the lanes by the fences and flags that they have met.
+	fences []*fences
 	copies globalCopies
 
 	groups [Groups][]grouped
@@ -46,7 +47,8 @@ func (w *Warp) begin(live smem.Lanes) {
 	w.waited = phase{}
 	w.warpgroup, w.wgmmaGroups = nil, w.wgmmaGroups[:0]
 	w.lastLoad = nil
-	w.fences.reset()
+	w.fences = w.fences[:0]
+	w.addFences(smem.AllLanes)
 	w.copies.reset()
 	for g := range w.groups {
 		w.groups[g] = w.groups[g][:0]
@@ -136,8 +138,10 @@ func (w *Warp) release(op Op, to *gathering) {
 		to.of[ordered].add(w.id, now)
 	} else {
 		to.of[executed].add(w.id, now)
-		if f := &w.fences.last; op.Strong && f.lanes&op.Lanes != 0 {
-			to.take(f.clock)
+		for f := range w.fencesOf(op.Lanes) {
+			if op.Strong && f.last.clock != nil {
+				to.take(f.last.clock)
+			}
 		}
 	}
 	if beyond {
@@ -153,7 +157,9 @@ func (w *Warp) acquire(op Op, from *clock) {
 		w.edit(op.Lanes, func(c *clock, _ smem.Lanes) { c.join(from) })
 		return
 	}
-	w.fences.seen.join(from)
+	for f := range w.ownFences(op.Lanes) {
+		f.seen.join(from)
+	}
 	w.edit(op.Lanes, func(c *clock, _ smem.Lanes) { c.joinExecuted(from) })
 }
 
