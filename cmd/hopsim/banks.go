@@ -45,7 +45,7 @@ Examples:
 			flags.StringVar(&f.dtype, "dtype", "f32", "the `TYPE` of the elements that an index counts, unless declared (f32)")
 			flags.IntVar(&o.Use.WidthBytes, "width", 0, "the `BYTES` that each lane moves (the size of the type)")
 			flags.StringVar(&o.Use.Op, "op", "", "`OP` is load (default), store, atomic, ldmatrix or stmatrix, with .x1 or .x2 if not .x4")
-			flags.StringArrayVarP(&o.Defines, "define", "D", nil, "or -D: a `MACRO` as NAME=VALUE; repeatable")
+			flags.StringArrayVarP(&o.Defines, "define", "D", nil, "a `MACRO` as NAME=VALUE; repeatable")
 			flags.StringVar(&f.block, "block", "", "the block's shape, `X,Y,Z` (one warp)")
 			flags.StringVar(&f.grid, "grid", "", "the grid's shape, `X,Y,Z` (one block)")
 			flags.StringArrayVar(&f.loops, "loop", nil, "a `LOOP` around the text, as NAME=START:END:STEP, without END; repeatable")

@@ -102,7 +102,7 @@ func flagTable(flags *pflag.FlagSet) string {
 		}
 		name := "--" + f.Name
 		if f.Shorthand != "" && operand != "" {
-			name = "-" + f.Shorthand
+			name = "-" + f.Shorthand + ", " + name
 		}
 		fmt.Fprintf(&b, "  %-24s%s\n", name+" "+operand, usage)
 	})

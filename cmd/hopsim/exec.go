@@ -41,7 +41,7 @@ Examples:
   hopsim exec pytest -x`,
 		define: func(flags *pflag.FlagSet) action {
 			var f execFlags
-			flags.StringArrayVarP(&f.defines, "define", "D", nil, "define the macro `NAME[=VALUE]` when compiling a .cu; repeatable")
+			flags.StringArrayVarP(&f.defines, "define", "D", nil, "a `MACRO` as NAME or NAME=VALUE, for compiling a .cu; repeatable")
 			flags.StringArrayVarP(&f.includes, "include", "I", nil, "search `DIR` for headers when compiling a .cu; repeatable")
 			flags.StringArrayVar(&f.nvcc, "nvcc", nil, "give nvcc more `FLAGS` or source files, in one quoted argument")
 			flags.StringVar(&f.options.GPU, "gpu", "h100-sxm", "the `PRESET` that the program sees, by name or file; h100-sxm by default")

@@ -40,7 +40,7 @@ Examples:
 			flags.StringVar(&f.dtype, "dtype", "", "the `TYPE` of the elements, if the layout names none")
 			flags.StringVar(&f.unit, "unit", "", unitUsage)
 			flags.StringVar(&f.at, "at", "", "look up `COORD`: an integer for each mode, or one 1-D index")
-			flags.StringArrayVarP(&f.defines, "define", "D", nil, "or -D: a `NAME=N` for a name in the layout; repeatable")
+			flags.StringArrayVarP(&f.defines, "define", "D", nil, "a `NAME=N` for a name in the layout; repeatable")
 			flags.BoolVar(&f.json, "json", false, "print JSON")
 			return func(_ context.Context, a *app, args []string) error { return f.run(a, args) }
 		},
