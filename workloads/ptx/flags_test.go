@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/hopsim/hopsim/sm90"
 )
@@ -36,4 +37,24 @@ func TestACrowdedFlagHidesNothingInSilence(t *testing.T) {
 	inOrder := snippet{body: tickets + "@%q st.global.b32 [%d0], 0;", threads: 256}.run(t, sm90.Options{Strict: true})
 	assert.Empty(t, inOrder.Findings)
 	assert.Empty(t, inOrder.NotChecked)
+}
+
+func TestReadingBackATMAStore(t *testing.T) {
+	store := func(wait string) string {
+		return firstLine + "st.shared.b32 [%s], %t; fence.proxy.async; bar.sync 0; setp.eq.u32 %p, %t, 0;" +
+			"@%p cp.async.bulk.global.shared::cta.bulk_group [%d0], [s], 128; cp.async.bulk.commit_group;" + wait +
+			"bar.sync 0; ld.global.b32 %r0, [%out]; st.shared.b32 [%s+1024], %r0;"
+	}
+	const waitRead = "cp.async.bulk.wait_group.read 0;"
+	fenced := snippet{body: store(waitRead + "fence.sc.gpu;")}
+	checkSnippets(t, map[string]snippet{
+		"a full wait":               {body: store("cp.async.bulk.wait_group 0;")},
+		"a wait for its read":       {body: store(waitRead), want: "error race"},
+		"that and a fence":          fenced,
+		"that and a CTA's fence":    {body: store(waitRead + "fence.sc.cta;"), want: "error race"},
+		"the fence before the wait": {body: store("fence.sc.gpu;" + waitRead), want: "error race"},
+	})
+	found := fenced.run(t, sm90.Options{Strict: true}).Findings
+	require.Len(t, found, 1)
+	assert.Contains(t, found[0].Fix, "without .read")
 }

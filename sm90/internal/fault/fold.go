@@ -17,6 +17,12 @@ const (
 	ClusterSyncAfterInit = "put a cluster barrier between mbarrier.init and its first use by another CTA"
 )
 
+// The fixes for a race on global memory that a CTA's barrier would order, which may order shared memory too.
+const (
+	SyncAfterWait = "after one thread has waited for the flag or the copy, pass __syncthreads() before the others go on"
+	SyncBetween   = "put __syncthreads() between them, or use atomics on both sides"
+)
+
 // Lines is a set of source lines.
 type Lines map[sim.Frame]bool
 
@@ -44,7 +50,7 @@ func (k lineFacts) takeMistake(list []sim.Finding) (group, rest []sim.Finding) {
 	group, rest = []sim.Finding{list[0]}, list[1:]
 	take := func(belongs func(sim.Finding) bool) {
 		rest = slices.DeleteFunc(rest, func(f sim.Finding) bool {
-			taken := f.Code == group[0].Code && f.Space == group[0].Space && belongs(f)
+			taken := f.Code == group[0].Code && belongs(f)
 			if taken {
 				group = append(group, f)
 			}
@@ -52,7 +58,7 @@ func (k lineFacts) takeMistake(list []sim.Finding) (group, rest []sim.Finding) {
 		})
 	}
 	for i := 0; i < len(group); i++ {
-		take(func(f sim.Finding) bool { return k.sameMistake(f, group[i]) })
+		take(func(f sim.Finding) bool { return f.Space == group[i].Space && k.sameMistake(f, group[i]) })
 		if i == len(group)-1 {
 			take(func(f sim.Finding) bool {
 				return !slices.ContainsFunc(group, func(g sim.Finding) bool { return !k.sameGap(f, g) })
@@ -95,8 +101,7 @@ func (k lineFacts) sameGap(a, b sim.Finding) bool {
 	if a.Code != sim.Race && a.Code != sim.ProxyFence || len(a.Related) == 0 || len(b.Related) == 0 {
 		return false
 	}
-	// In shared memory, any barrier that orders two warps also orders the lanes of one.
-	if a.Fix != b.Fix && (a.Space != sim.SharedSpace || k.asynchronous.meets(a) || k.asynchronous.meets(b)) {
+	if (a.Fix != b.Fix || a.Space != b.Space) && !(k.lacksBarrier(a) && k.lacksBarrier(b)) {
 		return false
 	}
 	x, y := ends(a), ends(b)
@@ -106,6 +111,12 @@ func (k lineFacts) sameGap(a, b sim.Finding) bool {
 	first := max(min(x[0].Line, x[1].Line), min(y[0].Line, y[1].Line))
 	last := min(max(x[0].Line, x[1].Line), max(y[0].Line, y[1].Line))
 	return first < last
+}
+
+// lacksBarrier reports whether a finding is a race that __syncthreads() would order. In shared memory that is any race
+// between threads, since a barrier that orders two warps also orders the lanes of one.
+func (k lineFacts) lacksBarrier(f sim.Finding) bool {
+	return f.Space == sim.SharedSpace && !k.asynchronous.meets(f) || f.Fix == SyncAfterWait || f.Fix == SyncBetween
 }
 
 // ends gives a finding's line and, if it has one, that of the other access.

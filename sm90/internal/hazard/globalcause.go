@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/hopsim/hopsim/sm90/internal/fault"
 	"github.com/hopsim/hopsim/sm90/internal/record"
 )
 
@@ -12,6 +13,8 @@ import (
 const (
 	releaseFix  = "run __threadfence() just before setting the flag, or set it with st.release.gpu"
 	readOnlyFix = "drop __ldg, or const and __restrict__, from the pointer to data that this launch writes"
+	// unorderedCTAsFix is for a race that shows no attempt at order.
+	unorderedCTAsFix = "give each CTA bytes of its own, use atomics on both sides, or hand the bytes over through a flag, a lock or a second launch; if one thread waits for all, put a barrier after it"
 )
 
 // flagRead is a strong read, and the last strong write by another warp that it found, if there was one.
@@ -98,7 +101,7 @@ func (v *globalVisit) missingOrder(c *globalConflict) cause {
 	sameCluster := old.cluster == now.cluster
 	unsharedWait := cause{
 		missing: "a barrier between this access and the thread of its CTA that waits for the other one",
-		fix:     "after one thread has waited for the flag or the copy, pass __syncthreads() before the others go on",
+		fix:     fault.SyncAfterWait,
 	}
 	switch {
 	case now.is(nonCoherent) || old.is(nonCoherent):
@@ -135,13 +138,13 @@ func (v *globalVisit) missingOrder(c *globalConflict) cause {
 	}
 	switch {
 	case v.sameCTA(&old.mark, old.cluster):
-		return cause{missing: "a barrier between the two", fix: "put __syncthreads() between them, or use atomics on both sides"}
+		return cause{missing: "a barrier between the two", fix: fault.SyncBetween}
 	case sameCluster:
 		return cause{missing: "a cluster barrier between the two", fix: "put cluster.sync() between them, or use atomics on both sides"}
 	}
 	return cause{
 		missing: "a release by one CTA and an acquire by the other; CTAs are not ordered by when they run",
-		fix:     "give each CTA bytes of its own, use atomics on both sides, or hand the bytes over through a flag, a lock or a second launch; if one thread waits for all, put a barrier after it",
+		fix:     unorderedCTAsFix,
 	}
 }
 

@@ -162,11 +162,12 @@ func (w *Warp) issueBulk(r *record.Bulk) {
 			w.readMap(op, r.Box.MapAddress, v.now.done, w.copies.bulkRead.issue(c))
 		}
 	case record.BulkStore:
+		hasRead := w.copies.bulkRead.issue(c)
 		if r.Box.Rank > 0 {
-			w.readMap(op, r.Box.MapAddress, w.copies.bulkRead.issue(c), tick{})
+			w.readMap(op, r.Box.MapAddress, hasRead, tick{})
 		}
 		m := w.beginGlobal(op, tmaStore).now
-		m.done = w.copies.bulkWrite.issue(c)
+		m.done, m.groupRead = w.copies.bulkWrite.issue(c), hasRead
 		if r.Reduces {
 			m.kind, m.traits, m.scope, m.elementBytes = tmaReduce, strong, record.GPUScope, uint8(r.ElementBytes)
 		}

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/hopsim/hopsim/sim"
+	"github.com/hopsim/hopsim/sm90/internal/fault"
 )
 
 // globalProblem is a kind of hazard on global memory.
@@ -35,6 +36,8 @@ const (
 	readOnlyBeforeWrite
 	// mapUnderLoad is a write of a map after a wait_group.read, which by the letter does not cover loads.
 	mapUnderLoad
+	// readBack is a CTA's read of what its own TMA store wrote, after only a wait_group.read and a fence of GPU scope.
+	readBack
 )
 
 func (p globalProblem) strict() bool { return p >= copyAfterRead }
@@ -115,9 +118,16 @@ func (v *globalVisit) finish() {
 			// Which of the two came first is luck.
 			key.site, key.other = min(key.site, key.other), max(key.site, key.other)
 		}
-		if v.found.pairs[key] == nil {
-			v.clock = c.clock
+		v.clock = c.clock
+		// A warp that has run ahead of the one that waits for it shows no cause, where a repeat may.
+		const repeatsTried = 32
+		if f := v.found.pairs[key]; f == nil {
 			v.found.add(key, v.describe(c))
+		} else if f.Fix == unorderedCTAsFix && f.Count < repeatsTried {
+			if again := v.describe(c); again.Fix == fault.SyncAfterWait {
+				again.Count = f.Count
+				*f = *again
+			}
 		}
 		v.found.pairs[key].Count++
 	}

@@ -176,10 +176,16 @@ func (v *globalVisit) unorderedProblem(old *mark, cluster uint32) globalProblem 
 	case read.kind.writes() || read.is(nonCoherent):
 	case write.is(selects), write.is(strong) && read.kind == threadLoad && read.is(bypassesL1):
 		return oldOrNew
-	case old.groupRead.time != 0 && v.knows(ordered, cluster, old.groupRead).missing(old.groupRead.time, old.lanes) == 0:
+	case old.kind == mapRead && v.followsGroupRead(old, cluster, ordered):
 		return mapUnderLoad
+	case read.kind == threadLoad && v.sameCTA(old, cluster) && v.followsGroupRead(old, cluster, ordered) && v.followsGroupRead(old, cluster, released):
+		return readBack
 	}
 	return globalRace
+}
+
+func (v *globalVisit) followsGroupRead(old *mark, cluster uint32, l layer) bool {
+	return old.groupRead.time != 0 && v.knows(l, cluster, old.groupRead).missing(old.groupRead.time, old.lanes) == 0
 }
 
 // harmless gives the bytes in which either order of an earlier mark and the current one has the same outcome.

@@ -31,12 +31,13 @@ type gridEvent struct {
 	writes, atomic, strong, selects, nonCoherent, noAllocate, bypassesL1, byTMA, readsMap bool
 	scope                                                                                 record.Scope
 	elementBytes                                                                          int
+	cpAsync                                                                               bool
 	// value is what it writes. It changes nothing if every lane finds that there, and repeats if its own lane does.
 	value                   []byte
 	changesNothing, repeats bool
 	// observers has the strong reads that have seen this write, or a later one.
 	observers []int
-	// groupRead is the event that a wait_group.read makes known, for a load's read of its map.
+	// groupRead is the event that a wait_group.read makes known, for a store, or for a load's read of its map.
 	groupRead int
 	// acquires is the CTA's count at the access.
 	acquires int
@@ -189,7 +190,7 @@ func (o *gridOracle) judgePair(e *gridEvent, k *knowledge, i int, at uint64) (le
 	if old.writes {
 		read, write = e, old
 	}
-	if !read.writes && !read.nonCoherent && (write.selects || write.strong && read.bypassesL1 || old.groupRead != 0 && has(&k.before, old.groupRead)) {
+	if !read.writes && !read.nonCoherent && (write.selects || write.strong && read.bypassesL1 || o.groupReadServes(e, k, old)) {
 		return strictOnly, strictOnly
 	}
 	least, most = fails, fails
@@ -208,6 +209,14 @@ func (o *gridOracle) judgePair(e *gridEvent, k *knowledge, i int, at uint64) (le
 	}
 	// What would be wrong even in order may be said too.
 	return least, max(most, o.judgeInOrder(e, k, i, false))
+}
+
+// groupReadServes reports whether stock code takes a wait_group.read for the end of an earlier copy's access.
+func (o *gridOracle) groupReadServes(e *gridEvent, k *knowledge, old *gridEvent) bool {
+	if old.groupRead == 0 || !has(&k.before, old.groupRead) {
+		return false
+	}
+	return old.readsMap || !e.byTMA && !e.cpAsync && e.by.cta == old.by.cta && has(&k.releasedAt[record.GPUScope], old.groupRead)
 }
 
 func (o *gridOracle) judgeInOrder(e *gridEvent, k *knowledge, i int, morallyStrong bool) level {

@@ -127,7 +127,7 @@ func (p *gridProgram) access(at place, r record.GlobalAccess, mayFault bool) boo
 		e := &gridEvent{
 			by: &at.threads[l], site: p.site + 1, first: first, end: first + uint64(width), writes: writes, atomic: r.Kind == record.GlobalAtomic,
 			strong: r.Semantics != record.Weak, scope: r.Scope, elementBytes: r.ElementBytes,
-			selects: r.Selects, nonCoherent: r.NonCoherent, noAllocate: r.NoAllocate, bypassesL1: r.BypassL1,
+			selects: r.Selects, nonCoherent: r.NonCoherent, noAllocate: r.NoAllocate, bypassesL1: r.BypassL1, cpAsync: r.Kind == record.GlobalCpAsync,
 		}
 		if bytesThere := memory[first-gridBase:][:width]; writes {
 			switch {
@@ -264,6 +264,8 @@ func (p *gridProgram) bulkStore(at place, first uint64, count int, reduces, mayF
 	// The thread enlists a stand-in, because the event itself takes its place among the others when it lands.
 	standIn := p.add(&gridEvent{by: t})
 	t.enlist(2, standIn)
+	e.groupRead = p.add(&gridEvent{by: t})
+	t.enlist(1, e.groupRead)
 	p.stores = append(p.stores, flight{at: at, number: r.Number, events: []int{standIn}, store: e, knew: t.copy()})
 	if p.IntN(2) == 0 {
 		p.landAll()

@@ -66,7 +66,7 @@ type mark struct {
 	// time is the warp's time at the issue. The access is over for those who know of done.
 	time uint32
 	done tick
-	// groupRead is the wait_group.read that is taken to end a TMA load's read of its map. Its time is 0 in other marks.
+	// groupRead is what a wait_group.read makes known of a TMA store, or of a load's read of its map. Its time is 0 in other marks.
 	groupRead tick
 	lanes     smem.Lanes
 	warp      uint16
