@@ -51,6 +51,7 @@ func TestReadingBackATMAStore(t *testing.T) {
 		"a full wait":               {body: store("cp.async.bulk.wait_group 0;")},
 		"a wait for its read":       {body: store(waitRead), want: "error race"},
 		"that and a fence":          fenced,
+		"a write after those":       {body: fenced.body + "st.global.b32 [%out], 77;"},
 		"that and a CTA's fence":    {body: store(waitRead + "fence.sc.cta;"), want: "error race"},
 		"the fence before the wait": {body: store("fence.sc.gpu;" + waitRead), want: "error race"},
 	})

@@ -35,7 +35,7 @@ type program struct {
 	complete []completed
 	trace    strings.Builder
 
-	faults map[fault]bool
+	faults map[breach]bool
 	// due holds the sites that are the first to fault in some byte, and spoiled those bytes.
 	due     []siteID
 	spoiled map[uint32]bool
@@ -47,7 +47,7 @@ type completed struct {
 }
 
 func newProgram(seed uint64, tame bool) *program {
-	p := &program{Rand: rand.New(rand.NewPCG(seed, 4)), tame: tame, faults: map[fault]bool{}, spoiled: map[uint32]bool{}}
+	p := &program{Rand: rand.New(rand.NewPCG(seed, 4)), tame: tame, faults: map[breach]bool{}, spoiled: map[uint32]bool{}}
 	p.cluster = newCluster(&grid{log: &p.log}, 1, testWarps, dataBytes+steps*barrierBytes)
 	p.cluster.Begin(numberedSites())
 	for i := range steps {
@@ -159,7 +159,7 @@ func (p *program) wait(lanes smem.Lanes) {
 
 // admit reports whether the events of one operation, by lane, are to run, and notes their faults if so.
 func (p *program) admit(lanes smem.Lanes, eventOf func(lane int) event, mayFault bool) bool {
-	faults, bytes, before := map[fault]bool{}, map[uint32]bool{}, len(p.events)
+	faults, bytes, before := map[breach]bool{}, map[uint32]bool{}, len(p.events)
 	for l := range lanes.All() {
 		p.faultsOf(&p.threads[p.warp][l], eventOf(l), faults, bytes)
 		p.events = append(p.events, eventOf(l))
@@ -241,7 +241,7 @@ func TestCheckerAgreesWithTheWholeGraph(t *testing.T) {
 						continue
 					}
 					require.NotEmpty(t, f.Related, f.Message)
-					if !p.faults[fault{f.Code, siteID(f.Line), siteID(f.Related[0].Line)}] {
+					if !p.faults[breach{f.Code, siteID(f.Line), siteID(f.Related[0].Line)}] {
 						t.Fatalf("seed %d: false alarm at %d against %d: %s\n%s", seed, f.Line, f.Related[0].Line, f.Message, &p.trace)
 					}
 					reported[siteID(f.Line)] = true

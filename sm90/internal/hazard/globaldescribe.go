@@ -103,7 +103,7 @@ func (v *globalVisit) describe(c *globalConflict) *globalFinding {
 		detail, f.Fix = "the two use different proxies, which PTX forbids; on the chip both act in L2", "use one kind of operation, or order the two and put fence.proxy.async between them"
 	case mapUnderLoad:
 		detail, f.Fix = "by the letter wait_group.read covers only stores; CUTLASS's grouped GEMM relies on it for loads", "wait for the load's mbarrier before rewriting the map"
-	case readBack:
+	case afterOwnStore:
 		detail = "by the letter neither wait_group.read nor a fence covers the store's writes; libcu++'s tests rely on the two within one CTA"
 		f.Fix = "run cp.async.bulk.wait_group 0, without .read"
 	case readOnlyAfterWrite, readOnlyUncached:

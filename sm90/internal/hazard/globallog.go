@@ -36,8 +36,8 @@ const (
 	readOnlyBeforeWrite
 	// mapUnderLoad is a write of a map after a wait_group.read, which by the letter does not cover loads.
 	mapUnderLoad
-	// readBack is a CTA's read of what its own TMA store wrote, after only a wait_group.read and a fence of GPU scope.
-	readBack
+	// afterOwnStore is a CTA's access to what its own TMA store wrote, after only a wait_group.read and a fence of GPU scope.
+	afterOwnStore
 )
 
 func (p globalProblem) strict() bool { return p >= copyAfterRead }

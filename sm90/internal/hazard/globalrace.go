@@ -173,13 +173,14 @@ func (v *globalVisit) unorderedProblem(old *mark, cluster uint32) globalProblem 
 		read, write = write, read
 	}
 	switch {
-	case read.kind.writes() || read.is(nonCoherent):
+	case read.is(nonCoherent):
+	case old.kind.writes() && v.sameCTA(old, cluster) && v.followsGroupRead(old, cluster, ordered) && v.followsGroupRead(old, cluster, released):
+		return afterOwnStore
+	case read.kind.writes():
 	case write.is(selects), write.is(strong) && read.kind == threadLoad && read.is(bypassesL1):
 		return oldOrNew
 	case old.kind == mapRead && v.followsGroupRead(old, cluster, ordered):
 		return mapUnderLoad
-	case read.kind == threadLoad && v.sameCTA(old, cluster) && v.followsGroupRead(old, cluster, ordered) && v.followsGroupRead(old, cluster, released):
-		return readBack
 	}
 	return globalRace
 }

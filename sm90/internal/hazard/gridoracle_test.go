@@ -31,7 +31,6 @@ type gridEvent struct {
 	writes, atomic, strong, selects, nonCoherent, noAllocate, bypassesL1, byTMA, readsMap bool
 	scope                                                                                 record.Scope
 	elementBytes                                                                          int
-	cpAsync                                                                               bool
 	// value is what it writes. It changes nothing if every lane finds that there, and repeats if its own lane does.
 	value                   []byte
 	changesNothing, repeats bool
@@ -190,7 +189,7 @@ func (o *gridOracle) judgePair(e *gridEvent, k *knowledge, i int, at uint64) (le
 	if old.writes {
 		read, write = e, old
 	}
-	if !read.writes && !read.nonCoherent && (write.selects || write.strong && read.bypassesL1 || o.groupReadServes(e, k, old)) {
+	if !read.writes && !read.nonCoherent && (write.selects || write.strong && read.bypassesL1) || !e.nonCoherent && o.groupReadServes(e, k, old) {
 		return strictOnly, strictOnly
 	}
 	least, most = fails, fails
@@ -216,7 +215,7 @@ func (o *gridOracle) groupReadServes(e *gridEvent, k *knowledge, old *gridEvent)
 	if old.groupRead == 0 || !has(&k.before, old.groupRead) {
 		return false
 	}
-	return old.readsMap || !e.byTMA && !e.cpAsync && e.by.cta == old.by.cta && has(&k.releasedAt[record.GPUScope], old.groupRead)
+	return old.readsMap || e.by.cta == old.by.cta && has(&k.releasedAt[record.GPUScope], old.groupRead)
 }
 
 func (o *gridOracle) judgeInOrder(e *gridEvent, k *knowledge, i int, morallyStrong bool) level {

@@ -127,7 +127,7 @@ func (p *gridProgram) access(at place, r record.GlobalAccess, mayFault bool) boo
 		e := &gridEvent{
 			by: &at.threads[l], site: p.site + 1, first: first, end: first + uint64(width), writes: writes, atomic: r.Kind == record.GlobalAtomic,
 			strong: r.Semantics != record.Weak, scope: r.Scope, elementBytes: r.ElementBytes,
-			selects: r.Selects, nonCoherent: r.NonCoherent, noAllocate: r.NoAllocate, bypassesL1: r.BypassL1, cpAsync: r.Kind == record.GlobalCpAsync,
+			selects: r.Selects, nonCoherent: r.NonCoherent, noAllocate: r.NoAllocate, bypassesL1: r.BypassL1,
 		}
 		if bytesThere := memory[first-gridBase:][:width]; writes {
 			switch {

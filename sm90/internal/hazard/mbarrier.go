@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/hopsim/hopsim/sim"
-	fixes "github.com/hopsim/hopsim/sm90/internal/fault"
+	"github.com/hopsim/hopsim/sm90/internal/fault"
 	"github.com/hopsim/hopsim/sm90/internal/record"
 	"github.com/hopsim/hopsim/smem"
 )
@@ -138,10 +138,10 @@ func (w *Warp) use(op Op, b *Barrier) {
 			})
 		default:
 			w.report(earlyUse, op, init.site, func(f *sim.Finding) string {
-				f.Code, f.Fix = sim.BarrierMisuse, fixes.SyncAfterInit
+				f.Code, f.Fix = sim.BarrierMisuse, fault.SyncAfterInit
 				f.Message = fmt.Sprintf("%s uses %s, but nothing orders that after its init", w.thread(lanes.First()), b.name())
 				if b.rank != w.rank {
-					f.Fix = fixes.ClusterSyncAfterInit
+					f.Fix = fault.ClusterSyncAfterInit
 				}
 				return c.names.Thread(b.rank, init.warp.index, b.initLanes.First()) + " initialises it here"
 			})

@@ -35,14 +35,14 @@ type oracleThread struct {
 	groups [Groups][][]int
 }
 
-// fault is a pair of sites that the rules forbid.
-type fault struct {
+// breach is a pair of sites that the rules forbid.
+type breach struct {
 	code      sim.Code
 	site, old siteID
 }
 
 // faultsOf gives what a new event by a thread breaks, and the bytes in which it does.
-func (o *oracle) faultsOf(t *oracleThread, e event, into map[fault]bool, bytes map[uint32]bool) {
+func (o *oracle) faultsOf(t *oracleThread, e event, into map[breach]bool, bytes map[uint32]bool) {
 	reads := func(k Kind) bool { return k == Load || k == BulkRead }
 	bulk := func(k Kind) bool { return k == BulkWrite || k == BulkRead }
 	for i, old := range o.events {
@@ -57,7 +57,7 @@ func (o *oracle) faultsOf(t *oracleThread, e event, into map[fault]bool, bytes m
 		default:
 			continue
 		}
-		into[fault{code, e.site, old.site}] = true
+		into[breach{code, e.site, old.site}] = true
 		for b := first; b < end; b++ {
 			bytes[b] = true
 		}
