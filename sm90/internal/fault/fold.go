@@ -17,11 +17,8 @@ const (
 	ClusterSyncAfterInit = "put a cluster barrier between mbarrier.init and its first use by another CTA"
 )
 
-// The fixes for a race on global memory that a CTA's barrier would order, which may order shared memory too.
-const (
-	SyncAfterWait = "after one thread has waited for the flag or the copy, pass __syncthreads() before the others go on"
-	SyncBetween   = "put __syncthreads() between them, or use atomics on both sides"
-)
+// SyncAfterWait is the fix for a race on global memory whose barrier usually also passes the flag on, through shared memory.
+const SyncAfterWait = "after one thread has waited for the flag or the copy, pass __syncthreads() before the others go on"
 
 // Lines is a set of source lines.
 type Lines map[sim.Frame]bool
@@ -116,7 +113,7 @@ func (k lineFacts) sameGap(a, b sim.Finding) bool {
 // lacksBarrier reports whether a finding is a race that __syncthreads() would order. In shared memory that is any race
 // between threads, since a barrier that orders two warps also orders the lanes of one.
 func (k lineFacts) lacksBarrier(f sim.Finding) bool {
-	return f.Space == sim.SharedSpace && !k.asynchronous.meets(f) || f.Fix == SyncAfterWait || f.Fix == SyncBetween
+	return f.Space == sim.SharedSpace && !k.asynchronous.meets(f) || f.Fix == SyncAfterWait
 }
 
 // ends gives a finding's line and, if it has one, that of the other access.

@@ -138,7 +138,7 @@ func (v *globalVisit) missingOrder(c *globalConflict) cause {
 	}
 	switch {
 	case v.sameCTA(&old.mark, old.cluster):
-		return cause{missing: "a barrier between the two", fix: fault.SyncBetween}
+		return cause{missing: "a barrier between the two", fix: "put __syncthreads() between them, or use atomics on both sides"}
 	case sameCluster:
 		return cause{missing: "a cluster barrier between the two", fix: "put cluster.sync() between them, or use atomics on both sides"}
 	}
