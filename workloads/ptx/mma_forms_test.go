@@ -421,7 +421,7 @@ func TestRefusedMMAs(t *testing.T) {
 		strings.Replace(smallWgmma, "1, 1, 0, 0", "2, 1, 0, 0", 1):   "operand 5 must be 1 or -1",
 		"mma.sync.aligned.m8n8k32.row.col.s32.s4.s4.s32 %r0, %r1;":   "4-bit",
 		"mma.sync.aligned.m8n8k4.row.col.f32.f16.f16.f32 %r0, %r1;":  "Volta",
-		"wmma.load.a.sync.aligned.row.m16n16k16.f16 {%r0}, [%from];": "wmma is not implemented",
+		"wmma.load.a.sync.aligned.row.m16n16k16.f16 {%r0}, [%from];": "8 are needed",
 	} {
 		_, err := newBench(128).run(t, text)
 		assert.ErrorContains(t, err, want)

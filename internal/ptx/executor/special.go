@@ -38,6 +38,12 @@ func (b *Binding) launchSpecial(s ir.Special, sms int) uint64 {
 		return uint64(b.DynamicSharedBytes)
 	case ir.TotalSmemSize:
 		return uint64(link.AlignUp(int64(b.SharedBytes), 128))
+	case ir.AggrSmemSize:
+		return uint64(link.AlignUp(int64(b.SharedBytes), 128)) + sm90.SharedBase
+	case ir.ReservedEnd, ir.ReservedCap:
+		return sm90.SharedBase
+	case ir.ReservedBegin, ir.ReservedFirst, ir.CurrentGraph:
+		return 0
 	case ir.ScratchAddress:
 		return b.ScratchAddress
 	case ir.WorkspaceHigh:

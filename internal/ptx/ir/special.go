@@ -29,6 +29,12 @@ const (
 	GridID
 	DynamicSmemSize
 	TotalSmemSize
+	AggrSmemSize
+	ReservedBegin // the system's kilobyte of shared memory
+	ReservedEnd
+	ReservedCap
+	ReservedFirst
+	CurrentGraph
 	ScratchAddress // of cooperative groups, in shared memory
 	WorkspaceHigh  // the halves of the address of the memory for grid.sync()
 	WorkspaceLow
@@ -65,7 +71,9 @@ const (
 func specialNames() []string {
 	return []string{
 		"ntid", "nctaid", "nclusterid", "cluster_nctaid", "cluster_nctarank", "is_explicit_cluster", "nwarpid", "nsmid", "gridid",
-		"dynamic_smem_size", "total_smem_size", "reserved_smem_offset_1", "envreg1", "envreg2",
+		"dynamic_smem_size", "total_smem_size", "aggr_smem_size",
+		"reserved_smem_offset_begin", "reserved_smem_offset_end", "reserved_smem_offset_cap", "reserved_smem_offset_0", "current_graph_exec",
+		"reserved_smem_offset_1", "envreg1", "envreg2",
 		"ctaid", "clusterid", "cluster_ctaid", "cluster_ctarank", "warpid", "smid",
 		"tid", "laneid", "lanemask_eq", "lanemask_lt", "lanemask_le", "lanemask_gt", "lanemask_ge",
 		"clock", "clock64", "clock_hi", "globaltimer", "globaltimer_lo", "globaltimer_hi",

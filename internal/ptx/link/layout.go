@@ -30,43 +30,50 @@ func LayOutParams(entry *syntax.Function) Params {
 	return p
 }
 
-// Shared is the layout of a kernel's shared memory: the static variables in the order of the text, then dynamic shared
-// memory, then the scratch of cooperative groups. On the chip that scratch lies in the system's kilobyte.
+// Shared is the layout of a kernel's shared memory: static variables, then dynamic shared memory, then the scratch of
+// cooperative groups. On the chip that scratch lies in the system's kilobyte.
 type Shared struct {
-	// Addresses has every shared variable. Those that are extern all lie at the start of dynamic shared memory.
-	Addresses   map[*syntax.Variable]uint64
+	// Addresses has every shared variable.
+	Addresses map[*syntax.Variable]uint64
+	// StaticBytes includes the padding before dynamic shared memory.
 	StaticBytes int64
 
-	static         []sm90.Variable
-	dynamicNames   []string
-	dynamicAddress int64
-	usesScratch    bool
+	static, dynamic []sm90.Variable
+	usesScratch     bool
 }
 
-func layOutShared(variables []*syntax.Variable, usesScratch bool) Shared {
-	shared := slices.DeleteFunc(slices.Clone(variables), func(v *syntax.Variable) bool { return v.Space != "shared" })
-	slices.SortStableFunc(shared, func(a, b *syntax.Variable) int { return cmp.Compare(a.Line, b.Line) })
+// layOutShared follows ptxas. The kernel's own variables come first, then the module's, then those of the functions
+// that it calls, each in the order of the text. Every extern array of the module pads the end to its alignment,
+// whether this kernel uses it or not, and lies where that leaves the end.
+func (m *Module) layOutShared(entry *syntax.Function, reached []*syntax.Variable, usesScratch bool) Shared {
+	ofCallees := slices.SortedStableFunc(slices.Values(reached), func(a, b *syntax.Variable) int { return cmp.Compare(a.Line, b.Line) })
+	ordered := slices.DeleteFunc(slices.Concat(entry.Variables, m.shared, ofCallees), func(v *syntax.Variable) bool { return v.Space != "shared" })
 	s := Shared{Addresses: map[*syntax.Variable]uint64{}, usesScratch: usesScratch}
-	end, dynamicAlign := int64(sm90.SharedBase), 16
-	for _, v := range shared {
-		if v.Extern {
-			dynamicAlign = max(dynamicAlign, v.Align)
-			continue
-		}
-		address := AlignUp(end, v.Align)
-		s.Addresses[v], end = uint64(address), address+v.Bytes
-		s.static = append(s.static, sm90.Variable{Name: VariableName(v.Name), Address: uint32(address), Bytes: int(v.Bytes)})
+	unplaced := map[*syntax.Variable]bool{}
+	for _, v := range reached {
+		unplaced[v] = true
 	}
-	s.StaticBytes, s.dynamicAddress = end-sm90.SharedBase, AlignUp(end, dynamicAlign)
-	for _, v := range shared {
+	end := int64(sm90.SharedBase)
+	for _, v := range ordered {
+		if !v.Extern && unplaced[v] {
+			address := AlignUp(end, v.Align)
+			s.Addresses[v], end, unplaced[v] = uint64(address), address+v.Bytes, false
+			s.static = append(s.static, sm90.Variable{Name: VariableName(v.Name), Address: uint32(address), Bytes: int(v.Bytes)})
+		}
+	}
+	for _, v := range ordered {
 		if !v.Extern {
 			continue
 		}
-		s.Addresses[v] = uint64(s.dynamicAddress)
-		if name := VariableName(v.Name); len(s.dynamicNames) == 0 || name != s.dynamicNames[0] {
-			s.dynamicNames = append(s.dynamicNames, name)
+		end = AlignUp(end, max(v.Align, 16))
+		if unplaced[v] {
+			s.Addresses[v], unplaced[v] = uint64(end), false
+			if named := (sm90.Variable{Name: VariableName(v.Name), Address: uint32(end)}); !slices.Contains(s.dynamic, named) {
+				s.dynamic = append(s.dynamic, named)
+			}
 		}
 	}
+	s.StaticBytes = end - sm90.SharedBase
 	return s
 }
 
@@ -83,14 +90,14 @@ type SharedMemory struct {
 // WithDynamic completes the layout for a launch.
 func (s *Shared) WithDynamic(dynamicBytes int) SharedMemory {
 	const scratchBytes = 768
-	names := s.dynamicNames
-	if len(names) == 0 && dynamicBytes > 0 {
-		names = []string{"dynamic"}
+	dynamic, start := s.dynamic, AlignUp(sm90.SharedBase+s.StaticBytes, 16)
+	if len(dynamic) == 0 && dynamicBytes > 0 {
+		dynamic = []sm90.Variable{{Name: "dynamic", Address: uint32(start)}}
 	}
-	m := SharedMemory{Variables: slices.Clone(s.static), UserBytes: s.StaticBytes, HasDynamic: len(names) > 0}
-	for _, name := range names {
-		m.Variables = append(m.Variables, sm90.Variable{Name: name, Address: uint32(s.dynamicAddress), Bytes: dynamicBytes})
-		m.UserBytes = s.dynamicAddress + int64(dynamicBytes) - sm90.SharedBase
+	m := SharedMemory{Variables: slices.Clone(s.static), UserBytes: s.StaticBytes, HasDynamic: len(dynamic) > 0}
+	for _, v := range dynamic {
+		v.Bytes = dynamicBytes
+		m.Variables, m.UserBytes = append(m.Variables, v), start+int64(dynamicBytes)-sm90.SharedBase
 	}
 	m.Bytes = m.UserBytes
 	if s.usesScratch {

@@ -5,13 +5,17 @@ package link
 import (
 	"slices"
 
+	"github.com/hopsim/hopsim/internal/ptx/legal"
 	"github.com/hopsim/hopsim/internal/ptx/syntax"
 )
 
 // Module is what all kernels of a module must agree on.
 type Module struct {
 	// Name is what messages call the file.
-	Name string
+	Name   string
+	Target legal.Target
+	// shared lists the shared variables that are declared outside every function.
+	shared []*syntax.Variable
 	// addressTaken lists the functions whose address is taken anywhere in the module.
 	addressTaken []*syntax.Function
 	numbers      map[*syntax.Function]int
@@ -19,7 +23,7 @@ type Module struct {
 
 // NewModule numbers the functions of a parsed file.
 func NewModule(name string, tree *syntax.Module) *Module {
-	m := &Module{Name: name, numbers: map[*syntax.Function]int{}}
+	m := &Module{Name: name, Target: legal.TargetOf(tree.Targets), numbers: map[*syntax.Function]int{}}
 	all := newReach()
 	for i, f := range tree.Functions {
 		m.numbers[f] = i
@@ -27,6 +31,9 @@ func NewModule(name string, tree *syntax.Module) *Module {
 	}
 	for _, v := range tree.Variables {
 		all.addVariable(v)
+		if v.Space == "shared" {
+			m.shared = append(m.shared, v)
+		}
 	}
 	m.addressTaken = all.Callees
 	return m
@@ -62,7 +69,7 @@ func (m *Module) link(entry *syntax.Function, candidates []*syntax.Function) *Ke
 			}
 		}
 	}
-	return &Kernel{Module: m, Entry: entry, Reach: r.Reach, Params: LayOutParams(entry), Shared: layOutShared(r.Variables, r.usesScratch)}
+	return &Kernel{Module: m, Entry: entry, Reach: r.Reach, Params: LayOutParams(entry), Shared: m.layOutShared(entry, r.Variables, r.usesScratch)}
 }
 
 // Reach lists what some code names, directly or through other names, in the order of first mention.

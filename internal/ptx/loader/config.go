@@ -69,6 +69,9 @@ func (e *Entry) applyDirectives(l *sm90.Launch) error {
 		}
 		l.Cluster = want
 	}
+	if e.ExplicitCluster && l.Cluster == (sm90.Dim3{}) {
+		return launchrule.Errorf(launchrule.Cluster, "there is no cluster shape, but %s was compiled to need one (.explicitcluster)", e.Name)
+	}
 	l.Cluster = filled(l.Cluster)
 	if most, ok := directive("maxclusterrank"); ok && l.Cluster.Count() > most.Count() {
 		return launchrule.Errorf(launchrule.Cluster, "cluster has %d CTAs, but %s was compiled for at most %d (.maxclusterrank)", l.Cluster.Count(), e.Name, most.Count())

@@ -3,10 +3,10 @@ package loader
 import (
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 
+	"github.com/hopsim/hopsim/internal/ptx/legal"
 	"github.com/hopsim/hopsim/internal/ptx/link"
 	"github.com/hopsim/hopsim/internal/ptx/syntax"
 )
@@ -28,10 +28,8 @@ func Parse(name string, src []byte) (*Module, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, target := range tree.Targets {
-		if architectureOf(target) > 90 {
-			return nil, fmt.Errorf("%s: the target %s is Blackwell or later, and hopsim models Hopper: compile for sm_90 or sm_90a", name, target)
-		}
+	if target := legal.TargetOf(tree.Targets); target > legal.SM90a {
+		return nil, fmt.Errorf("%s: the target %s is Blackwell or later, and hopsim models Hopper: compile for sm_90 or sm_90a", name, strings.Join(tree.Targets, ", "))
 	}
 	if tree.AddressBits != 64 {
 		return nil, fmt.Errorf("%s: %d-bit addressing is not modelled: the module needs .address_size 64", name, tree.AddressBits)
@@ -45,20 +43,8 @@ func Parse(name string, src []byte) (*Module, error) {
 	return m, nil
 }
 
-// architectureOf gives 90 for sm_90a, and 0 for a target that is an option, such as debug.
-func architectureOf(target string) int {
-	_, digits, _ := strings.Cut(strings.TrimRight(target, "af"), "_")
-	n, _ := strconv.Atoi(digits)
-	return n
-}
-
 // Architecture is that of the module's target: 90 for sm_90a.
-func (m *Module) Architecture() (n int) {
-	for _, target := range m.tree.Targets {
-		n = max(n, architectureOf(target))
-	}
-	return n
-}
+func (m *Module) Architecture() int { return min(int(legal.TargetOf(m.tree.Targets)), 90) }
 
 // Entries returns the kernels that the module defines, in order.
 func (m *Module) Entries() []*Entry { return slices.Clone(m.entries) }

@@ -11,7 +11,7 @@ import (
 )
 
 func lowerArithmetic(s *statement) {
-	op, form, err := decodeArithmetic(s)
+	op, form, err := decodeArithmetic(s.kernel, s.in, s.mnemonic, len(s.in.Operands))
 	s.mods = nil
 	switch {
 	case errors.Is(err, alu.ErrUnknown):
@@ -45,8 +45,8 @@ func lowerArithmetic(s *statement) {
 	s.emit(in)
 }
 
-// arithmeticKey is all that the meaning of an arithmetic instruction depends on.
-type arithmeticKey struct {
+// instructionForm is all that the meaning of an arithmetic instruction depends on.
+type instructionForm struct {
 	mnemonic string
 	operands int
 }
@@ -58,12 +58,12 @@ type decodedArithmetic struct {
 }
 
 // decodeArithmetic is ir.NewArith, once for each key: a kernel has many instructions, but few different ones.
-func decodeArithmetic(s *statement) (ir.Opcode, *ir.Arith, error) {
-	key := arithmeticKey{s.mnemonic, len(s.in.Operands)}
-	d, ok := s.kernel.arithmetic[key]
+func decodeArithmetic(k *kernel, in *syntax.Instruction, mnemonic string, operands int) (ir.Opcode, *ir.Arith, error) {
+	key := instructionForm{mnemonic, operands}
+	d, ok := k.arithmetic[key]
 	if !ok {
-		d.op, d.form, d.err = ir.NewArith(s.in.Opcode, s.in.Modifiers, key.operands)
-		s.kernel.arithmetic[key] = d
+		d.op, d.form, d.err = ir.NewArith(in.Opcode, in.Modifiers, operands)
+		k.arithmetic[key] = d
 	}
 	return d.op, d.form, d.err
 }
@@ -88,8 +88,14 @@ func lowerMove(s *statement) {
 	to, from := s.operand(0), s.operand(1)
 	several := func(o syntax.Operand) bool { return o.Kind == syntax.Vector && len(o.Elements) > 1 }
 	if n > 1 || !several(to) && !several(from) {
-		src := s.sources(from, n, t)
-		for i, r := range s.destinations(to, n, t) {
+		src, dst := s.sources(from, n, t), s.destinations(to, n, t)
+		// A vector is read in full before any of it is written.
+		for i, r := range src {
+			if slices.Contains(dst[:i], r) {
+				src[i] = s.derive(ir.Move, nil, r)
+			}
+		}
+		for i, r := range dst {
 			s.emit(ir.Copy(r, src[i]))
 		}
 		return

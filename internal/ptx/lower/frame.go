@@ -76,6 +76,9 @@ func (k *kernel) inline(fr *frame) {
 		if len(s.mods) > 0 {
 			s.fail("the modifier .%s is not implemented here", s.mods[0])
 		}
+		if s.err == nil {
+			s.err = k.checkLegal(&s)
+		}
 		if s.err != nil {
 			k.refused[&body[i]] = s.err
 		}

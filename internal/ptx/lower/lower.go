@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/hopsim/hopsim/internal/ptx/ir"
+	"github.com/hopsim/hopsim/internal/ptx/legal"
 	"github.com/hopsim/hopsim/internal/ptx/link"
 	"github.com/hopsim/hopsim/internal/ptx/syntax"
 )
@@ -36,7 +37,7 @@ func Kernel(linked *link.Kernel, o Options) (*ir.Program, error) {
 	k := &kernel{
 		linked: linked, options: o, program: p, carry: p.NewRegister(1),
 		sites:      newSites(linked.Module.Name, entry.Source.File, o.Source),
-		arithmetic: map[arithmeticKey]decodedArithmetic{}, refused: map[*syntax.Instruction]error{},
+		arithmetic: map[instructionForm]decodedArithmetic{}, legal: map[instructionForm]bool{}, refused: map[*syntax.Instruction]error{},
 	}
 	k.inline(k.newFrame(entry, nil))
 	exit := ir.Instr{Op: ir.Exit}
@@ -67,8 +68,20 @@ type kernel struct {
 	carry      ir.Reg
 	frames     int
 	sites      sites
-	arithmetic map[arithmeticKey]decodedArithmetic
+	arithmetic map[instructionForm]decodedArithmetic
+	legal      map[instructionForm]bool
 	refused    map[*syntax.Instruction]error
+}
+
+// checkLegal is legal.Check, once for each form.
+func (k *kernel) checkLegal(s *statement) error {
+	key := instructionForm{s.mnemonic, len(s.in.Operands)}
+	if k.legal[key] && !slices.ContainsFunc(s.in.Operands, func(o syntax.Operand) bool { return o.Kind == syntax.Special }) {
+		return nil
+	}
+	err := legal.Check(s.in, k.linked.Module.Target)
+	k.legal[key] = err == nil
+	return err
 }
 
 // here is the pc of the next instruction to be emitted.

@@ -12,12 +12,12 @@ import (
 
 func lowerTensorCore(s *statement) {
 	switch {
-	case s.in.Opcode == "wmma":
-		s.fail("wmma is not implemented, because PTX does not say how its fragments are loaded; mma.sync and wgmma are")
 	case s.took("sp", "sp::ordered_metadata"):
 		s.fail("the sparse forms are not implemented")
 	case s.took("b1", "s4", "u4"):
 		s.fail("products of 1-bit and 4-bit integers are not implemented")
+	case s.in.Opcode == "wmma":
+		lowerWmma(s)
 	case s.in.Opcode == "mma":
 		s.needAll("sync", "aligned")
 		lowerMMA(s)

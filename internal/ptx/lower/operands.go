@@ -28,6 +28,14 @@ func (s *statement) operand(i int) syntax.Operand {
 func (s *statement) temporary() ir.Reg          { return s.kernel.program.NewRegister(0) }
 func (s *statement) literal(bits uint64) ir.Reg { return s.kernel.program.Literal(bits) }
 
+// temporaries gives new registers of a width.
+func (s *statement) temporaries(n, bits int) (list []ir.Reg) {
+	for range n {
+		list = append(list, s.kernel.program.NewRegister(bits))
+	}
+	return list
+}
+
 func regs(list ...ir.Reg) []ir.Reg { return list }
 
 // immediate gives an operand that must be a number.
@@ -81,7 +89,7 @@ func special(s *statement, name string) ir.Reg {
 	register, ok := ir.ParseSpecial(name)
 	switch {
 	case !ok:
-		s.fail("%%%s is not implemented", name)
+		s.fail("%%%s is not implemented: PTX gives it no defined value", name)
 		return s.literal(0)
 	case register.PerLaunch():
 		return s.kernel.program.Intern(ir.Constant{Kind: ir.LaunchSpecial, Special: register})
