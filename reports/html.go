@@ -55,6 +55,7 @@ type htmlPage struct {
 	Findings       []htmlFinding
 	MoreFindings   string
 	Source         htmlSource
+	Calls          []htmlCall
 
 	Banks, Swizzles, Boxes                                    gallery
 	Timeline, Barriers, Multicast, Bytes, Roofline, Resources gallery
@@ -94,6 +95,7 @@ func newHTMLPage(r *workloads.Result) (*htmlPage, error) {
 	}
 	accesses, _ := capped(analysis.ByWorstAccess(r.Sites), maxHTMLAccesses)
 	p.Source = newHTMLSource(r, accesses)
+	p.Calls = newHTMLCalls(r, p.Source.anchors)
 	p.addFindings(r.Findings)
 	room := budget(outputBytes)
 	for line := range strings.Lines(r.Output) {

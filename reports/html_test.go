@@ -157,3 +157,15 @@ func TestThePageAndTheTextSayWhatWasNotChecked(t *testing.T) {
 	require.NoError(t, Text(&text, r))
 	assert.Contains(t, text.String(), "Not checked: the output; a <tile>.\n")
 }
+
+func TestTheCallTreeSumsEachChain(t *testing.T) {
+	r := ownKernel()
+	chain := func(stalls sim.Cycles, frames ...sim.Frame) sm90.SiteCounts {
+		return sm90.SiteCounts{Site: sim.Site{File: "k.cu", Line: 1, Chain: frames}, Instructions: 100, StallCycles: stalls}
+	}
+	entry := sim.Frame{File: "k.cu", Line: 1}
+	r.Chains = []sm90.SiteCounts{chain(1100, sim.Frame{File: "small.h", Line: 2}, entry), chain(2700, sim.Frame{File: "<large>.h", Line: 3}, entry)}
+	_, calls, _ := strings.Cut(pageOf(t, r), `<section id="calls">`)
+	assert.Regexp(t, `(?s)100%.*3,800.*200.*k\.cu:1.*70%.*2,700.*&lt;large&gt;\.h:3.*30%.*1,100.*small\.h:2`, calls)
+	assert.NotContains(t, pageOf(t, ownKernel()), `<section id="calls">`)
+}

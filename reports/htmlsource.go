@@ -46,6 +46,8 @@ type sourceLine struct {
 
 	Instructions, Stalls, Conflicts, Sectors, Copies string
 	ConflictTip, SectorTip                           string
+	// Note says what ptxas makes of the line: merged accesses, and local memory.
+	Note string
 	// StallShare is a percentage of the worst line's.
 	StallShare              int
 	Conflicted, Uncoalesced bool
@@ -134,6 +136,8 @@ func (l *sourceLine) setCounters(s *sm90.SiteCounts, mostStalls sim.Cycles) {
 		l.SectorTip = fmt.Sprintf("%s of %s sectors each, where %s would do", plural(c.Requests, "request"),
 			rounded(float64(c.Sectors)/float64(c.Requests)), rounded(float64(c.Ideal)/float64(c.Requests)))
 	}
+	local := analysis.TotalLocal(s.Local).Requests
+	l.Note = join("; ", mergingNote(s.Merging), when(local > 0, plural(local, "request")+" to local memory"))
 	n := s.TMA.Loads + s.TMA.Stores + s.TMA.Remote + s.TMA.Prefetches
 	l.Copies = when(n > 0, count(n))
 }

@@ -68,6 +68,42 @@ func collision(a *sm90.BankAccess) string {
 		when(others > 0, ", and "+plural(others, "more collision"))
 }
 
+// merging lists the lines whose shared accesses ptxas merges, or would if they were aligned.
+func merging(p *page, r *workloads.Result) {
+	sites, more := capped(analysis.Merged(r.Sites), maxSites)
+	if len(sites) == 0 {
+		return
+	}
+	p.field("merging", "ptxas makes one wide access of adjacent ones, where it can prove their alignment")
+	for _, s := range sites {
+		quote(p, s.Site)
+		p.wrap(indent+indent, indent+indent, mergingNote(s.Merging))
+	}
+	p.more(indent, more, "line")
+}
+
+func mergingNote(m sm90.MergingCounts) string {
+	return join("; ",
+		when(m.Requests > 0, fmt.Sprintf("%s accesses are merged into %s", count(m.Accesses), plural(m.Requests, "request"))),
+		when(m.Prevented > 0, plural(m.Prevented, "request")+" cannot be merged: a padding or an index leaves the address unaligned"))
+}
+
+func localMemory(p *page, r *workloads.Result) {
+	sites, more := capped(analysis.UsingLocal(r.Sites), maxSites)
+	if len(sites) == 0 {
+		return
+	}
+	describe := func(l sm90.LocalCounts) string {
+		return fmt.Sprintf("%s and %s, in %s", plural(l.Load.Requests, "load"), plural(l.Store.Requests, "store"), plural(analysis.TotalLocal(l).Sectors, "sector"))
+	}
+	p.field("local", describe(r.Local))
+	for _, s := range sites {
+		quote(p, s.Site)
+		p.line(indent + indent + describe(s.Local))
+	}
+	p.more(indent, more, "line")
+}
+
 func coalescing(p *page, r *workloads.Result) {
 	total := analysis.TotalGlobal(r.Global)
 	if total.Requests == 0 {

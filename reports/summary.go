@@ -133,6 +133,10 @@ func launch(p *page, r *workloads.Result) {
 	}
 	p.field("", fmt.Sprintf("room for %s per SM (%s occupancy), limited by %s",
 		plural(l.Occupancy.CTAsPerSM, "CTA"), percent(l.Occupancy.Fraction), limit))
+	if g := r.Registers; g != nil {
+		p.field("", join(", ", plural(g.PerThread, "register")+" for each thread", when(g.SpillBytes > 0, "and "+size(g.SpillBytes)+" spilled"))+
+			when(g.Estimated, ": an estimate; set cubin or registers for the true count"))
+	}
 }
 
 func speed(p *page, r *workloads.Result) {

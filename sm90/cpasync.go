@@ -42,7 +42,7 @@ func (w *Warp) CopyAsync(to Addresses, from *Access, sourceBytes *[WarpSize]uint
 	c := m.global.cpAsyncs.get()
 	r := record.CpAsync{Data: c.data[:WarpSize*width], FilledBytes: filledBytes}
 	r.Kind, r.At = record.GlobalCpAsync, at
-	r.Target = resolveLanes(w, &c.target, from.Op, &to, width, "cp.async")
+	r.Target = resolveLanes(w, &c.target, from.Op, &to, width, width, "cp.async")
 	if remote := r.Target.Remote; remote != 0 {
 		w.Fault(from.Site, sim.Finding{Code: sim.Trap, Message: w.Thread(remote.First()) + ": cp.async can write only its own CTA's shared memory"})
 	}

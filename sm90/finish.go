@@ -27,6 +27,7 @@ func (m *machine) finish() *Result {
 	r.Launch = LaunchInfo{Grid: l.Grid, Block: l.Block, Cluster: l.Cluster, SharedBytes: l.SharedBytes, Occupancy: l.Occupancy(), SMsUsed: chip.SMsUsed()}
 	if m.observers.timeline != nil {
 		r.Recording = m.finishRecording()
+		r.Chains = mapSlice(m.observers.counters.Chains(), exportSite)
 	}
 	for _, cl := range m.clusters.all {
 		cl.closeMBarriers()

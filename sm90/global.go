@@ -67,7 +67,7 @@ func (w *Warp) Prefetch(op Op, addresses Addresses) {
 	u.lines, u.highestLine = u.lines[:0], 0
 	for l := range op.Lanes.All() {
 		if b := u.memory.Find(addresses.At(l), 1); b != nil {
-			u.lineFor(b, addresses.At(l))
+			u.lineFor(b.Address, addresses.At(l))
 		}
 	}
 	r.Lines = u.lines
@@ -153,7 +153,7 @@ func (u *globalUnit) moveLanes(w *Warp, r *record.GlobalAccess, sizes *[WarpSize
 		if writes {
 			u.noteWrite(b)
 		}
-		u.lineFor(b, address).Add(address, bytes)
+		u.lineFor(b.Address, address).Add(address, bytes)
 		r.Valid |= 1 << l
 		r.PayloadBytes += bytes
 		lowBits[l] = uint32(address)
@@ -170,7 +170,7 @@ func globalAccessName(kind record.GlobalKind) string {
 }
 
 // lineFor finds or adds the line of an address. Addresses mostly rise, and then there is nothing to search.
-func (u *globalUnit) lineFor(b *gmem.Buffer, address uint64) *record.Line {
+func (u *globalUnit) lineFor(buffer, address uint64) *record.Line {
 	address &^= gmem.LineBytes - 1
 	if address <= u.highestLine {
 		for i := len(u.lines) - 1; i >= 0; i-- {
@@ -182,7 +182,7 @@ func (u *globalUnit) lineFor(b *gmem.Buffer, address uint64) *record.Line {
 	u.highestLine = max(u.highestLine, address)
 	u.lines = append(u.lines, record.Line{})
 	line := &u.lines[len(u.lines)-1]
-	line.Address, line.Buffer = address, b.Address
+	line.Address, line.Buffer = address, buffer
 	return line
 }
 

@@ -1,6 +1,7 @@
 package sm90
 
 import (
+	"github.com/hopsim/hopsim/internal/merging"
 	"github.com/hopsim/hopsim/sim"
 	"github.com/hopsim/hopsim/sim/dtype"
 	"github.com/hopsim/hopsim/sm90/internal/record"
@@ -117,6 +118,8 @@ type Access struct {
 	Unread bool
 	// Spare is the lanes of a global load whose values have no effect. Their reads race with nothing.
 	Spare smem.Lanes
+	// Merging is for the PTX front end, and is otherwise nil.
+	Merging *merging.Access
 }
 
 // BulkKind is the direction of a bulk copy.

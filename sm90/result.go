@@ -9,6 +9,7 @@ type Result struct {
 	Bytes    Bytes          `json:"bytes"`
 	Shared   SharedCounts   `json:"shared"`
 	Global   GlobalCounts   `json:"global"`
+	Local    LocalCounts    `json:"local"`
 	TMA      TMACounts      `json:"tma"`
 	MBarrier MBarrierCounts `json:"mbarrier"`
 	// Tensor is nil unless the kernel used the tensor cores.

@@ -40,7 +40,7 @@ type SharedCounts struct {
 	CpAsync BankCounts `json:"cp_async"`
 }
 
-// SectorCounts counts warp-level global instructions and the 32-byte sectors that each touched.
+// SectorCounts counts warp-level global or local instructions and the 32-byte sectors that each touched.
 type SectorCounts struct {
 	Requests int64 `json:"requests"`
 	Sectors  int64 `json:"sectors"`
@@ -54,6 +54,21 @@ type GlobalCounts struct {
 	Store   SectorCounts `json:"store"`
 	Atomic  SectorCounts `json:"atomic"`
 	CpAsync SectorCounts `json:"cp_async"`
+}
+
+// MergingCounts says which of a line's shared requests ptxas makes of several adjacent loads or stores.
+type MergingCounts struct {
+	// Requests stand for Accesses of the PTX, of which some may be on later lines.
+	Requests int64 `json:"requests"`
+	Accesses int64 `json:"accesses"`
+	// Prevented counts the requests that would be merged if their addresses were provably aligned.
+	Prevented int64 `json:"prevented"`
+}
+
+// LocalCounts splits accesses to local memory by kind. Spills of registers are among them.
+type LocalCounts struct {
+	Load  SectorCounts `json:"load"`
+	Store SectorCounts `json:"store"`
 }
 
 // TMACounts counts bulk copies, tensor and plain. A multicast is one load; a reduction to global memory is a store.
@@ -93,11 +108,13 @@ type SiteCounts struct {
 	sim.Site
 	Instructions int64 `json:"instructions"`
 	// StallCycles is how long warps waited here, for operands, barriers or a full queue, summed.
-	StallCycles sim.Cycles   `json:"stall_cycles"`
-	Shared      SharedCounts `json:"shared"`
-	Global      GlobalCounts `json:"global"`
-	TMA         TMACounts    `json:"tma"`
-	Tensor      TensorCounts `json:"tensor,omitzero"`
+	StallCycles sim.Cycles    `json:"stall_cycles"`
+	Shared      SharedCounts  `json:"shared"`
+	Global      GlobalCounts  `json:"global"`
+	Local       LocalCounts   `json:"local,omitzero"`
+	Merging     MergingCounts `json:"merging,omitzero"`
+	TMA         TMACounts     `json:"tma"`
+	Tensor      TensorCounts  `json:"tensor,omitzero"`
 	// Worst is the line's first shared access with the most conflicts, if it made any shared access.
 	Worst *BankAccess `json:"worst,omitempty"`
 }

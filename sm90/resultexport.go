@@ -26,7 +26,7 @@ func (r *Result) setCounters(all *counters.Set) TensorCounts {
 	lines, sum := all.Lines()
 	total, barriers := exportSite(sum), all.MBarriers()
 	r.Sites, r.Bytes = mapSlice(lines, exportSite), Bytes(all.Bytes)
-	r.Instructions, r.Shared, r.Global, r.TMA = total.Instructions, total.Shared, total.Global, total.TMA
+	r.Instructions, r.Shared, r.Global, r.Local, r.TMA = total.Instructions, total.Shared, total.Global, total.Local, total.TMA
 	r.MBarrier = MBarrierCounts{
 		ExpectedBytes: barriers.ExpectedBytes, CompletedBytes: barriers.CompletedBytes, Phases: barriers.Phases, SentBytes: barriers.SentBytes,
 		Barriers: mapSlice(barriers.Barriers, func(b counters.BarrierCounts) BarrierCounts { return BarrierCounts(b) }),
@@ -38,9 +38,10 @@ func exportSite(c counters.SiteCounts) SiteCounts {
 	s, g := &c.Shared, &c.Global
 	return SiteCounts{
 		Site: c.Site, Instructions: c.Instructions, StallCycles: c.StallCycles,
-		Shared: SharedCounts{BankCounts(s.Load), BankCounts(s.Store), BankCounts(s.Atomic), BankCounts(s.CpAsync)},
-		Global: GlobalCounts{SectorCounts(g.Load), SectorCounts(g.Store), SectorCounts(g.Atomic), SectorCounts(g.CpAsync)},
-		TMA:    TMACounts(c.TMA), Tensor: TensorCounts(c.Tensor), Worst: (*BankAccess)(c.Worst),
+		Shared:  SharedCounts{BankCounts(s.Load), BankCounts(s.Store), BankCounts(s.Atomic), BankCounts(s.CpAsync)},
+		Global:  GlobalCounts{SectorCounts(g.Load), SectorCounts(g.Store), SectorCounts(g.Atomic), SectorCounts(g.CpAsync)},
+		Local:   LocalCounts{SectorCounts(c.Local.Load), SectorCounts(c.Local.Store)},
+		Merging: MergingCounts(c.Merging), TMA: TMACounts(c.TMA), Tensor: TensorCounts(c.Tensor), Worst: (*BankAccess)(c.Worst),
 	}
 }
 

@@ -15,6 +15,8 @@ type Recording struct {
 	BarrierStates []BarrierState
 	// Maps has the first tensor maps that any CTA loaded or stored through.
 	Maps []MapUse
+	// Chains has the counters of all CTAs by chain of inlined calls, where Result.Sites sums them by line.
+	Chains []SiteCounts
 	// StoppedIn is a CTA that hung or faulted, if the kernel did not finish and no recorded CTA is one.
 	StoppedIn *int64
 }

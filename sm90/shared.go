@@ -16,11 +16,15 @@ type sharedUnit struct {
 
 // access makes a load or a store of data, or an atomic update. It returns when the result is ready.
 func (u *sharedUnit) access(w *Warp, a *Access, kind smem.Op, at sim.Cycles, data []byte, update func(int, []byte)) Token {
-	r := record.SharedAccess{Op: w.recordOf(a.Op), At: at, Kind: kind, WidthBytes: a.WidthBytes, Clears: a.Clears}
+	r := record.SharedAccess{Op: w.recordOf(a.Op), At: at, Kind: kind, WidthBytes: a.WidthBytes, Clears: a.Clears, Merging: a.Merging}
 	if !resolveStrided(&r.Target, a, w.m.launch.SharedBytes) {
-		r.Target = resolveLanes(w, &u.scattered, a.Op, &a.Addresses, a.WidthBytes, sharedAccessName(kind))
+		r.Target = resolveLanes(w, &u.scattered, a.Op, &a.Addresses, a.WidthBytes, a.Merging.UsedBytes(a.WidthBytes), sharedAccessName(kind))
 	}
-	r.Cost = r.Target.Cost(kind, a.WidthBytes)
+	if a.Merging != nil && a.Merging.Increments {
+		r.Cost = r.Target.Cost(smem.Store, a.WidthBytes)
+	} else {
+		r.Cost = r.Target.Cost(kind, a.WidthBytes)
+	}
 	stores := kind == smem.Store || kind == smem.StoreMatrix
 	if stores {
 		r.Stored = u.describeStore(w, &r.Target, a.WidthBytes, data)
@@ -63,11 +67,12 @@ func resolveStrided(target *record.SharedLanes, a *Access, sharedBytes int) bool
 }
 
 // resolveLanes checks each lane's address. Lanes that are misaligned or out of bounds are reported and left out.
-func resolveLanes(w *Warp, into *record.Scattered, op Op, addresses *Addresses, widthBytes int, what string) record.SharedLanes {
+// Only the first usedBytes of each need lie inside the kernel's memory.
+func resolveLanes(w *Warp, into *record.Scattered, op Op, addresses *Addresses, widthBytes, usedBytes int, what string) record.SharedLanes {
 	var local, remote Lanes
 	for l := range op.Lanes.All() {
 		address := uint32(addresses.At(l))
-		target, offset := w.cta.locate(address, widthBytes)
+		target, offset := w.cta.locate(address, usedBytes)
 		switch {
 		case target == nil:
 			w.Report(op.Site, badAddress{w, l, what}.outsideShared(address, widthBytes))

@@ -31,7 +31,7 @@ func (w *Warp) StoreAsync(a *Access, src []byte, address uint32, reduce dtype.Op
 		})
 	}
 	to := new(record.Scattered)
-	r := record.StoreAsync{Op: w.recordOf(op), At: at, WidthBytes: width, Target: resolveLanes(w, to, op, &a.Addresses, width, "st.async")}
+	r := record.StoreAsync{Op: w.recordOf(op), At: at, WidthBytes: width, Target: resolveLanes(w, to, op, &a.Addresses, width, width, "st.async")}
 	lanes := r.Target.Local | r.Target.Remote
 	for l := range lanes.All() {
 		if int(to.Ranks[l]) != b.cta.rank {

@@ -155,6 +155,9 @@ func (w *Warp) MustYield(r Reach) bool {
 	return w.clock.TooEarlyToSync()
 }
 
+// Hold keeps the warp's scheduler for some cycles in which no instruction issues, as one on a narrow unit does.
+func (w *Warp) Hold(cycles int) { w.clock.Compute(min(max(cycles, 0), WarpSize)) }
+
 // Compute takes issue slots.
 func (w *Warp) Compute(site SiteID, slots int) {
 	if slots <= 0 {

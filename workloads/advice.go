@@ -1,6 +1,8 @@
 package workloads
 
 import (
+	"slices"
+
 	"github.com/hopsim/hopsim/internal/analysis"
 	"github.com/hopsim/hopsim/sm90"
 )
@@ -17,6 +19,9 @@ func adviceOf(r *Result) string {
 	if text := mmaAdvice(r); text != "" {
 		return text
 	}
+	if text := localAdvice(r); text != "" {
+		return text
+	}
 	scattered := len(analysis.Uncoalesced(r.Sites)) > 0
 	switch r.Time.Bound {
 	case sm90.HBM:
@@ -27,9 +32,13 @@ func adviceOf(r *Result) string {
 	case sm90.L2, sm90.L2Link, sm90.GPCPort, sm90.SMPort:
 		return trafficAdvice(r, scattered)
 	case sm90.SharedPipe:
-		switch {
-		case len(analysis.Conflicted(r.Sites)) > 0:
+		switch conflicted := analysis.Conflicted(r.Sites); {
+		case len(conflicted) > 0 && conflicted[0].Merging.Requests > 0:
+			return "Remove the bank conflicts, with a swizzle or a padding that keeps the merged accesses aligned."
+		case len(conflicted) > 0:
 			return "Remove the bank conflicts, with a swizzle or with padding."
+		case analysis.MostlyUnmerged(r.Sites):
+			return "Keep rows of shared memory aligned to 16 bytes, so that ptxas can merge adjacent accesses."
 		case scattered:
 			return "Scattered accesses take many passes: give neighbouring lanes neighbouring addresses."
 		}
@@ -54,6 +63,21 @@ func adviceOf(r *Result) string {
 		return "Too little is in flight: use more stages, larger tiles or more warps on each SM."
 	}
 	return ""
+}
+
+// localAdvice is for a kernel that moves more sectors of local memory than of global memory, where that can be what
+// bounds it. It returns "" for any other.
+func localAdvice(r *Result) string {
+	local := analysis.TotalLocal(r.Local)
+	unrelated := []sm90.Resource{sm90.TMAUnit, sm90.DSMEM, sm90.Dispatch, sm90.TensorCore}
+	switch {
+	case local.Sectors <= analysis.TotalGlobal(r.Global).Sectors || local.Requests < analysis.TotalShared(r.Shared).Requests/4,
+		slices.Contains(unrelated, r.Time.Bound):
+		return ""
+	case r.Registers != nil && r.Registers.SpillBytes > 0:
+		return "Registers spill to local memory: keep fewer values in each thread, or loosen the launch bounds."
+	}
+	return "An array lies in local memory: index it only with constants, so that it can stay in registers."
 }
 
 // trafficAdvice is for a run that is bound by L2 or by the path between it and the SMs.

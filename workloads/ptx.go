@@ -8,10 +8,12 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/hopsim/hopsim/internal/driver"
 	"github.com/hopsim/hopsim/internal/launchrule"
 	"github.com/hopsim/hopsim/internal/ptx/loader"
+	"github.com/hopsim/hopsim/internal/ptx/lower"
 	"github.com/hopsim/hopsim/sm90"
 	"github.com/hopsim/hopsim/sm90/gmem"
 	"github.com/hopsim/hopsim/workloads/internal/builtin"
@@ -41,8 +43,10 @@ func resolvePTX(s *spec.Spec) (p ptxPlan, err error) {
 	if err != nil {
 		return p, err
 	}
-	s.Entry, s.Registers = p.entry.Name, cmp.Or(s.Registers, p.entry.LikelyRegisters(s.Block...))
-	s.Shared = cmp.Or(s.Shared, new(0))
+	s.Entry, s.Shared = p.entry.Name, cmp.Or(s.Shared, new(0))
+	if err := resolveRegisters(s, p.entry); err != nil {
+		return p, err
+	}
 	if required := p.entry.RequiredCluster; len(s.Cluster) == 0 && required != (sm90.Dim3{}) {
 		s.Cluster = required[:]
 	}
@@ -115,7 +119,9 @@ func runPTX(ctx context.Context, s *spec.Spec, o sm90.Options) (*Result, error) 
 	if err != nil {
 		return nil, err
 	}
-	launch, err := p.load(device, buffers)
+	kernel := device.Load(driver.Code{Parsed: p.module, Source: host.Sources(s.PTX), OwnFiles: s.Source}).Kernel(p.entry)
+	kernel.StackBytes = s.Stack
+	launch, err := p.load(device, kernel, buffers)
 	if err != nil {
 		return nil, err
 	}
@@ -129,7 +135,12 @@ func runPTX(ctx context.Context, s *spec.Spec, o sm90.Options) (*Result, error) 
 		return nil, atLaunchKey(s, err)
 	}
 	r := newResult(s, p.gpu, timed, buffers)
+	r.Registers = registersOf(s, p.entry, kernel.SpillBytes)
+	r.Analyze()
 	r.NotChecked.Add(noExpectedOutput)
+	if len(s.Source) > 0 && !slices.ContainsFunc(r.Sites, func(c sm90.SiteCounts) bool { return lower.MatchesAny(s.Source, c.File) }) {
+		return nil, s.Errorf("source", "no line that ran lies in a file that matches %s", strings.Join(s.Source, " or "))
+	}
 	if o.Record {
 		r.Sources = readSources(r)
 	}
@@ -175,14 +186,14 @@ func allocate(d *driver.Device, s *spec.Spec, b *spec.Buffer) (Buffer, error) {
 }
 
 // load binds the arguments to the buffers, and loads the kernel.
-func (p ptxPlan) load(d *driver.Device, buffers []Buffer) (sm90.Launch, error) {
+func (p ptxPlan) load(d *driver.Device, kernel *driver.Kernel, buffers []Buffer) (sm90.Launch, error) {
 	s := p.spec
 	binder := host.NewBinder(s, d.Chip)
 	args, err := binder.Args(p.entry)
 	if err != nil {
 		return sm90.Launch{}, err
 	}
-	module := d.Load(driver.Code{Parsed: p.module, Source: host.Sources(s.PTX)})
+	module := kernel.Module
 	for i, b := range s.Buffers {
 		if b.Variable == "" {
 			continue
@@ -191,7 +202,7 @@ func (p ptxPlan) load(d *driver.Device, buffers []Buffer) (sm90.Launch, error) {
 			return sm90.Launch{}, s.Errorf("buffers."+b.Name+".variable", "%w", err)
 		}
 	}
-	launch, err := module.Kernel(p.entry).Bind(loader.Config{
+	launch, err := kernel.Bind(loader.Config{
 		Grid: dim3(s.Grid), Block: dim3(s.Block), Cluster: dim3(s.Cluster),
 		DynamicSharedBytes: *s.Shared, Registers: s.Registers, Args: args,
 	})

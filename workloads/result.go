@@ -18,7 +18,9 @@ type Result struct {
 	Spec *spec.Spec `json:"spec"`
 	GPU  GPU        `json:"gpu"`
 	sm90.Result
-	Bandwidth Bandwidth `json:"bandwidth"`
+	// Registers is nil unless the kernel is a compiled one.
+	Registers *Registers `json:"registers,omitempty"`
+	Bandwidth Bandwidth  `json:"bandwidth"`
 	// Accuracy is nil if the time predicts nothing: the kernel did not finish, or ran under a random schedule.
 	Accuracy *Accuracy `json:"accuracy,omitempty"`
 	// Advice says in a sentence what would help against Time.Bound. It is empty if the time predicts nothing.

@@ -9,13 +9,21 @@ import (
 // readSources gives the lines of each file in which a PTX kernel ran, where the file can be found.
 func readSources(r *Result) map[string][]string {
 	read, sources := host.Sources(r.Spec.PTX), map[string][]string{}
-	for _, s := range r.Sites {
-		if _, known := sources[s.File]; known {
-			continue
+	add := func(file string) {
+		if _, known := sources[file]; known {
+			return
 		}
-		sources[s.File] = nil
-		for line := range strings.Lines(strings.TrimPrefix(string(read(s.File)), "\ufeff")) {
-			sources[s.File] = append(sources[s.File], strings.TrimRight(line, "\r\n"))
+		sources[file] = nil
+		for line := range strings.Lines(strings.TrimPrefix(string(read(file)), "\ufeff")) {
+			sources[file] = append(sources[file], strings.TrimRight(line, "\r\n"))
+		}
+	}
+	for _, s := range r.Sites {
+		add(s.File)
+	}
+	for _, s := range r.Chains {
+		for _, f := range s.Chain {
+			add(f.File)
 		}
 	}
 	return sources

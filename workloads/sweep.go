@@ -126,7 +126,7 @@ func (s *Sweep) readablePoint(ctx context.Context) (point int, at *spec.Spec, fi
 
 // inputFiles lists what may name a file that a run reads.
 func inputFiles(s *spec.Spec) []string {
-	names := []string{s.PTX}
+	names := []string{s.PTX, s.Cubin}
 	if !slices.Contains(sm90.PresetNames(), strings.ToLower(s.GPU)) {
 		names = append(names, s.GPU)
 	}

@@ -46,6 +46,7 @@ Examples:
 			flags.StringArrayVar(&f.nvcc, "nvcc", nil, "give nvcc more `FLAGS` or source files, in one quoted argument")
 			flags.StringVar(&f.options.GPU, "gpu", "h100-sxm", "the `PRESET` that the program sees, by name or file; h100-sxm by default")
 			flags.StringArrayVar(&f.options.Kernels, "kernel", nil, "check and report only the kernels that match `GLOB`; the others still run")
+			defineSource(flags, &f.options.OwnFiles)
 			flags.StringVar(&f.report, "report", "", "write the result of each distinct launch to `FILE`, as JSON")
 			flags.StringVar(&f.options.SaveFolder, "save", "", "write each distinct launch to `DIR`, as a spec with its PTX and data")
 			flags.StringVar(&f.html, "html", "", "write the page of the first faulty launch, or else of the longest, to `FILE`")

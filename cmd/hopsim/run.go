@@ -21,11 +21,11 @@ import (
 )
 
 type runFlags struct {
-	json     bool
-	sets     []string
-	dump     string
-	pictures pictureFlags
-	options  sm90.Options
+	json          bool
+	sets, sources []string
+	dump          string
+	pictures      pictureFlags
+	options       sm90.Options
 }
 
 func runCommand() command {
@@ -46,6 +46,7 @@ Examples:
 			flags.BoolVar(&f.json, "json", false, "print the result as JSON")
 			flags.StringArrayVar(&f.sets, "set", nil, "override a key with `PATH=VALUE`; repeatable; null removes the key")
 			flags.StringVar(&f.dump, "dump", "", "write every buffer after the run to `DIR`, as NAME.npy")
+			defineSource(flags, &f.sources)
 			f.pictures.define(flags)
 			defineRunOptions(flags, &f.options)
 			return func(ctx context.Context, a *app, args []string) error {
@@ -56,7 +57,8 @@ Examples:
 				if err != nil {
 					return err
 				}
-				if err := f.pictures.prepare(flags, []string{args[0], s.Path(s.PTX)}, &f.options); err != nil {
+				s.Source = append(s.Source, f.sources...)
+				if err := f.pictures.prepare(flags, []string{args[0], s.Path(s.PTX), s.Path(s.Cubin)}, &f.options); err != nil {
 					return err
 				}
 				if err := prepareFolders(flags, "dump"); err != nil {
@@ -182,4 +184,8 @@ func nearestSpec(name string) string {
 func isFile(path string) bool {
 	info, err := os.Stat(path)
 	return err == nil && !info.IsDir()
+}
+
+func defineSource(flags *pflag.FlagSet, globs *[]string) {
+	flags.StringArrayVar(globs, "source", nil, "charge counters and findings to the innermost call in a file that matches `GLOB`")
 }

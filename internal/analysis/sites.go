@@ -28,6 +28,30 @@ func TotalGlobal(g sm90.GlobalCounts) (sum sm90.SectorCounts) {
 	return sum
 }
 
+// TotalLocal adds up loads and stores of local memory.
+func TotalLocal(l sm90.LocalCounts) sm90.SectorCounts {
+	return TotalGlobal(sm90.GlobalCounts{Load: l.Load, Store: l.Store})
+}
+
+// UsingLocal returns the sites that access local memory, with the most sectors first.
+func UsingLocal(sites []sm90.SiteCounts) []*sm90.SiteCounts {
+	return rank(sites, func(s *sm90.SiteCounts) int64 { return TotalLocal(s.Local).Sectors })
+}
+
+// Merged returns the sites that have merged accesses, or accesses whose merging is prevented, with the most first.
+func Merged(sites []sm90.SiteCounts) []*sm90.SiteCounts {
+	return rank(sites, func(s *sm90.SiteCounts) int64 { return s.Merging.Accesses + s.Merging.Prevented })
+}
+
+// MostlyUnmerged reports whether a quarter or more of the shared requests could be merged but for their alignment.
+func MostlyUnmerged(sites []sm90.SiteCounts) bool {
+	var prevented, all int64
+	for i := range sites {
+		prevented, all = prevented+sites[i].Merging.Prevented, all+TotalShared(sites[i].Shared).Requests
+	}
+	return prevented > 0 && 4*prevented >= all
+}
+
 // Conflicted returns the sites that have bank conflicts, with the most first.
 func Conflicted(sites []sm90.SiteCounts) []*sm90.SiteCounts {
 	return rank(sites, func(s *sm90.SiteCounts) int64 { return TotalShared(s.Shared).Conflicts })

@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"os"
 )
 
 // Resources is what ptxas gave each thread of a kernel.
@@ -28,6 +29,29 @@ const maxRegisters = 255
 
 // Is reports whether an image starts as a cubin does.
 func Is(image []byte) bool { return bytes.HasPrefix(image, []byte(elf.ELFMAG)) }
+
+// ReadKernel gives the resources of one kernel in a file.
+func ReadKernel(path, name string) (Resources, error) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return Resources{}, err
+	}
+	if !info.Mode().IsRegular() || info.Size() > MaxBytes {
+		return Resources{}, fmt.Errorf("%s is no regular file of at most %d MiB", path, MaxBytes>>20)
+	}
+	image, err := os.ReadFile(path)
+	if err != nil {
+		return Resources{}, err
+	}
+	if !Is(image) {
+		return Resources{}, fmt.Errorf("%s is no cubin; make one with nvcc -arch=sm_90a -cubin, or with ptxas", path)
+	}
+	all, err := Read(image)
+	if err == nil && all[name].Registers == 0 {
+		err = fmt.Errorf("%s has no kernel %s; build it from the same source as the PTX", path, name)
+	}
+	return all[name], err
+}
 
 // Read gives the resources of each function of a cubin, by its mangled name.
 func Read(cubin []byte) (map[string]Resources, error) {

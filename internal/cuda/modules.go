@@ -197,7 +197,7 @@ func (p *Process) newModule(name string, parts ...cubin.Code) (*module, error) {
 			return nil, fmt.Errorf("%s holds no PTX that Hopper can run, only %s. Build it again with -arch=sm_90a, "+
 				"or add -gencode arch=compute_90a,code=compute_90a", name, cmp.Or(strings.Join(part.Targets, ", "), "an empty fatbin"))
 		}
-		code := driver.Code{Name: name + ".ptx", PTX: part.PTX, Digest: sha256.Sum256(part.PTX), Source: p.sourceText}
+		code := driver.Code{Name: name + ".ptx", PTX: part.PTX, Digest: sha256.Sum256(part.PTX), Source: p.sourceText, OwnFiles: p.OwnFiles}
 		var err error
 		code.Parsed, err = loader.Parse(code.Name, part.PTX)
 		if err == nil && part.Cubin != nil {

@@ -80,6 +80,9 @@ type Reply struct {
 
 // Process is the state of CUDA in one process. It is for one goroutine at a time.
 type Process struct {
+	// OwnFiles is that of driver.Code, for every module.
+	OwnFiles []string
+
 	program  Program
 	observer Observer
 	preset   *sm90.Preset

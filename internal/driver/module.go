@@ -1,7 +1,6 @@
 package driver
 
 import (
-	"cmp"
 	"crypto/sha256"
 
 	"github.com/hopsim/hopsim/internal/cubin"
@@ -21,6 +20,8 @@ type Code struct {
 	Resources map[string]cubin.Resources
 	// Source, if set, gives the text of a file that the line tables name, or nil.
 	Source func(file string) []byte
+	// OwnFiles has patterns for the files to which counters and findings are to be charged.
+	OwnFiles []string
 }
 
 // Module is code on a device. Its variables last until it is unloaded.
@@ -37,6 +38,7 @@ type Module struct {
 func (d *Device) Load(code Code) *Module {
 	m := &Module{Code: code, device: d, kernels: map[*loader.Entry]*Kernel{}}
 	m.instance = code.Parsed.Instantiate(d.Preset, m.allocate, code.Source)
+	m.instance.OwnFiles = code.OwnFiles
 	return m
 }
 
@@ -78,6 +80,10 @@ type Kernel struct {
 	Name string
 	// Machine is zero if the module has no machine code.
 	Machine cubin.Resources
+	// StackBytes is that of the machine code, or nil if it is unknown. It can be set until the first launch.
+	StackBytes *int
+	// SpillBytes is known after that.
+	SpillBytes int
 	// ParamNames has a name for each parameter. If it is nil at the first Device.Launch, they are sought in the source.
 	ParamNames []string
 }
@@ -85,14 +91,21 @@ type Kernel struct {
 // Kernel gives the kernel for an entry of the module.
 func (m *Module) Kernel(e *loader.Entry) *Kernel {
 	if m.kernels[e] == nil {
-		m.kernels[e] = &Kernel{Module: m, Entry: e, Name: e.DemangledName(), Machine: m.Resources[e.Name]}
+		k := &Kernel{Module: m, Entry: e, Name: e.DemangledName(), Machine: m.Resources[e.Name]}
+		if k.Machine.Registers != 0 {
+			k.StackBytes = &k.Machine.StackBytes
+		}
+		m.kernels[e] = k
 	}
 	return m.kernels[e]
 }
 
-// Registers is what each thread takes: what the machine code says, or else a guess for a block of this shape.
+// Registers is what each thread takes: what the machine code says, or else an estimate for a block of this shape.
 func (k *Kernel) Registers(block sm90.Dim3) int {
-	return cmp.Or(k.Machine.Registers, k.Entry.LikelyRegisters(block[:]...))
+	if k.Machine.Registers != 0 {
+		return k.Machine.Registers
+	}
+	return k.Entry.LikelyRegisters(block[:]...)
 }
 
 // Bind gives a launch for Device.Run, which is valid until the kernel's next. If the launch breaks a rule,
@@ -106,10 +119,11 @@ func (k *Kernel) bind(c loader.Config) (*loader.Kernel, sm90.Launch, error) {
 	if err := k.Entry.Check(c); err != nil {
 		return nil, sm90.Launch{}, err
 	}
-	compiled, err := k.Module.instance.Kernel(k.Entry)
+	compiled, err := k.Module.instance.Kernel(k.Entry, k.StackBytes)
 	if err != nil {
 		return nil, sm90.Launch{}, err
 	}
+	k.SpillBytes = compiled.SpillBytes
 	launch, err := compiled.Bind(c)
 	return compiled, launch, err
 }

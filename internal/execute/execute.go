@@ -21,6 +21,8 @@ type Options struct {
 	GPU string
 	// Kernels holds the patterns of the kernels to check and report. None means all.
 	Kernels []string
+	// OwnFiles holds the patterns of the files to which counters and findings are charged.
+	OwnFiles []string
 	// Run says how to check them.
 	Run sm90.Options
 

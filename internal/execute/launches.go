@@ -36,6 +36,7 @@ type launchEntry struct {
 	count         int64
 	spec          *spec.Spec
 	result        *sm90.Result
+	registers     workloads.Registers
 }
 
 // likeKey is the same for launches of one kernel and shape whose arguments differ only in where their buffers lie.
@@ -87,6 +88,7 @@ func (l *launchLog) add(o *driver.Outcome, note func(string)) error {
 		return nil
 	}
 	e.spec = shapeOf(o, l.options.GPU)
+	e.registers = workloads.Registers{PerThread: e.spec.Registers, Estimated: e.spec.Stack == nil, SpillBytes: o.Kernel.SpillBytes}
 	if l.options.SaveFolder == "" {
 		return nil
 	}
@@ -111,9 +113,10 @@ func (l *launchLog) keepIfNotable(o *driver.Outcome) (err error) {
 func (l *launchLog) results() []workloads.ProgramLaunch {
 	launches := []workloads.ProgramLaunch{}
 	for _, e := range l.entries {
-		launches = append(launches, workloads.ProgramLaunch{
-			Kernel: e.kernel, Count: e.count, Saved: e.saved, Result: workloads.NewResult(e.spec, l.preset, e.result),
-		})
+		r := workloads.NewResult(e.spec, l.preset, e.result)
+		r.Registers = &e.registers
+		r.Analyze()
+		launches = append(launches, workloads.ProgramLaunch{Kernel: e.kernel, Count: e.count, Saved: e.saved, Result: r})
 	}
 	return launches
 }

@@ -170,6 +170,7 @@ func (s *server) serve(ctx context.Context, link *standin.Link, registry *cuda.R
 		}
 	}()
 	process := cuda.NewProcess(link, s.journal, s.preset, registry)
+	process.OwnFiles = s.journal.options.OwnFiles
 	link.Serve(ctx, process.Answer)
 	s.journal.printOutput(process.Unprinted())
 }

@@ -47,6 +47,7 @@ type entry uint64
 
 const (
 	tagBits      = 21
+	tagMask      = 1<<tagBits - 1
 	validShift   = tagBits
 	dirtyShift   = validShift + 4
 	partialShift = dirtyShift + 4
@@ -113,23 +114,27 @@ func (c cache) locate(l line) (index, lap uint32) {
 	return index, lap
 }
 
-// claim makes a line the most recently used. If that takes the place of a dirty one, it returns what left.
-func (c cache) claim(l line) (e *entry, victim line, old entry) {
+// claim makes a line the most recently used. If that takes the place of another, it also returns what left.
+func (c cache) claim(l line) (e *entry, evicted entry) {
 	index, lap := c.locate(l)
-	s, tag := &c[index], entry(lap+1)&(1<<tagBits-1)
+	s, tag := &c[index], entry(lap+1)&tagMask
 	// Each way moves down one place, until the line's own is found.
-	old = s[0]
-	for way := 1; old&(1<<tagBits-1) != tag; way++ {
+	old := s[0]
+	for way := 1; old&tagMask != tag; way++ {
 		if way == ways {
 			s[0] = tag
-			if old.dirty() == 0 {
-				return &s[0], 0, 0
-			}
-			n, lap := uint32(len(c)), uint32(old&(1<<tagBits-1))-1
-			return &s[0], line(lap*c.lapLines() + (index+n-uint32(scale(mix(lap), len(c))))%n), old
+			return &s[0], old
 		}
 		old, s[way] = s[way], old
 	}
 	s[0] = old
-	return &s[0], 0, 0
+	return &s[0], 0
+}
+
+// victim gives the line of an entry that a claim has evicted. Of the lines that have its tag, it is the first from lowest on.
+func (c cache) victim(claimed line, evicted entry, lowest line) line {
+	index, _ := c.locate(claimed)
+	n, firstLap := uint32(len(c)), uint32(lowest)/c.lapLines()
+	lap := firstLap + (uint32(evicted)-1-firstLap)&tagMask
+	return line(lap*c.lapLines() + (index+n-uint32(scale(mix(lap), len(c))))%n)
 }

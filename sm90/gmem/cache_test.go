@@ -7,6 +7,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/hopsim/hopsim/sm90/internal/local"
+
 	"github.com/hopsim/hopsim/sim"
 )
 
@@ -24,7 +26,7 @@ func TestOneSetAgreesWithAPlainLRU(t *testing.T) {
 				wantVictim, lru = lru[0], lru[1:]
 			}
 			lru = append(lru, l)
-			e, victim, old := c.claim(l)
+			e, victim, old := claimLine(c, l)
 			if victim != wantVictim || line(old.readyAt()/readyCycles) != wantVictim || line(e.readyAt()/readyCycles) != wantKept {
 				t.Fatalf("seed %d, line %d: got entry %v and victim %d (%v), want %d and %d", seed, l, e, victim, old, wantKept, wantVictim)
 			}
@@ -34,12 +36,31 @@ func TestOneSetAgreesWithAPlainLRU(t *testing.T) {
 	}
 }
 
+// claimLine is claim, with the line that left, or 0.
+func claimLine(c cache, l line) (e *entry, victim line, evicted entry) {
+	e, evicted = c.claim(l)
+	if evicted != 0 {
+		victim = c.victim(l, evicted, 0)
+	}
+	return e, victim, evicted
+}
+
+func TestASmallCacheKnowsItsLinesOfLocalMemoryByTheirTags(t *testing.T) {
+	tags := newCache(ways * LineBytes)
+	first := lineOf(local.Address(7, 100))
+	for i := range line(ways) {
+		tags.claim(first + i)
+	}
+	_, evicted := tags.claim(5)
+	assert.Equal(t, first, tags.victim(5, evicted, lineOf(local.Base)))
+}
+
 func TestCacheHoldsConsecutiveLinesAndSpreadsStridedOnes(t *testing.T) {
 	const sets = 100
 	for _, c := range []struct{ stride, lines int }{{1, sets * ways * 3 / 4}, {sets, sets * 4}, {1024, sets * 4}} {
 		tags, evicted := newCache(sets*ways*LineBytes), 0
 		for i := range c.lines {
-			e, victim, _ := tags.claim(line(12345 + i*c.stride))
+			e, victim, _ := claimLine(tags, line(12345+i*c.stride))
 			e.write(1, 0, 0)
 			if victim != 0 {
 				evicted++
@@ -54,7 +75,7 @@ func TestEveryDirtyLineLeavesUnderItsOwnAddress(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 2))
 	for range 20000 {
 		l := line(1 + rng.IntN(1<<20))
-		e, victim, _ := tags.claim(l)
+		e, victim, _ := claimLine(tags, l)
 		e.write(1, 0, 0)
 		if victim != 0 && !resident[victim] {
 			t.Fatalf("line %d left, but was not there", victim)

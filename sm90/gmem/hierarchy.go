@@ -175,11 +175,8 @@ func (h *Hierarchy) Load(r Request, l1Bytes int) Timing {
 		}
 		return t
 	}
-	if sm.l1 == nil {
-		sm.l1 = newCache(int64(l1Bytes))
-	}
-	e, _, _ := sm.l1.claim(lineOf(r.Address))
-	t := Timing{Done: r.At}
+	e, accepted := h.claimInL1(r, l1Bytes)
+	t := Timing{Accepted: accepted, Done: r.At}
 	if r.Sectors&e.valid() != 0 {
 		t.Done = max(t.Done, e.readyAt())
 	}
@@ -187,7 +184,7 @@ func (h *Hierarchy) Load(r Request, l1Bytes int) Timing {
 	if r.Sectors != 0 {
 		miss := h.Load(r, 0)
 		e.fill(r.Sectors, miss.Done)
-		t = Timing{Accepted: miss.Accepted, Done: max(t.Done, miss.Done)}
+		t = Timing{Accepted: max(accepted, miss.Accepted), Done: max(t.Done, miss.Done)}
 	}
 	return t
 }

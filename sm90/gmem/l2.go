@@ -38,8 +38,9 @@ func (h *Hierarchy) fetch(part int, r Request, fetchBytes int) Timing {
 func (h *Hierarchy) visit(part int, now sim.Cycles, l line, sectors sim.Work) (*entry, sim.Cycles) {
 	p := &h.partitions[part]
 	served := p.slices[scale(uint32(l)*golden, len(p.slices))].Use(now, max(sectors, sliceSectors)*h.slice)
-	e, victim, old := p.tags.claim(l)
+	e, old := p.tags.claim(l)
 	if old.dirty() != 0 {
+		victim := p.tags.victim(l, old, 0)
 		// HBM takes whole sectors, so one that was written in part is read first.
 		if partial := old.dirty() &^ old.valid(); partial != 0 {
 			h.readHBM(part, now, victim, partial.Count())

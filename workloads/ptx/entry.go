@@ -85,8 +85,6 @@ func (e *Entry) ParamUses() []ParamUse {
 	return uses
 }
 
-// LikelyRegisters stands in for the registers per thread that ptxas would report, which PTX does not state.
-//
+// LikelyRegisters estimates the registers per thread that ptxas would report, from the values that are live at once.
 // A kernel with setmaxnreg starts with all that its launch bounds allow, for its warps to divide among themselves.
-// Any other is given 32, plus the accumulators of its largest wgmma.
 func (e *Entry) LikelyRegisters(block ...int) int { return e.current().LikelyRegisters(block...) }

@@ -31,7 +31,7 @@ func (e *Entry) Load(d *sm90.Device, p *sm90.Preset, config Config) (sm90.Launch
 		return sm90.Launch{}, err
 	}
 	allocate := func(name string, bytes int64) (*gmem.Buffer, error) { return d.Memory().Alloc(name, bytes, nil) }
-	kernel, err := e.module.parsed.Instantiate(p, allocate, config.Source).Kernel(entry)
+	kernel, err := e.module.parsed.Instantiate(p, allocate, config.Source).Kernel(entry, nil)
 	if err != nil {
 		return sm90.Launch{}, err
 	}

@@ -454,13 +454,12 @@ func TestAWarpMakesOneBulkStoreButManyReductions(t *testing.T) {
 	}
 }
 
-func TestLikelyRegisters(t *testing.T) {
+func TestAKernelThatDividesItsRegistersStartsWithAllThatItMayHave(t *testing.T) {
 	const divides = "setmaxnreg.dec.sync.aligned.u32 24;"
 	for _, x := range []struct {
 		directives, body string
 		want             int
 	}{
-		{"", "", 32}, {"", smallWgmma, 36}, {".maxnreg 34", smallWgmma, 34},
 		{".maxntid 384", divides, 168}, {".maxntid 288", divides, 168}, {".maxntid 256 .minnctapersm 2", divides, 128},
 		{".reqntid 256", divides, 255}, {".maxntid 384 .maxnreg 80", divides, 80},
 	} {

@@ -23,4 +23,6 @@ type Op struct {
 	// Slots is the issue slots that the machine code takes, or the cycles for which it holds a narrower unit.
 	// Depth is its latency in dependent simple instructions.
 	Slots, Depth int
+	// Held is those of the Slots in which no instruction issues.
+	Held int
 }

@@ -29,11 +29,11 @@ func decodeBits(f *form) Op {
 	t := integerOf(name)
 	switch f.opcode {
 	case "popc":
-		return laneOp(func(a, _, _ uint64) uint64 { return uint64(bits.OnesCount64(a & t.mask())) }, "u32", name).costing(slowUnit())
+		return laneOp(func(a, _, _ uint64) uint64 { return uint64(bits.OnesCount64(a & t.mask())) }, "u32", name).costing(slowUnit()).issuing(1)
 	case "clz":
-		return laneOp(func(a, _, _ uint64) uint64 { return uint64(int(t.bits) - bits.Len64(a&t.mask())) }, "u32", name).costing(slowUnit())
+		return laneOp(func(a, _, _ uint64) uint64 { return uint64(int(t.bits) - bits.Len64(a&t.mask())) }, "u32", name).costing(slowUnit()).issuing(1)
 	}
-	return laneOp(func(a, _, _ uint64) uint64 { return bits.Reverse64(a) >> (64 - t.bits) }, name, name).costing(slowUnit())
+	return laneOp(func(a, _, _ uint64) uint64 { return bits.Reverse64(a) >> (64 - t.bits) }, name, name).costing(slowUnit()).issuing(1)
 }
 
 func decodeBfind(f *form) Op {
@@ -51,7 +51,7 @@ func decodeBfind(f *form) Op {
 			return uint64(t.bits) - length
 		}
 		return length - 1
-	}, "u32", name).costing(slowUnit())
+	}, "u32", name).costing(slowUnit()).issuing(1)
 }
 
 func nthSetBit(mask, base, offset uint64) uint64 {

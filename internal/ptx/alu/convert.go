@@ -78,7 +78,7 @@ func decodeToInteger(f *form, dst, src string, ftz bool) Op {
 			return to.extend(element.Round(x, mode))
 		}
 		return nan
-	}, dst, src).costing(slowUnit())
+	}, dst, src).costing(slowUnit()).issuing(1)
 }
 
 func decodeFromInteger(f *form, to float, dst, src string) Op {
@@ -94,7 +94,7 @@ func decodeFromInteger(f *form, to float, dst, src string) Op {
 	if dst == "f32" && from.bits == 32 && (to.mode == dtype.NearestEven || to.mode == dtype.TowardZero) {
 		return op
 	}
-	return op.costing(slowUnit())
+	return op.costing(slowUnit()).issuing(1)
 }
 
 // fromInteger is like [float.fused], for a magnitude and a sign of ±1.
@@ -135,7 +135,7 @@ func decodeBetweenFloats(f *form, to, from float, dst, src string) Op {
 	case plain && dst == "f32" && src == "bf16":
 		op.Eval = bf16ToF32
 	case mode != "" || dst == "f64" || src == "f64":
-		return op.costing(slowUnit())
+		return op.costing(slowUnit()).issuing(1)
 	}
 	return op
 }

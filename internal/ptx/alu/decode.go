@@ -168,6 +168,12 @@ type cost struct{ slots, depth int }
 // slowUnit is the cost of one instruction at 16 results per clock and SM: MUFU, POPC, FLO, F2I and the like.
 func slowUnit() cost { return cost{8, 4} }
 
+// issuing says that only some of an Op's slots are instructions.
+func (op Op) issuing(instructions int) Op {
+	op.Held = max(op.Slots-instructions, 0)
+	return op
+}
+
 func (op Op) costing(c cost) Op {
 	op.Slots, op.Depth = c.slots, c.depth
 	return op

@@ -54,7 +54,7 @@ func (t *float) lane(sources int, fn func(a, b, c float64) float64) laneFunc {
 func (t *float) op(name string, sources int, fn func(a, b, c float64) float64) Op {
 	op := uniformOp(t.lane(sources, fn).over(name).eval(sources), name, sources)
 	if t.element == dtype.F64 {
-		return op.costing(cost{2, 2})
+		return op.costing(cost{2, 2}).issuing(1)
 	}
 	return op
 }

@@ -23,28 +23,43 @@ func decodeIterated(f *form) Op {
 	t, mode := floatOf(name, ftz), f.required(modes)
 	t.mode = roundingOf(mode)
 
-	c := cost{12, 10}
-	if name == "f64" {
-		c = cost{26, 22}
-	} else if mode == "approx" || mode == "full" {
-		c = slowUnit()
-	}
+	op := quotientOp(f.opcode, name, mode, t)
 	switch {
-	case f.opcode == "rcp":
-		return t.op(name, 1, func(a, _, _ float64) float64 { return t.quotient(1, a) }).costing(c)
-	case f.opcode == "sqrt":
-		return t.op(name, 1, func(a, _, _ float64) float64 { return t.root(a) }).costing(c)
-	case f.opcode == "rsqrt":
-		return t.op(name, 1, func(a, _, _ float64) float64 { return reciprocalRoot(a) }).costing(c)
+	case name == "f64":
+		return op.costing(cost{26, 22})
+	case mode == "approx" || mode == "full":
+		return op.costing(slowUnit()).issuing(approximation(f.opcode, name, ftz))
+	}
+	return op.costing(cost{12, 10})
+}
+
+// approximation is the instructions of an .approx or a .full. Without .ftz, most scale a subnormal before and after the MUFU.
+func approximation(opcode, t string, ftz bool) int {
+	const scaling = 3
+	instructions := 1 + int(bit(opcode == "div" || opcode == "sin" || opcode == "cos" || isPacked(t)))
+	if t == "f32" && !ftz && !oneOf(opcode, "sin cos tanh") {
+		instructions += scaling
+	}
+	return instructions
+}
+
+func quotientOp(opcode, name, mode string, t float) Op {
+	switch {
+	case opcode == "rcp":
+		return t.op(name, 1, func(a, _, _ float64) float64 { return t.quotient(1, a) })
+	case opcode == "sqrt":
+		return t.op(name, 1, func(a, _, _ float64) float64 { return t.root(a) })
+	case opcode == "rsqrt":
+		return t.op(name, 1, func(a, _, _ float64) float64 { return reciprocalRoot(a) })
 	case mode == "approx":
 		return t.op(name, 2, func(a, b, _ float64) float64 {
 			if math.Abs(b) > 0x1p126 { // The reciprocal is flushed.
 				return a * math.Copysign(0, b)
 			}
 			return a / b
-		}).costing(c)
+		})
 	}
-	return t.op(name, 2, func(a, b, _ float64) float64 { return t.quotient(a, b) }).costing(c)
+	return t.op(name, 2, func(a, b, _ float64) float64 { return t.quotient(a, b) })
 }
 
 func reciprocalRoot(x float64) float64 { return 1 / math.Sqrt(x) }
@@ -62,7 +77,7 @@ func decodeUpperWord(f *form) Op {
 			return nan32 << 32
 		}
 		return (t.bits(1/x) + 1<<31) & upper
-	}, "f64", "f64").costing(slowUnit())
+	}, "f64", "f64").costing(slowUnit()).issuing(1)
 }
 
 func decodeTranscendental(f *form) Op {
@@ -88,7 +103,7 @@ func decodeTranscendental(f *form) Op {
 	if isPacked(name) {
 		c.slots *= 2
 	}
-	op := t.op(name, 1, func(a, _, _ float64) float64 { return fn(a) }).costing(c)
+	op := t.op(name, 1, func(a, _, _ float64) float64 { return fn(a) }).costing(c).issuing(approximation(f.opcode, name, ftz))
 	if f.opcode == "ex2" && name == "f32" {
 		least := float32(bit(ftz)) * 0x1p-126
 		op.Eval = func(o *Operands, n int) { ex2F32(o, n, least) }

@@ -1,91 +1,15 @@
 package executor
 
 import (
+	"fmt"
+
 	"github.com/hopsim/hopsim/internal/ptx/ir"
-	"github.com/hopsim/hopsim/internal/undefined"
 	"github.com/hopsim/hopsim/sim"
 	"github.com/hopsim/hopsim/sm90"
 )
 
-// privateDepth is the latency of local and constant memory, in dependent simple instructions.
-const privateDepth = 8
-
-// localMemory is the local memory of a warp's threads. It takes L1's latency, but none of its room or bandwidth.
-type localMemory struct {
-	frameBytes int
-	// bytes grows as it is used.
-	bytes [sm90.WarpSize][]byte
-	// undefined has the bytes that were given undefined bits. Those that were never written count as defined.
-	undefined map[localByte]undefined.Byte
-	// calls holds each thread's recursive calls. Each has a frame of its own, above the first.
-	calls [sm90.WarpSize][]recursiveCall
-}
-
-type localByte struct {
-	lane    int
-	address uint32
-}
-
-// locals gives the warp's local memory, which most warps never need.
-func (w *warp) locals() *localMemory {
-	if w.local == nil {
-		w.local = &localMemory{frameBytes: w.p.ir.FrameBytes, undefined: map[localByte]undefined.Byte{}}
-	}
-	return w.local
-}
-
-func (m *localMemory) reset() {
-	clear(m.undefined)
-	for l := range m.bytes {
-		m.bytes[l], m.calls[l] = m.bytes[l][:0], m.calls[l][:0]
-	}
-}
-
-// frameBase is the local address of a thread's innermost frame.
-func (m *localMemory) frameBase(lane int) uint64 { return uint64(len(m.calls[lane]) * m.frameBytes) }
-
-// at gives bytes of a thread's local memory, or nil if they lie outside its frames.
-func (m *localMemory) at(lane int, address uint64, bytes int) []byte {
-	from, memory := int(uint32(address)), &m.bytes[lane]
-	if from+bytes > int(m.frameBase(lane))+m.frameBytes {
-		return nil
-	}
-	if missing := from + bytes - len(*memory); missing > 0 {
-		*memory = append(*memory, make([]byte, missing)...)
-	}
-	return (*memory)[from : from+bytes]
-}
-
-func (m *localMemory) copy(lane int, to, from uint64, bytes int64) {
-	data := m.at(lane, from, int(bytes))
-	copy(m.at(lane, to, int(bytes)), data)
-	for i := uint32(0); i < uint32(bytes) && len(m.undefined) > 0; i++ {
-		m.describe(localByte{lane, uint32(to) + i}, m.undefined[localByte{lane, uint32(from) + i}])
-	}
-}
-
-func (m *localMemory) describe(at localByte, b undefined.Byte) {
-	if b.Bits == 0 {
-		delete(m.undefined, at)
-	} else {
-		m.undefined[at] = b
-	}
-}
-
-// follow passes undefined bits between the data of a lane's access and its local memory.
-func (m *localMemory) follow(t *undefined.Tracker, store bool, lane int, address uint64, bytes int) {
-	if len(m.undefined) == 0 && !t.Stored.Lanes.Has(lane) {
-		return
-	}
-	stored := t.Stored.Lane(lane)
-	for i := range bytes {
-		if at := (localByte{lane, uint32(address) + uint32(i)}); store {
-			m.describe(at, stored[i])
-		} else {
-			t.Loaded.Set(lane, i, m.undefined[at])
-		}
-	}
-}
+// constantDepth is the latency of constant memory, in dependent simple instructions.
+const constantDepth = 8
 
 func runLocalAddress(w *warp, s *step, active lanes) {
 	offset, local := w.regs.Get(s.Src[0]).Base, w.locals()
@@ -115,8 +39,23 @@ func accessPrivate(w *warp, s *step, a *sm90.Access, space ir.Space, data []byte
 			copy(part, memory)
 		}
 	}
-	if space == ir.Param {
+	if w.p.localPages.pastLimit() {
+		w.m.Refuse(s.site, fmt.Errorf("the resident threads have touched more than the limit of %d GiB of local memory; use a smaller grid",
+			MaxTouchedLocalBytes>>30))
+	}
+	switch space {
+	case ir.Local:
+		return w.m.AccessLocal(a, store) + w.board.Delay()
+	case ir.Param:
 		return w.chargeOne(s, 1)
 	}
-	return w.chargeOne(s, privateDepth)
+	return w.chargeOne(s, constantDepth)
+}
+
+// runSpill takes the time and counts the traffic of a Spill or a Refill. The value stays in its register, and nothing
+// waits for it, since ptxas loads it ahead of its use.
+func runSpill(w *warp, s *step, active lanes) {
+	form, a := s.Form.(*ir.Access), &w.p.scratch.access
+	*a = sm90.Access{Op: s.op(active), WidthBytes: form.WidthBytes, Addresses: sm90.Addresses{Base: form.Offset}}
+	w.m.AccessLocal(a, s.Op == ir.Spill)
 }

@@ -25,7 +25,7 @@ func newAccess(w *warp, s *step, form *ir.Access, active lanes) *sm90.Access {
 	a.Op, a.WidthBytes, a.BypassL1 = s.orderedOp(form.Order, active), form.WidthBytes, form.BypassL1
 	a.ElementBytes, a.NonCoherent, a.NoAllocate = form.Element.Bytes, form.ReadOnly, form.NoAllocate
 	a.Addresses = addressesOf(w.regs.Get(s.Src[0]), form.Offset, &w.p.scratch.addresses[0])
-	a.Spare = 0
+	a.Spare, a.Merging = 0, s.merging
 	if s.SpareThreadBits != 0 {
 		a.Spare = lanesWithThreadBits(w, s.SpareThreadBits)
 	}

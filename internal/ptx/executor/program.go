@@ -44,6 +44,7 @@ type Program struct {
 	// Warps that have ended leave these behind, the latest last.
 	idleWarps     []*warp
 	idleRegisters []registers
+	localPages    localPages
 	scratch       scratch
 }
 
@@ -90,7 +91,13 @@ func (p *Program) Start(m *sm90.Warp) sm90.Stepper {
 			ids[i] = m.Site(s)
 		}
 		for pc := range p.steps {
-			p.steps[pc].site = ids[p.steps[pc].Site]
+			s := &p.steps[pc]
+			s.site = ids[s.Site]
+			if s.merging != nil {
+				for i, part := range s.Form.(*ir.Access).Merging.Parts {
+					s.merging.Parts[i].Site = int32(ids[part.Site])
+				}
+			}
 		}
 	}
 	var w *warp
@@ -106,7 +113,7 @@ func (p *Program) Start(m *sm90.Warp) sm90.Stepper {
 // Close implements sm90.Program.
 func (p *Program) Close() {
 	p.started, p.idleWarps, p.idleRegisters = false, nil, nil
-	p.tracker, p.follows = nil, false
+	p.tracker, p.follows, p.localPages = nil, false, localPages{}
 	p.pool.Drain()
 }
 

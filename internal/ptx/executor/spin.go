@@ -58,9 +58,7 @@ func checksum(w *warp, regs []ir.Reg, set lanes) uint32 {
 		sum = crc32.Update(sum, crc32.IEEETable, data)
 	}
 	if w.local != nil {
-		for l := range set.All() {
-			sum = crc32.Update(sum, crc32.IEEETable, w.local.bytes[l])
-		}
+		sum += w.local.checksum(set)
 	}
 	return sum
 }

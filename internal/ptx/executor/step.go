@@ -1,6 +1,9 @@
 package executor
 
 import (
+	"slices"
+
+	"github.com/hopsim/hopsim/internal/merging"
 	"github.com/hopsim/hopsim/internal/ptx/ir"
 	"github.com/hopsim/hopsim/internal/ptx/regfile"
 	"github.com/hopsim/hopsim/internal/ptx/scoreboard"
@@ -23,10 +26,14 @@ type step struct {
 	site sm90.SiteID
 	// slots and latency are the cost of an instruction that has an *ir.Arith.
 	slots, latency sim.Cycles
-	needs          scoreboard.Needs
-	run            handler
+	// extra is Facts.ExtraSlots, and held is alu.Op.Held.
+	extra, held int32
+	needs       scoreboard.Needs
+	run         handler
 	// laneValues is set if it reads a special register that differs between lanes.
 	laneValues *laneTable
+	// merging is that of its ir.Access, with the sites of the current launch.
+	merging *merging.Access
 }
 
 // handler executes a step for the running lanes that pass its guard, of which there is at least one.
@@ -35,7 +42,7 @@ type handler func(w *warp, s *step, active lanes)
 
 func (p *Program) prepare(in *ir.Instr, zero ir.Reg) step {
 	t := in.Traits()
-	s := step{Instr: in, guard: in.Guard, class: t.Class, reach: t.Reach, visible: t.Visible, needs: scoreboard.NeedsOf(in)}
+	s := step{Instr: in, guard: in.Guard, class: t.Class, reach: t.Reach, visible: t.Visible, needs: scoreboard.NeedsOf(in), extra: in.ExtraSlots}
 	if in.ReadsAccumulator || in.FeedsWgmma {
 		s.run = runBesideWgmmas
 	} else {
@@ -43,7 +50,13 @@ func (p *Program) prepare(in *ir.Instr, zero ir.Reg) step {
 	}
 	switch form := in.Form.(type) {
 	case *ir.Arith:
-		s.slots, s.latency = sim.Cycles(form.Slots), sim.Cycles(form.Depth)*p.aluCycles
+		if !in.Folded {
+			s.slots, s.latency, s.held = sim.Cycles(form.Slots-form.Held), sim.Cycles(form.Depth)*p.aluCycles, int32(form.Held)
+		}
+	case *ir.Access:
+		if m := form.Merging; m != nil {
+			s.merging = &merging.Access{Parts: slices.Clone(m.Parts), Prevented: m.Prevented, Increments: m.Increments}
+		}
 	case ir.Special:
 		if form.PerLane() {
 			s.laneValues = p.laneTableOf(form)
@@ -91,6 +104,8 @@ func handlerOf(op ir.Opcode) handler {
 		return runLoad
 	case ir.Store:
 		return runStore
+	case ir.Spill, ir.Refill:
+		return runSpill
 	case ir.LoadMatrix:
 		return runLoadMatrix
 	case ir.StoreMatrix:

@@ -37,9 +37,6 @@ func (w *warp) begin(m *sm90.Warp) {
 	w.m, w.regs.Live, w.meetings = m, 0, meetings{}
 	w.groups.Start(m.Live())
 	w.loops.Begin(spin.Of(m))
-	if w.local != nil {
-		w.local.reset()
-	}
 	if w.wgmmas != nil {
 		w.wgmmas.reset()
 	}
@@ -50,6 +47,9 @@ func (w *warp) end() {
 	w.regs.Reset()
 	w.board.Reset()
 	w.undefined.Reset()
+	if w.local != nil {
+		w.local.reset()
+	}
 	w.p.idleWarps, w.p.idleRegisters = append(w.p.idleWarps, w), append(w.p.idleRegisters, w.registers)
 }
 
@@ -79,6 +79,9 @@ func (w *warp) Step() {
 		if s.affine.Exact && active != 0 && w.regs.TryAffine(&s.affine, active) {
 			// This is charge and wrote, spelled out because most instructions come this way.
 			g.PC++
+			if s.extra != 0 {
+				w.m.Compute(s.site, int(s.extra))
+			}
 			ready := w.board.OperandsReady(&s.needs)
 			if s.slots == 0 {
 				w.board.Write(s.affine.To, ready, active != g.Live)
@@ -92,8 +95,11 @@ func (w *warp) Step() {
 			return
 		}
 		g.PC++
+		if s.extra != 0 {
+			w.m.Compute(s.site, int(s.extra))
+		}
 		if active == 0 {
-			w.m.Compute(s.site, 1)
+			w.m.Compute(s.site, int(bit(!s.Folded)))
 			continue
 		}
 		if s.visible {

@@ -35,10 +35,10 @@ func NewArith(name string, modifiers []string, operands int) (Opcode, *Arith, er
 		return Compute, nil, err
 	}
 	a := &Arith{Name: name, Modifiers: modifiers, Op: op}
-	if len(op.Srcs) == 0 || !isInteger(op.Srcs[0]) {
+	if len(op.Srcs) == 0 || !IsInteger(op.Srcs[0]) {
 		return Compute, a, nil
 	}
-	untyped := strings.Join(append([]string{name}, slices.DeleteFunc(slices.Clone(modifiers), isInteger)...), ".")
+	untyped := strings.Join(append([]string{name}, slices.DeleteFunc(slices.Clone(modifiers), IsInteger)...), ".")
 	switch untyped {
 	case "add":
 		return Add, a, nil
@@ -61,7 +61,7 @@ func NewArith(name string, modifiers []string, operands int) (Opcode, *Arith, er
 	case "selp":
 		return Select, a, nil
 	case "cvt":
-		if isInteger(op.Dsts[0]) && TypeBytes(op.Dsts[0]) == 8 {
+		if IsInteger(op.Dsts[0]) && TypeBytes(op.Dsts[0]) == 8 {
 			return Extend, a, nil
 		}
 	}
@@ -72,8 +72,8 @@ func NewArith(name string, modifiers []string, operands int) (Opcode, *Arith, er
 	return Compute, a, nil
 }
 
-// isInteger reports whether a modifier is a predicate, or a type of integer or of bits that is not packed.
-func isInteger(t string) bool {
+// IsInteger reports whether a modifier is a predicate, or a type of integer or of bits that is not packed.
+func IsInteger(t string) bool {
 	return t == "pred" || len(t) > 1 && strings.Contains("sub", t[:1]) && slices.Contains([]string{"8", "16", "32", "64"}, t[1:])
 }
 

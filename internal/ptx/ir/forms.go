@@ -1,6 +1,7 @@
 package ir
 
 import (
+	"github.com/hopsim/hopsim/internal/merging"
 	"github.com/hopsim/hopsim/sim/dtype"
 	"github.com/hopsim/hopsim/sm90"
 	"github.com/hopsim/hopsim/tma"
@@ -34,6 +35,8 @@ type Access struct {
 	// that makes it read nothing.
 	SharedOffset uint64
 	IgnoreSource bool
+	// Merging is what the passes have made of an access to shared memory, or nil.
+	Merging *merging.Access
 }
 
 // Repacking is the form of a mov that packs or unpacks a vector.

@@ -22,6 +22,8 @@ type Instr struct {
 	Line     int32
 	// Site indexes Program.Sites.
 	Site int32
+	// NoUnroll is set on a branch whose loop has .pragma "nounroll".
+	NoUnroll bool
 
 	Facts
 }
@@ -40,6 +42,10 @@ type Guard struct {
 
 // Facts is what the passes have found out about an instruction.
 type Facts struct {
+	// Folded is set on arithmetic that takes no instruction of its own in the machine code.
+	Folded bool
+	// ExtraSlots is the instructions that the machine code has here besides this one's own.
+	ExtraSlots int32
 	// Unread is set if no instruction has its results as sources.
 	Unread bool
 	// SpareThreadBits is set on a plain load whose value has no effect in a thread whose %tid.x has any of these bits.
@@ -90,6 +96,8 @@ type Traits struct {
 	WarpWide bool
 	// Loads and Stores say where a plain access goes. Follows says which earlier stores a load must stay behind.
 	Loads, Stores, Follows Memories
+	// LoadsLocal and StoresLocal are set on an access to local memory, which only other such accesses keep in order.
+	LoadsLocal, StoresLocal bool
 }
 
 // Traits describes the instruction.
@@ -101,6 +109,9 @@ func (in *Instr) Traits() Traits {
 	a := in.Form.(*Access)
 	memories := a.Space.Memories()
 	switch {
+	case a.Space == Local:
+		t.LoadsLocal, t.StoresLocal = in.Op == Load, in.Op == Store
+		return t
 	case memories == 0:
 		t.Class = Control
 	case a.Semantics > sm90.Relaxed:

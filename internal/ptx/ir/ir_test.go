@@ -27,7 +27,7 @@ func TestTraitsOfLoadsAndStores(t *testing.T) {
 	}{
 		"ld.shared":    {Load, Access{Space: Shared}, Traits{Class: Memory, Reach: sm90.WithinSM, Loads: SharedMemory, Follows: SharedMemory}},
 		"ld.global.nc": {Load, Access{Space: Global, ReadOnly: true}, Traits{Class: Memory, Reach: sm90.ToGlobal, Loads: GlobalMemory}},
-		"ld.local":     {Load, Access{Space: Local}, Traits{Class: Control, Reach: sm90.ToGlobal}},
+		"ld.local":     {Load, Access{Space: Local}, Traits{Class: Memory, Reach: sm90.ToGlobal, LoadsLocal: true}},
 		// A generic store may turn out to be local.
 		"st": {Store, Access{}, Traits{Class: Memory, Reach: sm90.ToGlobal, Stores: AllMemories}},
 		"st.release.global": {

@@ -44,6 +44,8 @@ const (
 	Load              // d... = address
 	LoadArgument      // d = address: an argument of printf or assert, which the chip would have in a register
 	Store             // address, data...
+	Spill             // no operands: ptxas would store a register to the local address Offset here; it moves no bytes
+	Refill            // no operands: ptxas would load it again here
 	LoadMatrix        // d... = address
 	StoreMatrix       // address, data...
 	Atomic            // d... = address, operand..., and for cas the new value...; red has no destination

@@ -25,6 +25,8 @@ type Program struct {
 	Sites []sim.Site
 	// FrameBytes is a thread's local memory. Under recursion each level of calls takes that much.
 	FrameBytes int
+	// SpillBytes is what a pass has put above that.
+	SpillBytes int
 	// NamedBarriers is one more than the highest id of a named barrier that the kernel may use.
 	NamedBarriers int
 	// InertMMA is set, by a pass, if the kernel uses the tensor cores and no branch, address or barrier depends on

@@ -59,6 +59,10 @@ func (op Opcode) describe() (name string, t Traits) {
 		return "load_argument", Traits{}
 	case Store:
 		return "store", Traits{Class: Memory, Reach: sm90.ToGlobal}
+	case Spill:
+		return "spill", Traits{Class: Memory, Reach: sm90.ToGlobal, StoresLocal: true}
+	case Refill:
+		return "refill", Traits{Class: Memory, Reach: sm90.ToGlobal, LoadsLocal: true}
 	case LoadMatrix:
 		return "load_matrix", Traits{Class: Memory, Reach: sm90.WithinSM, WarpWide: true, Loads: SharedMemory, Follows: SharedMemory}
 	case StoreMatrix:

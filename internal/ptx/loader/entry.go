@@ -27,6 +27,7 @@ type Entry struct {
 	module   *Module
 	function *syntax.Function
 	linked   func() *link.Kernel
+	needs    func() needs
 }
 
 // Param is a kernel's parameter.
@@ -52,6 +53,7 @@ func newEntry(m *Module, f *syntax.Function) *Entry {
 		linked:          sync.OnceValue(func() *link.Kernel { return m.linked().Kernel(f) }),
 		function:        f,
 	}
+	e.needs = sync.OnceValue(e.findNeeds)
 	_, e.ExplicitCluster = f.Directives["explicitcluster"]
 	offsets := link.LayOutParams(f).Offsets
 	for i, v := range f.Params {

@@ -16,6 +16,9 @@ type Allocate func(name string, bytes int64) (*gmem.Buffer, error)
 
 // Instance is a module on one device. It and its kernels are for one goroutine at a time.
 type Instance struct {
+	// OwnFiles is as in lower.Options. It can be set until a kernel is compiled.
+	OwnFiles []string
+
 	module   *Module
 	preset   *sm90.Preset
 	allocate Allocate

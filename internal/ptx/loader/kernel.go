@@ -19,17 +19,18 @@ const workspaceBytes = 256
 // Kernel is a compiled entry.
 type Kernel struct {
 	Entry *Entry
-	// LocalBytes is a thread's frame in local memory. Under recursion each level of calls takes that much.
-	LocalBytes int
+	// SpillBytes is the values of a thread that ptxas keeps in local memory.
+	SpillBytes int
 	// RecordsTime is set if what it writes may tell when it ran: by a clock, or by %gridid.
 	RecordsTime bool
 	// UsesGridSync is set if it reads the address of the workspace for grid.sync().
 	UsesGridSync bool
 
-	instance *Instance
-	linked   *link.Kernel
-	options  lower.Options
-	compiled *compiled
+	instance   *Instance
+	linked     *link.Kernel
+	options    lower.Options
+	stackBytes *int
+	compiled   *compiled
 	// withoutSetmaxnreg is compiled for the first launch that gives no register count, if that makes a difference.
 	withoutSetmaxnreg *compiled
 
@@ -40,14 +41,15 @@ type Kernel struct {
 
 // Kernel compiles an entry of the module, or gives the kernel that it compiled before. It allocates no device memory.
 // Its error lists every instruction that is not implemented.
-func (i *Instance) Kernel(e *Entry) (*Kernel, error) {
+// StackBytes is each thread's stack in the machine code, or nil if that is unknown and spills are to be estimated.
+func (i *Instance) Kernel(e *Entry, stackBytes *int) (*Kernel, error) {
 	if e.module != i.module {
 		return nil, fmt.Errorf("%s is not a kernel of %s", e.Name, i.module.name)
 	}
 	if k := i.kernels[e.function]; k != nil {
 		return k, nil
 	}
-	k := &Kernel{Entry: e, instance: i, linked: e.linked(), options: lower.Options{Source: i.source}}
+	k := &Kernel{Entry: e, instance: i, linked: e.linked(), options: lower.Options{Source: i.source, OwnFiles: i.OwnFiles}, stackBytes: stackBytes}
 	// setmaxnreg divides up the registers that the launch bounds allow, so it needs some.
 	bounded := cmp.Or(e.RequiredBlock, e.MaxBlock) != (sm90.Dim3{}) || e.MaxRegisters != 0
 	c, err := k.compile(bounded)
@@ -65,7 +67,7 @@ func (i *Instance) Kernel(e *Entry) (*Kernel, error) {
 	if err != nil {
 		return nil, err
 	}
-	k.compiled, k.LocalBytes = c, c.code.FrameBytes
+	k.compiled, k.SpillBytes = c, c.code.SpillBytes
 	k.RecordsTime = c.code.RecordsClock || c.code.UsesConstant(ir.GridID)
 	k.UsesGridSync = c.code.UsesConstant(ir.WorkspaceHigh) || c.code.UsesConstant(ir.WorkspaceLow)
 	i.kernels[e.function] = k
@@ -90,7 +92,14 @@ func (k *Kernel) compile(registersKnown bool) (*compiled, error) {
 	if err != nil {
 		return nil, err
 	}
-	passes.Run(code)
+	if k.stackBytes == nil {
+		passes.Run(code, k.Entry.likelySpillWords())
+	} else {
+		if *k.stackBytes == 0 {
+			passes.KeepLocalsInRegisters(code)
+		}
+		passes.Run(code, (*k.stackBytes-code.FrameBytes)/4)
+	}
 	return &compiled{code: code, program: executor.New(code, k.instance.preset), setsRegisters: code.Has(ir.SetRegisters)}, nil
 }
 

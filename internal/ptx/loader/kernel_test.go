@@ -43,7 +43,7 @@ func newRig(t testing.TB, text string) *rig {
 func (r *rig) kernel(name string) *Kernel {
 	e, err := r.module.Entry(name)
 	require.NoError(r.t, err)
-	k, err := r.Kernel(e)
+	k, err := r.Kernel(e, nil)
 	require.NoError(r.t, err)
 	return k
 }
@@ -143,7 +143,7 @@ func TestWhatTheDriverIsTold(t *testing.T) {
 	assert.Equal(t, []int{0, 16, 40}, []int{e.Params[0].Offset, e.Params[1].Offset, e.Params[2].Offset})
 	assert.Equal(t, 8+64, e.StaticSharedBytes())
 	assert.Equal(t, sim.Frame{File: "k.cu", Line: 12}, e.Source)
-	assert.Equal(t, 48, k.LocalBytes)
+	assert.Equal(t, 48, k.compiled.code.FrameBytes)
 	assert.True(t, k.UsesGridSync)
 	assert.Empty(t, r.allocated)
 
@@ -163,7 +163,7 @@ func TestWhatTheDriverIsTold(t *testing.T) {
 // BenchmarkBind changes the block each time, which is the dearest case.
 func BenchmarkBind(b *testing.B) {
 	r := newRig(b, entry("k", "", "mov.u32 %r0, %tid.x; mov.u32 %r1, %ntid.x; st.global.v2.u32 [%out], {%r0, %r1};"))
-	k, err := r.Kernel(r.module.Entries()[0])
+	k, err := r.Kernel(r.module.Entries()[0], nil)
 	require.NoError(b, err)
 	c := Config{Args: [][]byte{u64(0)}}
 	for b.Loop() {

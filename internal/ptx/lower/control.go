@@ -10,7 +10,7 @@ func lowerControl(s *statement) {
 	switch s.in.Opcode {
 	case "bra":
 		s.operands(1, 1)
-		emitBranch(s, ir.Instr{Op: ir.Branch}, s.operand(0))
+		emitBranch(s, ir.Instr{Op: ir.Branch, NoUnroll: s.in.NoUnroll}, s.operand(0))
 	case "brx":
 		s.need("idx")
 		s.operands(2, 2)

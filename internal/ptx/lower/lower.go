@@ -23,6 +23,8 @@ const maxInstructions = 2_000_000
 type Options struct {
 	// Source, if set, gives the text of a file that the line tables name, or nil.
 	Source func(file string) []byte
+	// OwnFiles has patterns for the files to which instructions are to be charged.
+	OwnFiles []string
 	// RegistersKnown says that the kernel starts with a known number of registers. Without that, setmaxnreg has no effect.
 	RegistersKnown bool
 	// LeftOut lists functions that an indirect call could reach, but that the kernel was linked without, for the reason
@@ -36,7 +38,7 @@ func Kernel(linked *link.Kernel, o Options) (*ir.Program, error) {
 	p, entry := &ir.Program{}, linked.Entry
 	k := &kernel{
 		linked: linked, options: o, program: p, carry: p.NewRegister(1),
-		sites:      newSites(linked.Module.Name, entry.Source.File, o.Source),
+		sites:      newSites(linked.Module.Name, newOwnFrames(entry, o.OwnFiles), o.Source),
 		arithmetic: map[instructionForm]decodedArithmetic{}, legal: map[instructionForm]bool{}, refused: map[*syntax.Instruction]error{},
 	}
 	k.inline(k.newFrame(entry, nil))

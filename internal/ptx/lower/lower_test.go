@@ -93,7 +93,7 @@ func TestEveryRefusalIsListed(t *testing.T) {
 	assert.EqualError(t, err, `k uses instructions that hopsim cannot run:
   k.ptx:3: tcgen05.fence::before_thread_sync: it is a Blackwell instruction, and hopsim models Hopper; also at line 5
   k.ptx:4: ld.global.shiny.u32: the modifier .shiny is not implemented here
-  k.ptx:6: mov.u32: %pm0 is not implemented`)
+  k.ptx:6: mov.u32: %pm0 is not implemented: PTX gives it no defined value`)
 }
 
 // nvcc gives an asm statement the line of its last operand that needed code.

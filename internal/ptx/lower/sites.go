@@ -11,11 +11,12 @@ import (
 
 // sites finds the user's own line behind each instruction.
 type sites struct {
-	ptxFile, entryFile string
-	read               func(file string) []byte
-	files              map[string]*sourceFile
-	list               []sim.Site
-	known              map[string]int32
+	ptxFile string
+	own     ownFrames
+	read    func(file string) []byte
+	files   map[string]*sourceFile
+	list    []sim.Site
+	known   map[string]int32
 	// lastOwn is the latest position in the entry's file that missingCaller has seen.
 	lastOwn []sim.Frame
 }
@@ -26,17 +27,14 @@ type sourceFile struct {
 	asm   asmStatements
 }
 
-func newSites(ptxFile, entryFile string, read func(file string) []byte) sites {
-	return sites{ptxFile: ptxFile, entryFile: entryFile, read: read, files: map[string]*sourceFile{}, known: map[string]int32{}}
+func newSites(ptxFile string, own ownFrames, read func(file string) []byte) sites {
+	return sites{ptxFile: ptxFile, own: own, read: read, files: map[string]*sourceFile{}, known: map[string]int32{}}
 }
 
-// index gives the site of an instruction: the innermost frame in the entry's file or, without line tables, its PTX.
+// index gives the site of an instruction: its own frame or, without line tables, its PTX.
 func (s *sites) index(in *syntax.Instruction, callSite []sim.Frame) int32 {
 	chain := slices.Concat(in.Frames, callSite)
-	own := slices.IndexFunc(chain, func(f sim.Frame) bool { return f.File == s.entryFile })
-	if own < 0 {
-		own = len(chain) - 1
-	}
+	own := s.own.choose(chain)
 	var key []byte
 	if len(chain) == 0 {
 		key = strconv.AppendInt(key, int64(in.Line), 10)
@@ -66,7 +64,7 @@ func (s *sites) missingCaller(in *syntax.Instruction) []sim.Frame {
 	if len(in.Frames) == 0 {
 		return nil
 	}
-	if i := slices.IndexFunc(in.Frames, func(f sim.Frame) bool { return f.File == s.entryFile }); i >= 0 {
+	if i := slices.IndexFunc(in.Frames, func(f sim.Frame) bool { return f.File == s.own.entryFile }); i >= 0 {
 		s.lastOwn = in.Frames[i:]
 		return nil
 	}

@@ -19,7 +19,7 @@ func MarkUnread(p *ir.Program) {
 
 // MarkDeferred finds the accesses above which ptxas would move a later load, so that their latencies overlap.
 // It can move a load whose address needs no other load, across anything but an Ordered instruction or a store
-// that the load must follow.
+// that the load must follow. An access to local memory holds up no other kind of load.
 func MarkDeferred(p *ir.Program) {
 	movable := findMovableLoads(p)
 	// canPass is indexed by the memories that an access stores to, and says whether a later load can move above it.
@@ -30,7 +30,7 @@ func MarkDeferred(p *ir.Program) {
 		if t.Class == ir.Ordered {
 			clear(canPass[:])
 		}
-		in.Deferred = t.Loads|t.Stores != 0 && canPass[t.Stores]
+		in.Deferred = t.Loads|t.Stores != 0 && canPass[t.Stores] || t.LoadsLocal || t.StoresLocal
 		for stores := range ir.Memories(len(canPass)) {
 			canPass[stores] = canPass[stores] || movable[pc] && t.Follows&stores == 0
 		}

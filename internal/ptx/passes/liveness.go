@@ -12,6 +12,8 @@ type Liveness struct {
 	Ranges []Range
 	// Carried lists, by the pc of a Latch, the registers that its loop writes and that are live on the way back to its top.
 	Carried map[int32][]ir.Reg
+	// AtEnd lists, for each basic block, the registers that are live after it. One may be listed twice in a row.
+	AtEnd [][]ir.Reg
 }
 
 // Range is the first and the last pc at which a register matters. Last is -1 if no instruction names the register.
@@ -23,6 +25,7 @@ func (r *Range) cover(pc int32) { r.First, r.Last = min(r.First, pc), max(r.Last
 func FindLiveness(p *ir.Program) Liveness {
 	blocks := p.Blocks()
 	live := Liveness{Ranges: slices.Repeat([]Range{{int32(len(p.Code)), -1}}, len(p.Registers)), Carried: map[int32][]ir.Reg{}}
+	live.AtEnd = make([][]ir.Reg, len(blocks))
 	readers, writers := live.scan(p, blocks)
 	predecessors := make([][]int32, len(blocks))
 	for id, b := range blocks {
@@ -47,6 +50,7 @@ func FindLiveness(p *ir.Program) Liveness {
 			}
 			for _, from := range predecessors[id] {
 				live.Ranges[r].cover(blocks[from].End - 1)
+				live.AtEnd[from] = append(live.AtEnd[from], r)
 				if !anyBetween(writers[r], from, from+1) {
 					work = append(work, from)
 				}

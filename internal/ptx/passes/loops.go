@@ -83,3 +83,18 @@ func (s *loopSlice) governed(branch int32) (from, to int32) {
 	}
 	return from, to
 }
+
+// loopDepths gives, for each pc, how many loops it lies in. It needs OrderBlocks.
+func loopDepths(p *ir.Program) []int {
+	depths := make([]int, len(p.Code)+1)
+	for pc := range p.Code {
+		if p.Code[pc].Op == ir.Latch {
+			depths[p.Code[pc].Targets[0]]++
+			depths[pc+1]--
+		}
+	}
+	for pc := range p.Code {
+		depths[pc+1] += depths[pc]
+	}
+	return depths
+}

@@ -4,14 +4,26 @@ package passes
 
 import "github.com/hopsim/hopsim/internal/ptx/ir"
 
-// Run takes a program as package lower makes it, and readies it for package executor.
-func Run(p *ir.Program) {
-	// These change the code.
+// Rewrite does to a program from package lower what ptxas would do to its code.
+func Rewrite(p *ir.Program) {
+	SplitRegisters(p)
 	FoldConstants(p)
+	Unroll(p)
 	OrderBlocks(p)
+	FuseMultiplyAdds(p)
+	MergeSharedAccesses(p)
+	MarkFolded(p)
+	MarkSetUp(p)
+}
 
-	// These record facts about it, and so come after all that change it.
+// Run takes a program as package lower makes it, and readies it for package executor. It spills some words of each thread.
+func Run(p *ir.Program, spillWords int) {
+	Rewrite(p)
+	AddSpills(p, spillWords)
+
+	// These record facts about the code, and so come after all that change it.
 	MarkUnread(p)
+	MarkIncrements(p)
 	MarkSpareLoads(p)
 	MarkDeferred(p)
 	MarkRecordedClock(p)

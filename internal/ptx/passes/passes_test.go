@@ -37,7 +37,7 @@ func listing(p *ir.Program) string {
 
 // linesWhere runs all passes, and gives the lines of the body, from 1, whose instructions have some fact.
 func linesWhere(p *ir.Program, has func(in *ir.Instr) bool) (lines []int32) {
-	Run(p)
+	Run(p, 0)
 	for pc := range p.Code {
 		if has(&p.Code[pc]) {
 			lines = append(lines, p.Code[pc].Line)
@@ -109,7 +109,7 @@ func TestALoadIsSpareOnlyWhereNoUseOfItRuns(t *testing.T) {
 		"top: st.global.u32 [%d1], %r5; mov.u32 %r5, %r3; @%p2 bra top; @%p0" + store: 0,
 	} {
 		p := lowered(t, start+rest)
-		Run(p)
+		Run(p, 0)
 		load := slices.IndexFunc(p.Code, func(in ir.Instr) bool { return in.Op == ir.Load })
 		assert.Equal(t, want, p.Code[load].SpareThreadBits, rest)
 	}
@@ -132,7 +132,7 @@ func TestMMAsAreInertUnlessControlDependsOnThem(t *testing.T) {
 		"st.shared.f32 [%r0], %f0; ld.shared.u32 %r1, [%r2]; st.shared.u32 [%r1], 0;":       false,
 	} {
 		p := lowered(t, wgmma+rest)
-		Run(p)
+		Run(p, 0)
 		assert.Equal(t, inert, p.InertMMA, rest)
 	}
 	p := lowered(t, wgmma+"ld.global.u64 %d3, [%d2];\n ld.global.nc.u64 %d4, [%d3];\n ld.global.u32 %r0, [%d4];")
@@ -164,7 +164,7 @@ func TestALoopsCourseDependsOnWhatEndsIt(t *testing.T) {
 func TestALoopThatFallsIntoItsLatchCarriesWhatItPolled(t *testing.T) {
 	p := lowered(t, `ld.volatile.global.u32 %r0, [%d0]; bra test; again: ld.volatile.global.u32 %r0, [%d0];
 		test: setp.eq.u32 %p0, %r0, 0; @%p0 bra again;`)
-	Run(p)
+	Run(p, 0)
 	pc := slices.IndexFunc(p.Code, func(in ir.Instr) bool { return in.Op == ir.Latch })
 	require.Equal(t, ir.Load, p.Code[pc-1].Op)
 	assert.Equal(t, p.Code[pc-1].Dst, p.Code[pc].Src)

@@ -110,7 +110,7 @@ func (t *threadTests) resultFalseIn(in *ir.Instr) threadBits {
 	case ir.And:
 		return t.falseIn(in.Src[0]) | t.falseIn(in.Src[1])
 	case ir.Compare:
-		limit, known := t.literal(in.Src[1])
+		limit, known := literalOf(t.p, in.Src[1])
 		relation := in.Form.(*ir.Arith).Relation
 		if known && relation == ir.Equal && limit == 0 {
 			return t.bitsKept(in.Src[0])
@@ -138,16 +138,8 @@ func (t *threadTests) resultBitsKept(in *ir.Instr) threadBits {
 	case ir.Move:
 		return t.bitsKept(in.Src[0])
 	case ir.And:
-		mask, _ := t.literal(in.Src[1])
+		mask, _ := literalOf(t.p, in.Src[1])
 		return t.bitsKept(in.Src[0]) & threadBits(mask)
 	}
 	return 0
-}
-
-// literal gives 0 and false for an operand that is no literal.
-func (t *threadTests) literal(r ir.Reg) (uint64, bool) {
-	if !r.IsConstant() || t.p.Constants[^r].Kind != ir.Literal {
-		return 0, false
-	}
-	return t.p.Constants[^r].Bits, true
 }

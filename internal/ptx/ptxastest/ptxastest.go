@@ -28,6 +28,13 @@ func Stored(t *testing.T, file string, ask func() string) string {
 	return string(stored)
 }
 
+// Need skips a test that cannot do without the tools, unless HOPSIM_TEST_TOOLCHAINS is set.
+func Need(t *testing.T) {
+	if os.Getenv("HOPSIM_TEST_TOOLCHAINS") == "" {
+		t.Skip("this needs ptxas; put it on the PATH and set HOPSIM_TEST_TOOLCHAINS=1")
+	}
+}
+
 // Assemble runs ptxas for sm_90a. It gives the path of the cubin, or "" if the PTX was rejected, and all that ptxas printed.
 func Assemble(t *testing.T, ptx string, flags ...string) (cubin, messages string) {
 	dir := t.TempDir()

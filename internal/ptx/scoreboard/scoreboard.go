@@ -18,12 +18,15 @@ type Needs struct {
 	reads             []ir.Reg
 	ordered, deferred bool
 	stores, follows   ir.Memories
+	// loadsLocal and storesLocal are those of ir.Traits.
+	loadsLocal, storesLocal bool
 }
 
 // NeedsOf works out an instruction's needs, once the passes have run.
 func NeedsOf(in *ir.Instr) Needs {
 	t := in.Traits()
 	n := Needs{ordered: t.Class == ir.Ordered, deferred: in.Deferred, stores: t.Stores, follows: t.Follows}
+	n.loadsLocal, n.storesLocal = t.LoadsLocal, t.StoresLocal
 	if in.Op == ir.Latch {
 		// Its sources are only looked at, to tell whether the loop is waiting.
 		return n
@@ -45,8 +48,8 @@ type Board struct {
 	ready []sim.Cycles
 	// allIssued is when the instructions that did not stall for their operands could really have issued.
 	allIssued sim.Cycles
-	// globalStores and sharedStores are when the stores so far, to each memory, have their operands.
-	globalStores, sharedStores sim.Cycles
+	// globalStores, sharedStores and localStores are when the stores so far, to each memory, have their operands.
+	globalStores, sharedStores, localStores sim.Cycles
 	// delay is how long the operands of the latest instruction still take, if it is deferred.
 	delay sim.Cycles
 	// wgmmas is nil until it is needed. A full chip has thousands of boards, and their size shows in the host's cache.
@@ -99,6 +102,12 @@ func (b *Board) Issue(n *Needs, now sim.Cycles) (until sim.Cycles) {
 	}
 	if n.stores&ir.SharedMemory != 0 {
 		b.sharedStores = max(b.sharedStores, ready)
+	}
+	if n.loadsLocal {
+		ready = max(ready, b.localStores)
+	}
+	if n.storesLocal {
+		b.localStores = max(b.localStores, ready)
 	}
 	if n.deferred {
 		b.IssuedEarly(ready)

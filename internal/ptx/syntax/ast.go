@@ -78,6 +78,8 @@ type Instruction struct {
 	Text string
 	// Frames is its source position and those it was inlined at, innermost first. It is empty without line tables.
 	Frames []sim.Frame
+	// NoUnroll is set on a bra under .pragma "nounroll": in its basic block, or for its whole function or module.
+	NoUnroll bool
 }
 
 // Kind is a form of operand.

@@ -6,7 +6,7 @@ import "slices"
 func (p *parser) declareFunction(kind token) {
 	f := &Function{Entry: kind.text == "entry", Directives: map[string][]int{}, Line: kind.line}
 	module := p.scope
-	p.function = f
+	p.function, p.noUnroll.function, p.noUnroll.block = f, false, false
 	p.openScope()
 	if p.acceptDirective("attribute") {
 		p.skipAttribute()
@@ -70,7 +70,7 @@ func (p *parser) functionDirectives(f *Function) {
 	for p.tok.kind == directive {
 		switch name := p.tok.text; name {
 		case "pragma":
-			p.skipPast(";")
+			p.noUnroll.function = p.pragma() || p.noUnroll.function
 		case "maxnreg", "maxntid", "reqntid", "minnctapersm", "maxnctapersm", "noreturn", "abi_preserve", "abi_preserve_control",
 			"reqnctapercluster", "explicitcluster", "maxclusterrank", "blocksareclusters":
 			p.next()
@@ -141,6 +141,9 @@ func (p *parser) statement() {
 		return
 	}
 	in.Opcode = name.text
+	if in.Opcode == "bra" {
+		in.NoUnroll, p.noUnroll.block = p.noUnroll.module || p.noUnroll.function || p.noUnroll.block, false
+	}
 	modifiers := make([]string, 0, 16)
 	for p.tok.kind == directive {
 		modifiers = append(modifiers, p.next().text)

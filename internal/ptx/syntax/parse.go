@@ -29,6 +29,8 @@ type parser struct {
 	aliases   [][2]*Function
 	depth     int
 	initBytes int64
+	// noUnroll says where .pragma "nounroll" is in force.
+	noUnroll struct{ module, function, block bool }
 }
 
 // Parse reads a module. Its errors start with name:line:column.
@@ -146,11 +148,22 @@ func (p *parser) moduleStatement() {
 	}
 }
 
+// pragma reads the rest of a .pragma, and reports whether it is "nounroll".
+func (p *parser) pragma() (noUnroll bool) {
+	start := p.tok.offset
+	p.skipPast(";")
+	return strings.Contains(string(p.src[start:p.previousEnd]), `"nounroll"`)
+}
+
 // sharedDirective reads the directives that may stand both in and between functions.
 func (p *parser) sharedDirective(t token) {
 	switch t.text {
 	case "pragma":
-		p.skipPast(";")
+		if p.function == nil {
+			p.noUnroll.module = p.pragma() || p.noUnroll.module
+		} else {
+			p.noUnroll.block = p.pragma() || p.noUnroll.block
+		}
 	case "file":
 		p.file()
 	case "loc":

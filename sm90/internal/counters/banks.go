@@ -20,6 +20,14 @@ func (s *Set) countShared(r *record.SharedAccess) {
 		counts = &site.Shared.Store
 	}
 	counts.addRequest(r.Cost)
+	switch m := r.Merging; {
+	case m == nil:
+	case m.Prevented:
+		site.Merging.Prevented++
+	case len(m.Parts) > 0:
+		site.Merging.Requests++
+		site.Merging.Accesses += int64(len(m.Parts))
+	}
 	if isWorse(r.Cost.Conflicts(), site.Worst) {
 		site.Worst = describeAccess(r.Kind, r.WidthBytes, &r.Target, r.Cost)
 	}

@@ -49,6 +49,12 @@ func (s *Set) Consume(r record.Record) {
 		s.countShared(r)
 	case *record.GlobalAccess:
 		s.countGlobal(r)
+	case *record.LocalAccess:
+		counts := &s.sites[r.Site].Local.Load
+		if r.Store {
+			counts = &s.sites[r.Site].Local.Store
+		}
+		counts.countRequest(r.Lines, r.PayloadBytes)
 	case *record.CpAsync:
 		s.countGlobal(&r.GlobalAccess)
 		s.countCpAsyncBanks(r)
@@ -105,10 +111,14 @@ func (s *Set) countGlobal(r *record.GlobalAccess) {
 	case record.GlobalPrefetch:
 		return
 	}
-	counts.Requests++
-	counts.Sectors += int64(record.CountSectors(r.Lines))
-	counts.Ideal += int64(r.PayloadBytes+gmem.SectorBytes-1) / gmem.SectorBytes
+	counts.countRequest(r.Lines, r.PayloadBytes)
 	*payload += int64(r.PayloadBytes)
+}
+
+func (c *SectorCounts) countRequest(lines []record.Line, payloadBytes int) {
+	c.Requests++
+	c.Sectors += int64(record.CountSectors(lines))
+	c.Ideal += int64(payloadBytes+gmem.SectorBytes-1) / gmem.SectorBytes
 }
 
 func (s *Set) countBulk(r *record.Bulk) {

@@ -26,6 +26,11 @@ func (s *Set) Lines() (lines []SiteCounts, total SiteCounts) {
 	return lines, total
 }
 
+// Chains gives the sites that ran, each of which is one chain of inlined calls.
+func (s *Set) Chains() []SiteCounts {
+	return slices.DeleteFunc(slices.Clone(s.sites), func(c SiteCounts) bool { return c.Instructions == 0 || c.File == "" })
+}
+
 // MBarriers gives the ledgers of the barriers whose lives have ended.
 func (s *Set) MBarriers() MBarrierCounts {
 	all := MBarrierCounts{Barriers: []BarrierCounts{}, SentBytes: s.sentBytes}
@@ -50,6 +55,9 @@ func (s *SiteCounts) add(o *SiteCounts) {
 	s.Global.Store.add(o.Global.Store)
 	s.Global.Atomic.add(o.Global.Atomic)
 	s.Global.CpAsync.add(o.Global.CpAsync)
+	s.Local.Load.add(o.Local.Load)
+	s.Local.Store.add(o.Local.Store)
+	s.Merging = MergingCounts{s.Merging.Requests + o.Merging.Requests, s.Merging.Accesses + o.Merging.Accesses, s.Merging.Prevented + o.Merging.Prevented}
 	s.TMA.add(o.TMA)
 	s.Tensor.add(o.Tensor)
 	if o.Worst != nil && isWorse(o.Worst.conflicts(), s.Worst) {

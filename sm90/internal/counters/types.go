@@ -51,6 +51,19 @@ type GlobalCounts struct {
 	CpAsync SectorCounts
 }
 
+// MergingCounts becomes an sm90.MergingCounts.
+type MergingCounts struct {
+	Requests  int64
+	Accesses  int64
+	Prevented int64
+}
+
+// LocalCounts becomes an sm90.LocalCounts.
+type LocalCounts struct {
+	Load  SectorCounts
+	Store SectorCounts
+}
+
 // TMACounts becomes an sm90.TMACounts.
 type TMACounts struct {
 	Loads      int64
@@ -87,6 +100,8 @@ type SiteCounts struct {
 	StallCycles  sim.Cycles
 	Shared       SharedCounts
 	Global       GlobalCounts
+	Local        LocalCounts
+	Merging      MergingCounts
 	TMA          TMACounts
 	Tensor       TensorCounts
 	Worst        *BankAccess

@@ -16,11 +16,12 @@ type Checker struct {
 	offPeriod offPeriodTiles
 
 	// Scratch.
-	access  Access
-	data    storedData
-	offsets [record.WarpSize]uint32
-	ranges  []Range
-	flags   []flagBytes
+	access    Access
+	data      storedData
+	offsets   [record.WarpSize]uint32
+	scattered record.Scattered
+	ranges    []Range
+	flags     []flagBytes
 }
 
 // NewChecker returns a checker. Strict also reports the proxy fences that PTX asks for and common practice leaves out.

@@ -2,6 +2,7 @@ package hazard
 
 import (
 	"bytes"
+	"cmp"
 
 	"github.com/hopsim/hopsim/sm90/internal/record"
 	"github.com/hopsim/hopsim/smem"
@@ -28,6 +29,10 @@ func (k *Checker) sharedAccess(r *record.SharedAccess) {
 		w.Sync(smem.AllLanes)
 		return
 	}
+	if !r.Merging.Whole(r.WidthBytes) {
+		k.visitParts(w, r)
+		return
+	}
 	k.visitTargets(w, &r.Target)
 	if use := (flagUse{Op: opOf(&r.Op), reads: r.Kind != smem.Store, writes: r.Kind != smem.Load}); w.mayUseFlags(use) {
 		k.flags = k.flags[:0]
@@ -40,6 +45,24 @@ func (k *Checker) sharedAccess(r *record.SharedAccess) {
 			k.flags = use.gather(k.flags, flagBytes{key, byteRange(first, first+uint8(r.WidthBytes))})
 		}
 		w.useFlags(use, k.flags)
+	}
+}
+
+// visitParts checks each of the accesses that ptxas has merged, so that a finding has their own lines and bytes.
+func (k *Checker) visitParts(w *Warp, r *record.SharedAccess) {
+	scattered := &k.scattered
+	for _, part := range r.Merging.Parts {
+		target := r.Target
+		target.Base += uint32(part.OffsetBytes)
+		if target.Scattered != nil {
+			*scattered, target.Scattered = *r.Target.Scattered, scattered
+			for l := range scattered.Offsets {
+				scattered.Offsets[l] += uint32(part.OffsetBytes)
+			}
+		}
+		k.access.Site, k.access.WidthBytes = siteID(part.Site), part.WidthBytes
+		k.data.skipBytes, k.data.partBytes = part.OffsetBytes, part.WidthBytes
+		k.visitTargets(w, &target)
 	}
 }
 
@@ -90,6 +113,8 @@ func (k *Checker) storeAsync(r *record.StoreAsync) {
 type storedData struct {
 	data       []byte
 	widthBytes int
+	// Unless partBytes is 0, only so many of each lane's bytes count, after skipBytes.
+	skipBytes, partBytes int
 	// A store is compared with before, which is laid out like data.
 	before []byte
 	// The cp.async before this one may not have landed, so a cp.async is compared with the CTA's copied bytes at offsets.
@@ -97,7 +122,9 @@ type storedData struct {
 	offsets *[record.WarpSize]uint32
 }
 
-func (d *storedData) lane(l int) []byte { return d.data[l*d.widthBytes:][:d.widthBytes] }
+func (d *storedData) lane(l int) []byte {
+	return d.data[l*d.widthBytes+d.skipBytes:][:cmp.Or(d.partBytes, d.widthBytes)]
+}
 
 func (d *storedData) Alike(a, b int) bool { return bytes.Equal(d.lane(a), d.lane(b)) }
 
@@ -105,7 +132,7 @@ func (d *storedData) Repeats(lane, offset, n int) bool {
 	if d.copied != nil {
 		return bytes.Equal(d.lane(lane)[offset:][:n], d.copied[int(d.offsets[lane])+offset:][:n])
 	}
-	return bytes.Equal(d.lane(lane)[offset:][:n], d.before[lane*d.widthBytes+offset:][:n])
+	return bytes.Equal(d.lane(lane)[offset:][:n], d.before[lane*d.widthBytes+d.skipBytes+offset:][:n])
 }
 
 func (k *Checker) bulk(r *record.Bulk) {

@@ -53,6 +53,16 @@ func (r *GlobalAccess) WithoutSpareLanes() *GlobalAccess {
 	return &used
 }
 
+// LocalAccess is a warp's access to local memory, as L1 sees it.
+type LocalAccess struct {
+	Op
+	At    sim.Cycles
+	Store bool
+	// These are as in GlobalAccess.
+	Lines                    []Line
+	PayloadBytes, Wavefronts int
+}
+
 // Addresses gives each lane's address: PerLane[l] if PerLane is set, else Base + l*Stride.
 type Addresses struct {
 	Base    uint64

@@ -1,6 +1,7 @@
 package record
 
 import (
+	"github.com/hopsim/hopsim/internal/merging"
 	"github.com/hopsim/hopsim/sim"
 	"github.com/hopsim/hopsim/smem"
 )
@@ -64,6 +65,8 @@ type SharedAccess struct {
 	Target     SharedLanes
 	// Cost is the wavefronts of the local lanes. Package counters adds them up, and package timing charges for them.
 	Cost smem.Cost
+	// Merging is nil unless ptxas makes something else of the access. Its sites are SiteIDs.
+	Merging *merging.Access
 	Stored
 }
 

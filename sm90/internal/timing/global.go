@@ -8,12 +8,12 @@ import (
 
 // enterL1 takes a request through L1's tag stage and the data pipe. It returns what the request for each line starts
 // from, and the cycle of the last wavefront.
-func (w *Warp) enterL1(r *record.GlobalAccess, wavefronts int) (gmem.Request, sim.Cycles) {
+func (w *Warp) enterL1(site record.SiteID, at sim.Cycles, lines []record.Line, wavefronts int) (gmem.Request, sim.Cycles) {
 	if w.lead < 0 {
-		w.lead = max(r.At-w.chip.Now, 0)
+		w.lead = max(at-w.chip.Now, 0)
 	}
-	request := w.sm.request(r.Lines)
-	last := w.useDataPipe(r.Site, w.sm.lookUpTags(r.At, len(r.Lines)), wavefronts)
+	request := w.sm.request(lines)
+	last := w.useDataPipe(site, w.sm.lookUpTags(at, len(lines)), wavefronts)
 	request.At, request.Lead = last-sim.Cycles(max(wavefronts, 1))+1, w.lead
 	return request, last
 }
@@ -33,7 +33,7 @@ func (w *Warp) read(r *record.GlobalAccess, wavefronts int) sim.Cycles {
 	if r.BypassL1 || r.Semantics != record.Weak && r.Scope != record.CTAScope {
 		l1Bytes = 0
 	}
-	request, last := w.enterL1(r, wavefronts)
+	request, last := w.enterL1(r.Site, r.At, r.Lines, wavefronts)
 	ready := last + w.chip.config.L1
 	for i := range r.Lines {
 		request.Address, request.Sectors = r.Lines[i].Address, r.Lines[i].Sectors
@@ -44,9 +44,28 @@ func (w *Warp) read(r *record.GlobalAccess, wavefronts int) sim.Cycles {
 	return ready
 }
 
+// Local times an access to local memory, and returns when a load is back. A store goes no further than L1.
+func (w *Warp) Local(r *record.LocalAccess) sim.Cycles {
+	request, last := w.enterL1(r.Site, r.At, r.Lines, r.Wavefronts)
+	ready := last + w.chip.config.L1
+	for i := range r.Lines {
+		line := &r.Lines[i]
+		request.Address, request.Sectors = line.Address, line.Sectors
+		if r.Store {
+			partial, partialBytes := line.Partial()
+			w.Stall(r.Site, w.chip.Memory.StoreLocal(request, w.chip.L1Bytes, partial, partialBytes))
+			continue
+		}
+		t := w.chip.Memory.Load(request, w.chip.L1Bytes)
+		w.Stall(r.Site, t.Accepted)
+		ready = max(ready, t.Done)
+	}
+	return ready
+}
+
 // Store times a global store. The launch lasts until it has reached L2.
 func (w *Warp) Store(r *record.GlobalAccess) {
-	request, _ := w.enterL1(r, r.Wavefronts)
+	request, _ := w.enterL1(r.Site, r.At, r.Lines, r.Wavefronts)
 	for i := range r.Lines {
 		line := &r.Lines[i]
 		request.Address, request.Sectors = line.Address, line.Sectors
@@ -60,7 +79,7 @@ func (w *Warp) Store(r *record.GlobalAccess) {
 
 // Atomic returns when the old values of a global atomic are back.
 func (w *Warp) Atomic(r *record.GlobalAccess) sim.Cycles {
-	request, ready := w.enterL1(r, r.Wavefronts)
+	request, ready := w.enterL1(r.Site, r.At, r.Lines, r.Wavefronts)
 	for i := range r.Lines {
 		line := &r.Lines[i]
 		request.Address, request.Sectors = line.Address, line.Sectors

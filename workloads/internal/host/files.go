@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/hopsim/hopsim/examples"
+	"github.com/hopsim/hopsim/internal/cubin"
 	"github.com/hopsim/hopsim/internal/driver"
 	"github.com/hopsim/hopsim/internal/ptx/loader"
 	"github.com/hopsim/hopsim/workloads/spec"
@@ -39,6 +40,18 @@ func OpenEntry(s *spec.Spec) (module *loader.Module, entry *loader.Entry, err er
 		return nil, nil, s.Errorf("entry", "%w", err)
 	}
 	return module, entry, nil
+}
+
+// ReadCubin gives what the machine code of a spec says of its kernel. It makes the path in the spec absolute.
+func ReadCubin(s *spec.Spec, entry *loader.Entry) (machine cubin.Resources, err error) {
+	s.Cubin, err = filepath.Abs(s.Path(s.Cubin))
+	if err == nil {
+		machine, err = cubin.ReadKernel(s.Cubin, entry.Name)
+	}
+	if err != nil {
+		return machine, s.Errorf("cubin", "%w", err)
+	}
+	return machine, nil
 }
 
 // read returns a regular file or a built-in one, up to one byte past the size that loader.Parse takes.

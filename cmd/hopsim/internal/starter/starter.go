@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/hopsim/hopsim/internal/cubin"
 	"github.com/hopsim/hopsim/sim/dtype"
 	"github.com/hopsim/hopsim/sm90"
 	"github.com/hopsim/hopsim/workloads/ptx"
@@ -56,10 +57,16 @@ func Spec(path, entryName, specDir string) (string, error) {
 	} else if err := d.fromTriton(meta, path); err != nil {
 		return "", err
 	}
+	registers := line{fmt.Sprint("registers: ", entry.LikelyRegisters()), "an estimate: give the count from ptxas -v, or a cubin in its place"}
+	machine, noCubin := cubin.ReadKernel(sibling(path, ".cubin"), entry.Name)
 	path, err = pathFrom(specDir, path)
 	if err != nil {
 		return "", err
 	}
+	if noCubin == nil {
+		registers = line{"cubin: " + scalar(sibling(path, ".cubin")), fmt.Sprintf("it gives each thread %d registers and %d bytes of stack", machine.Registers, machine.StackBytes)}
+	}
+	d.launch = append(d.launch, registers)
 	return d.text(path), nil
 }
 
@@ -212,7 +219,7 @@ func (d *draft) text(ptxPath string) string {
 			fmt.Fprintf(&b, "%-*s  # %s\n", len(width.text), l.text, l.comment)
 		}
 	}
-	section("", append(d.launch, line{fmt.Sprint("registers: ", d.entry.LikelyRegisters()), "for each thread, from ptxas -v; it limits occupancy"}))
+	section("", d.launch)
 	section("\n# Shapes are outermost first, in elements. fill is random, zero or index; {file: x.npy} loads data.\nbuffers:\n", d.buffers)
 	section("\ntensormaps:\n", d.maps)
 	section("\nargs:\n", d.args)
