@@ -1,0 +1,8 @@
+kind: ptx
+ptx: rms_norm.ptx
+grid: [2]
+block: [256]
+buffers:
+  out: {dtype: f32, shape: [65536], fill: zero}
+  in: {dtype: f32, shape: [65536]}
+args: [out, in, 4096, null, null]
