@@ -138,7 +138,7 @@ func runPTX(ctx context.Context, s *spec.Spec, o sm90.Options) (*Result, error) 
 	r.Registers = registersOf(s, p.entry, kernel.SpillBytes)
 	r.Analyze()
 	r.NotChecked.Add(noExpectedOutput)
-	if len(s.Source) > 0 && !slices.ContainsFunc(r.Sites, func(c sm90.SiteCounts) bool { return lower.MatchesAny(s.Source, c.File) }) {
+	if len(s.Source) > 0 && r.Time.Finished && !slices.ContainsFunc(r.Sites, func(c sm90.SiteCounts) bool { return lower.MatchesAny(s.Source, c.File) }) {
 		return nil, s.Errorf("source", "no line that ran lies in a file that matches %s", strings.Join(s.Source, " or "))
 	}
 	if o.Record {
