@@ -85,7 +85,7 @@ func merging(p *page, r *workloads.Result) {
 func mergingNote(m sm90.MergingCounts) string {
 	return join("; ",
 		when(m.Requests > 0, fmt.Sprintf("%s accesses are merged into %s", count(m.Accesses), plural(m.Requests, "request"))),
-		when(m.Prevented > 0, plural(m.Prevented, "request")+" cannot be merged: a padding or an index leaves the address unaligned"))
+		when(m.Prevented > 0, plural(m.Prevented, "request")+" cannot be merged: with this padding or index, the address is not provably aligned"))
 }
 
 func localMemory(p *page, r *workloads.Result) {

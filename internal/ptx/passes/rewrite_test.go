@@ -131,6 +131,7 @@ func TestWhichAccessesAreMerged(t *testing.T) {
 		"a barrier between":        {body: each(load, 0) + "bar.warp.sync -1;" + each(load, 4), requests: 2},
 		"aligned to eight":         {body: "mov.u32 %x, s; mad.lo.u32 %b, %t, 8, %x; bar.warp.sync -1;" + each(loadAtB, 0, 4, 8, 12), requests: 2},
 		"a padding of one word":    {body: "mov.u32 %x, s; mad.lo.u32 %b, %t, 20, %x; bar.warp.sync -1;" + each(loadAtB, 0, 4, 8, 12), requests: 4, prevented: 4},
+		"a stencil":                {body: "mov.u32 %x, s; mad.lo.u32 %b, %t, 4, %x; bar.warp.sync -1;" + each(loadAtB, 0, 4, 8), requests: 3},
 		"bytes":                    {body: each("ld.shared.u8 %r#, [%a+@@];", 0, 1, 2, 3), requests: 4},
 		"eight halves":             {body: each("ld.shared.b16 %h#, [%a+@@];", 0, 2, 4, 6, 8, 10, 12, 14), requests: 2},
 		"halves that are widened":  {body: each("ld.shared.u16 %r#, [%a+@@];", 0, 2), requests: 2},

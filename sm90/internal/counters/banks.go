@@ -22,7 +22,7 @@ func (s *Set) countShared(r *record.SharedAccess) {
 	counts.addRequest(r.Cost)
 	switch m := r.Merging; {
 	case m == nil:
-	case m.Prevented:
+	case m.Prevented && !areConsecutive(&r.Target, r.WidthBytes):
 		site.Merging.Prevented++
 	case len(m.Parts) > 0:
 		site.Merging.Requests++
@@ -31,6 +31,16 @@ func (s *Set) countShared(r *record.SharedAccess) {
 	if isWorse(r.Cost.Conflicts(), site.Worst) {
 		site.Worst = describeAccess(r.Kind, r.WidthBytes, &r.Target, r.Cost)
 	}
+}
+
+// areConsecutive reports whether the first two lanes of an access are next to each other in memory, as in a stencil.
+// No padding could align both.
+func areConsecutive(target *record.SharedLanes, widthBytes int) bool {
+	distance, others := target.Stride, target.Local&(target.Local-1)
+	if s := target.Scattered; s != nil && others != 0 {
+		distance = int32(s.Offsets[others.First()] - s.Offsets[target.Local.First()])
+	}
+	return int(max(distance, -distance)) == widthBytes
 }
 
 // countCpAsyncBanks counts the write to shared memory of a cp.async, which conflicts as a store does.
