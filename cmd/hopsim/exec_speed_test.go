@@ -16,6 +16,8 @@ import (
 func BenchmarkExec(b *testing.B) {
 	f := newCUDAFolder(b)
 	f.nvcc(b, "overhead.cu -o overhead")
+	// The first run builds the stand-ins.
+	f.run(b, exitOK, "hopsim exec ./overhead launch 1")
 	for _, what := range []string{"launch", "launch-managed", "launch-reused", "to-device", "to-new-memory", "to-host", "to-device-2d", "to-host-2d"} {
 		b.Run(what, func(b *testing.B) {
 			stdout, _ := f.run(b, exitOK, fmt.Sprint("hopsim exec ./overhead ", what, " ", b.N))
