@@ -238,7 +238,10 @@ def test_kernels_in_a_backward_pass() -> None:
 
 
 def test_kernels_in_a_custom_operator() -> None:
-    operator = torch.library.triton_op("tests::copied", mutates_args=(), schema="(Tensor src) -> Tensor")(copied)
+    def plain_copy(src: Tensor) -> Tensor:
+        return copied(src)
+
+    operator = torch.library.triton_op("tests::copied", mutates_args=())(plain_copy)
     operator.register_autograd(lambda ctx, gradient: operator(gradient.contiguous()))
     x = torch.randn(200, device="cuda", requires_grad=True)
     operator(x).square().sum().backward()
