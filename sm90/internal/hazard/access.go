@@ -209,6 +209,7 @@ func (w *Warp) AccessRange(op Op, kind Kind, rank int, r Range) {
 
 // sweep visits whole ranges in the name of some lanes that know alike.
 func (w *Warp) sweep(a *access, rank int, lanes smem.Lanes, ranges []Range) {
+	w.settle(lanes)
 	w.cluster.sweep(a, rank, w.clockOf(lanes.First()), lanes, ranges)
 }
 

@@ -21,7 +21,6 @@ type Checker struct {
 	offsets   [record.WarpSize]uint32
 	scattered record.Scattered
 	ranges    []Range
-	flags     []flagBytes
 }
 
 // NewChecker returns a checker. Strict also reports the proxy fences that PTX asks for and common practice leaves out.

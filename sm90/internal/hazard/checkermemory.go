@@ -34,18 +34,18 @@ func (k *Checker) sharedAccess(r *record.SharedAccess) {
 		return
 	}
 	k.visitTargets(w, &r.Target)
-	if use := (flagUse{Op: opOf(&r.Op), reads: r.Kind != smem.Store, writes: r.Kind != smem.Load}); w.mayUseFlags(use) {
-		k.flags = k.flags[:0]
-		for l := range (r.Target.Local | r.Target.Remote).All() {
-			key := flagKey{home: w.cluster, rank: r.Rank, line: uint64(x.Offsets[l] &^ (lineBytes - 1))}
-			if r.Target.Remote.Has(l) {
-				key.rank = int(r.Target.Scattered.Ranks[l])
-			}
-			first := uint8(x.Offsets[l] % lineBytes)
-			k.flags = use.gather(k.flags, flagBytes{key, byteRange(first, first+uint8(r.WidthBytes))})
-		}
-		w.useFlags(use, k.flags)
+	use := flagUse{Op: opOf(&r.Op), reads: r.Kind != smem.Store, writes: r.Kind != smem.Load}
+	use.Lanes = r.Target.Local | r.Target.Remote
+	if !w.mayUseFlags(use) {
+		return
 	}
+	w.useFlags(use, func(l int) flagBytes {
+		where := flagKey{home: w.cluster, rank: r.Rank}
+		if r.Target.Remote.Has(l) {
+			where.rank = int(r.Target.Scattered.Ranks[l])
+		}
+		return flagAt(where, uint64(x.Offsets[l]), r.WidthBytes)
+	})
 }
 
 // visitParts checks each of the accesses that ptxas has merged, so that a finding has their own lines and bytes.

@@ -1,43 +1,6 @@
 package hazard
 
-import "github.com/hopsim/hopsim/smem"
-
-// known is one component of a vector clock. Of a warp, every lane's steps are known up to the time all, and those of
-// some lanes up to the later time some. Of a barrier, all is the number of its phases that are known to be over.
-type known struct {
-	all, some uint32
-	lanes     smem.Lanes
-}
-
-// add takes in what another knows. With three or more different times it errs towards knowing too much,
-// which can hide a race between divergent lanes but never invents one.
-func (k *known) add(o known) {
-	k.all = max(k.all, o.all)
-	switch {
-	case o.some <= k.all:
-	case k.some <= k.all:
-		k.some, k.lanes = o.some, o.lanes
-	case k.lanes|o.lanes != smem.AllLanes:
-		k.some, k.lanes = max(k.some, o.some), k.lanes|o.lanes
-	case o.some > k.some:
-		*k = known{k.some, o.some, o.lanes}
-	default:
-		k.all = o.some
-	}
-}
-
-// missing gives those of some lanes whose step at a time is not known.
-func (k known) missing(time uint32, lanes smem.Lanes) smem.Lanes {
-	switch {
-	case time <= k.all:
-		return 0
-	case time <= k.some:
-		return lanes &^ k.lanes
-	}
-	return lanes
-}
-
-func (k known) latest() uint32 { return max(k.all, k.some) }
+import "slices"
 
 // vector has a component for each warp and barrier. Those past its end are zero.
 type vector []known
@@ -101,6 +64,8 @@ type clock struct {
 	of [layers]vector
 	// others is what they know of other clusters. It is nil until they have read a flag that one of those has set.
 	others *gridClock
+	// own is what each of the lanes knows of itself alone. A join does not pass it on.
+	own []ownStep
 	// frozen is set once several warps or barriers may point to the clock. It is copied before any change.
 	frozen bool
 }
@@ -109,7 +74,7 @@ func (c *clock) reset() {
 	for l := range c.of {
 		c.of[l] = c.of[l][:0]
 	}
-	c.others = nil
+	c.others, c.own = nil, c.own[:0]
 }
 
 func (c *clock) join(o *clock) {
@@ -142,6 +107,17 @@ func (c *clock) joinExecuted(o *clock) {
 func (c *clock) include(to, from layer) {
 	c.of[to].join(c.of[from])
 	c.others = c.others.include(to, from)
+	for _, s := range c.own {
+		if s.layer == from {
+			c.addOwn(to, s.tick)
+		}
+	}
+}
+
+// hasReleased reports whether the clock has anything that is passed on without a release.
+func (c *clock) hasReleased() bool {
+	return len(c.of[flushed])+len(c.of[fencedGlobal])+len(c.of[mapReleased]) > 0 ||
+		slices.ContainsFunc(c.own, func(s ownStep) bool { return s.layer >= flushed })
 }
 
 // ran is the latest step of a component that is known to have run, in any lane.

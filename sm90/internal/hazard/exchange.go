@@ -10,10 +10,16 @@ import (
 func (w *Warp) Exchange(lanes smem.Lanes) {
 	all := w.copyOf(&w.cluster.emptyClock)
 	for _, v := range w.views {
-		if v.lanes&lanes != 0 && len(w.views) > 1 {
-			all.joinExecuted(v.clock)
-			all.of[exchanged].join(v.clock.of[ordered])
-			all.of[exchanged].join(v.clock.of[exchanged])
+		if v.lanes&lanes == 0 || len(w.views) == 1 && len(v.clock.own) == 0 {
+			continue
+		}
+		w.tellExecuted(all, v.clock, v.lanes&lanes)
+		all.of[exchanged].join(v.clock.of[ordered])
+		all.of[exchanged].join(v.clock.of[exchanged])
+		for _, s := range v.clock.own {
+			if s.layer == ordered {
+				all.of[exchanged].add(int(s.component), w.upTo(s.tick, v.lanes&lanes))
+			}
 		}
 	}
 	w.edit(lanes, func(c *clock, _ smem.Lanes) {

@@ -4,28 +4,29 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/hopsim/hopsim/sm90/internal/record"
 	"github.com/hopsim/hopsim/smem"
 )
 
-// fences is what the memory fences of some lanes release and acquire. Lanes that execute one fence or one access to
-// flags together count as one thread in it, as they are one instruction on the chip.
+// fences is what the memory fences of some lanes release and acquire.
 type fences struct {
 	lanes smem.Lanes
-	// last is their last fence, and lastWide their last one of GPU scope. A relaxed write releases what they knew.
-	last, lastWide fence
-	// seen is what relaxed reads have met within the cluster, and seenWide beyond it. The next fence whose scope is
-	// wide enough acquires it.
-	seen, seenWide clock
+	// last is their last fence of at least each scope. A relaxed write releases what they knew there.
+	last [scopes]fence
+	// seen is what relaxed reads have met. The next fence of at least each scope acquires it.
+	seen [scopes]clock
 	// A release on a flag also serves as a fence for their later writes of that flag, and an acquire for their earlier
 	// reads. Sent has those releases, and met what those reads have met.
 	sent, met recentFlags
 }
 
-// flagOrder is what has passed through a flag, within the cluster and beyond it. Either clock may be nil.
+const scopes = record.GPUScope + 1
+
+// flagOrder is what has passed through a flag, to each scope. Any of its clocks may be nil.
 type flagOrder struct {
 	flagBytes
-	near *clock
-	wide *gridClock
+	near, peers *clock
+	wide        *gridClock
 }
 
 type recentFlags []flagOrder
@@ -54,9 +55,10 @@ type releasePoint struct {
 }
 
 func (f *fences) reset() {
-	f.last, f.lastWide, f.sent, f.met = fence{}, fence{}, f.sent[:0], f.met[:0]
-	f.seen.reset()
-	f.seenWide.reset()
+	f.last, f.sent, f.met = [scopes]fence{}, f.sent[:0], f.met[:0]
+	for s := range f.seen {
+		f.seen[s].reset()
+	}
 }
 
 // addFences gives some lanes fences that know nothing. It reuses the storage of earlier clusters.
@@ -96,9 +98,10 @@ func (w *Warp) splitFences(lanes smem.Lanes) {
 		}
 		own := w.addFences(f.lanes & lanes)
 		f.lanes &^= lanes
-		own.last, own.lastWide, own.sent, own.met = f.last, f.lastWide, append(own.sent, f.sent...), append(own.met, f.met...)
-		own.seen.join(&f.seen)
-		own.seenWide.join(&f.seenWide)
+		own.last, own.sent, own.met = f.last, append(own.sent, f.sent...), append(own.met, f.met...)
+		for s := range f.seen {
+			own.seen[s].join(&f.seen[s])
+		}
 	}
 }
 
@@ -106,7 +109,7 @@ func (w *Warp) splitFences(lanes smem.Lanes) {
 func (w *Warp) promote(lanes smem.Lanes, l layer) {
 	w.edit(lanes, func(c *clock, own smem.Lanes) {
 		c.include(l, ordered)
-		c.of[l].add(w.id, w.step(own))
+		w.learnOwn(c, own, l, w.now())
 		// A shuffle in place of a barrier, or a missing acquire, is reported as that and not as a missing fence too.
 		if l >= flushed {
 			c.include(l, exchanged)
@@ -143,9 +146,10 @@ func (w *Warp) flush(op Op) {
 // acquireSeen acquires what relaxed reads have met, as far as an operation's scope goes.
 func (w *Warp) acquireSeen(op Op) {
 	for f := range w.fencesOf(op.Lanes) {
-		w.acquire(op, &f.seen)
-		if op.BeyondCluster {
-			w.acquire(op, &f.seenWide)
+		own := op
+		own.Lanes &= f.lanes
+		for s := range op.scope() + 1 {
+			w.acquire(own, &f.seen[s])
 		}
 	}
 }
@@ -158,15 +162,30 @@ func (w *Warp) MemoryFence(op Op) {
 	if !op.Release {
 		return
 	}
-	var g gathering
-	now := fence{&g.clock, releasePoint{op, w.time}}
+	point := releasePoint{op, w.time}
 	w.flush(op)
-	w.release(op, &g)
-	g.frozen = true
-	for f := range w.ownFences(op.Lanes) {
-		f.last = now
-		if op.BeyondCluster {
-			f.lastWide = now
+	for _, v := range w.views {
+		lanes := v.lanes & op.Lanes
+		if lanes == 0 {
+			continue
+		}
+		knew := w.copyOf(v.clock)
+		knew.addOwn(ordered, w.now())
+		knew.frozen = true
+		for f := range w.ownFences(lanes) {
+			for s := range op.scope() + 1 {
+				f.last[s] = fence{knew, point}
+			}
+		}
+	}
+	w.time++
+}
+
+// tellFenced adds what some lanes knew at their last fences of at least a scope to a gathering.
+func (w *Warp) tellFenced(to *gathering, scope record.Scope, lanes smem.Lanes) {
+	for f := range w.fencesOf(lanes) {
+		if last := f.last[scope].clock; last != nil {
+			w.tell(to, last, f.lanes&lanes)
 		}
 	}
 }

@@ -3,6 +3,7 @@ package hazard
 import (
 	"slices"
 
+	"github.com/hopsim/hopsim/sm90/internal/record"
 	"github.com/hopsim/hopsim/smem"
 )
 
@@ -21,6 +22,13 @@ type flagBytes struct {
 	bytes byteSet
 }
 
+// flagAt gives some bytes at an address, which lie in one line. Where has all of the key but the line.
+func flagAt(where flagKey, address uint64, bytes int) flagBytes {
+	where.line = address &^ (lineBytes - 1)
+	first := uint8(address % lineBytes)
+	return flagBytes{where, byteRange(first, first+uint8(bytes))}
+}
+
 // common gives the bytes that both have.
 func (f flagBytes) common(o flagBytes) flagBytes {
 	if f.flagKey != o.flagKey {
@@ -32,8 +40,25 @@ func (f flagBytes) common(o flagBytes) flagBytes {
 // flagLine has the releases that a read of a line's bytes would meet.
 type flagLine struct {
 	// near has each resident cluster's releases for its own threads, and wide what they offer to the other clusters.
-	near map[*Cluster]offers[*clock]
+	near map[audience]offers[*clock]
 	wide offers[*gridClock]
+}
+
+// audience is the threads of one CTA of a cluster, or of all.
+type audience struct {
+	cluster *Cluster
+	rank    int
+}
+
+const allRanks = -1
+
+// nearAudience is those for whom a release of .cta scope on a flag counts. In shared memory it is the whole cluster:
+// CUTLASS waits for its peers with that scope, and too narrow a release there has a finding of its own.
+func (w *Warp) nearAudience(f flagKey) audience {
+	if f.home != nil {
+		return audience{w.cluster, allRanks}
+	}
+	return audience{w.cluster, w.rank}
 }
 
 // offer is what a chain of writes has released through some bytes: a store, and the atomics since.
@@ -92,36 +117,73 @@ type flagUse struct {
 	reads, writes bool
 	// unread is set on an atomic whose result nothing uses. Which releases it follows is luck, so it acquires none.
 	unread bool
-	// repeats is set if several lanes are on one flag.
-	repeats bool
-}
-
-// gather adds one lane's bytes to those of the access.
-func (use *flagUse) gather(flags []flagBytes, f flagBytes) []flagBytes {
-	i := slices.IndexFunc(flags, func(old flagBytes) bool { return old.flagKey == f.flagKey })
-	if i < 0 {
-		return append(flags, f)
-	}
-	use.repeats = use.repeats || flags[i].bytes.meets(f.bytes)
-	flags[i].bytes = flags[i].bytes.or(f.bytes)
-	return flags
 }
 
 // mayUseFlags reports whether an access could acquire, release or end anything.
 func (w *Warp) mayUseFlags(use flagUse) bool {
-	return use.Strong && (use.Acquire || len(w.cluster.grid.flags) > 0 || use.writes && w.hasOffer(use.Op))
+	return use.Strong && use.Lanes != 0 && (use.Acquire || len(w.cluster.grid.flags) > 0 || use.writes && w.hasOffer(use.Op))
 }
 
 // hasOffer reports whether a strong write has anything to pass on.
 func (w *Warp) hasOffer(op Op) bool {
 	return op.Release || slices.ContainsFunc(w.views, func(v view) bool {
 		c := v.clock
-		return v.lanes&op.Lanes != 0 && (c.others != nil || len(c.of[flushed])+len(c.of[fencedGlobal])+len(c.of[mapReleased]) > 0)
+		return v.lanes&op.Lanes != 0 && (c.others != nil || c.hasReleased())
 	})
 }
 
-// useFlags follows the order that a strong access passes through memory.
-func (w *Warp) useFlags(use flagUse, flags []flagBytes) {
+// exactLaneAccesses is how many accesses of a launch may be followed lane by lane. Each costs as much as 32 others,
+// and leaves a clock for each word, so the lanes of later ones count as one thread. That invents no race.
+const exactLaneAccesses = 512
+
+// useFlags follows the order that a strong access passes through memory. FlagOf gives the bytes of a lane.
+func (w *Warp) useFlags(use flagUse, flagOf func(lane int) flagBytes) {
+	g, lanes := w.cluster.grid, use.Lanes
+	flags, repeats := g.gather(lanes, flagOf)
+	oneFlag := len(flags) == 1 && flags[0] == flagOf(lanes.First())
+	offers := use.writes && w.hasOffer(use.Op)
+	meets := use.reads && !use.unread && slices.ContainsFunc(flags, func(f flagBytes) bool { return g.flags[f.flagKey] != nil })
+	lanesDiffer := lanes.Count() > 1 && (offers || meets && !oneFlag)
+	if lanesDiffer && g.laneAccesses < exactLaneAccesses {
+		g.laneAccesses++
+		start, end := w.time, w.time
+		for l := range lanes.All() {
+			w.time, use.Lanes = start, 1<<l
+			w.useFlagsTogether(use, append(flags[:0], flagOf(l)))
+			end = max(end, w.time)
+		}
+		w.time = end
+		return
+	}
+	g.mergedLanes = g.mergedLanes || lanesDiffer
+	if meets && g.mergedLanes {
+		g.log.notChecked.Add("which lane each flag orders, after a launch's first 512 warp-wide releases and acquires")
+	}
+	w.useFlagsTogether(use, flags)
+	// An atomic's lanes take turns, so those on one flag read what each other release.
+	if offers && use.reads && !use.unread && repeats {
+		w.observe(use.Op, flags)
+	}
+}
+
+// gather gives the bytes of some lanes, line by line, and reports whether any two lanes share some.
+func (g *grid) gather(lanes smem.Lanes, flagOf func(lane int) flagBytes) (flags []flagBytes, repeats bool) {
+	flags = g.gathered[:0]
+	for l := range lanes.All() {
+		f := flagOf(l)
+		i := slices.IndexFunc(flags, func(old flagBytes) bool { return old.flagKey == f.flagKey })
+		if i < 0 {
+			flags = append(flags, f)
+			continue
+		}
+		repeats = repeats || flags[i].bytes.meets(f.bytes)
+		flags[i].bytes = flags[i].bytes.or(f.bytes)
+	}
+	return flags, repeats
+}
+
+// useFlagsTogether is useFlags, for lanes that count as one thread.
+func (w *Warp) useFlagsTogether(use flagUse, flags []flagBytes) {
 	if use.Acquire {
 		w.invalidateL1(use.Op)
 	}
@@ -134,109 +196,105 @@ func (w *Warp) useFlags(use flagUse, flags []flagBytes) {
 	default:
 		w.cluster.grid.endChains(flags)
 	}
-	if !use.writes || !w.hasOffer(use.Op) {
-		return
-	}
-	w.signal(use.Op, flags)
-	// An atomic's lanes take turns, so those on one flag read what each other release, in an order that nobody knows.
-	if use.reads && use.repeats && !use.unread {
-		w.observe(use.Op, flags)
+	if use.writes && w.hasOffer(use.Op) {
+		w.signal(use.Op, flags)
 	}
 }
 
 // signal adds what a strong write releases to each of some flags.
 func (w *Warp) signal(op Op, flags []flagBytes) {
-	if len(flags) == 0 {
-		return
-	}
-	c := w.cluster
 	if op.Release {
 		w.flush(op)
 	}
 	var near gathering
 	w.release(op, &near)
 	near.frozen = true
-	var wide *gridClock
-	if flags[0].home == nil {
-		wide = w.wideOffer(op, &near.clock)
+	order := flagOrder{near: &near.clock}
+	if c := w.cluster; flags[0].home == nil {
+		order.wide = c.exported(w.offerAt(record.GPUScope, op, order.near, &c.grid.scratch))
+		if len(c.ctas) > 1 {
+			order.peers = w.offerAt(record.ClusterScope, op, order.near, &gathering{clock: clock{frozen: true}})
+		}
 	}
-	c.offer(flags, &near.clock, wide)
+	w.offer(flags, order)
 	if !op.Release || !op.BeyondCluster {
 		for own := range w.fencesOf(op.Lanes) {
-			c.offerAgain(flags, own.sent)
+			w.offerAgain(flags, own.sent)
 		}
 	}
 	if op.Release {
 		for own := range w.ownFences(op.Lanes) {
-			for _, f := range flags {
-				own.sent.add(flagOrder{f, &near.clock, wide})
+			for _, order.flagBytes = range flags {
+				own.sent.add(order)
 			}
 		}
 	}
 }
 
 // offerAgain repeats the earlier releases on any of some flags.
-func (c *Cluster) offerAgain(flags []flagBytes, sent recentFlags) {
+func (w *Warp) offerAgain(flags []flagBytes, sent recentFlags) {
 	for _, earlier := range sent {
 		for _, f := range flags {
 			if both := f.common(earlier.flagBytes); !both.bytes.empty() {
-				c.offer([]flagBytes{both}, earlier.near, earlier.wide)
+				w.offer([]flagBytes{both}, earlier)
 			}
 		}
 	}
 }
 
-// offer adds a release to the chains of some flags: one clock for this cluster and, unless it is nil, one for the others.
-func (c *Cluster) offer(flags []flagBytes, near *clock, wide *gridClock) {
-	joinNear := joiner(near, joinedClocks)
-	joinWide := joiner(wide, func(a, b *gridClock) *gridClock { return a.join(b, ordered) })
+// offer adds the clocks of a release to the chains of some flags.
+func (w *Warp) offer(flags []flagBytes, o flagOrder) {
+	c := w.cluster
+	joinNear, joinPeers := joiner(o.near, joinedClocks), joiner(o.peers, joinedClocks)
+	joinWide := joiner(o.wide, func(a, b *gridClock) *gridClock { return a.join(b, ordered) })
 	for _, f := range flags {
-		line := c.grid.flagLine(f.flagKey)
-		own, listed := line.near[c]
+		line, near := c.grid.flagLine(f.flagKey), w.nearAudience(f.flagKey)
+		own, listed := line.near[near]
 		if !listed {
 			c.offered = append(c.offered, f.flagKey)
 		}
-		line.near[c] = own.add(offer[*clock]{f.bytes, near}, joinNear)
-		if wide != nil {
-			line.wide = line.wide.add(offer[*gridClock]{f.bytes, wide}, joinWide)
+		line.near[near] = own.add(offer[*clock]{f.bytes, o.near}, joinNear)
+		if peers := (audience{c, allRanks}); o.peers != nil {
+			line.near[peers] = line.near[peers].add(offer[*clock]{f.bytes, o.peers}, joinPeers)
+		}
+		if o.wide != nil {
+			line.wide = line.wide.add(offer[*gridClock]{f.bytes, o.wide}, joinWide)
 		}
 	}
 }
 
-// wideOffer gives the part of a write's offer to its own cluster that holds for the others too.
-func (w *Warp) wideOffer(op Op, near *clock) *gridClock {
-	if op.Release && op.BeyondCluster {
-		return w.cluster.exported(near)
+// offerAt gives the part of a write's offer to its own CTA that holds at a wider scope. It may fill and return a spare clock.
+func (w *Warp) offerAt(scope record.Scope, op Op, near *clock, spare *gathering) *clock {
+	if op.Release && op.scope() >= scope {
+		return near
 	}
-	wide := &w.cluster.grid.scratch
-	wide.reset()
-	wide.joinExecuted(near)
-	for f := range w.fencesOf(op.Lanes) {
-		if f.lastWide.clock != nil {
-			wide.join(f.lastWide.clock)
-		}
-	}
-	return w.cluster.exported(wide)
+	spare.reset()
+	spare.joinExecuted(near)
+	w.tellFenced(spare, scope, op.Lanes)
+	return &spare.clock
 }
 
 // observe teaches the lanes of a read what has been released through each of some flags.
 func (w *Warp) observe(op Op, flags []flagBytes) {
 	c := w.cluster
-	var last *clock
-	var wide *gridClock
+	var taken flagOrder
 	take := func(o flagOrder) {
-		if o.near != nil && o.near != last {
+		if o.near != nil && o.near != taken.near {
 			w.acquire(op, o.near)
-			last = o.near
+			taken.near = o.near
 		}
-		wide = wide.join(o.wide, ordered)
+		if o.peers != nil && o.peers != taken.peers {
+			w.acquireAt(record.ClusterScope, op, o.peers)
+			taken.peers = o.peers
+		}
+		taken.wide = taken.wide.join(o.wide, ordered)
 	}
 	meet := func(o flagOrder) {
 		if o.bytes.empty() {
 			return
 		}
 		take(o)
-		if !op.Acquire || o.wide != nil && !op.BeyondCluster {
+		if !op.Acquire || o.peers != nil && !op.BeyondCTA || o.wide != nil && !op.BeyondCluster {
 			for own := range w.ownFences(op.Lanes) {
 				own.met.add(o)
 			}
@@ -250,28 +308,27 @@ func (w *Warp) observe(op Op, flags []flagBytes) {
 				}
 			}
 		}
-		if line := c.grid.flags[f.flagKey]; line != nil {
-			for _, o := range line.near[c] {
-				meet(flagOrder{flagBytes: flagBytes{f.flagKey, o.bytes.and(f.bytes)}, near: o.clock})
-			}
-			for _, o := range line.wide {
-				meet(flagOrder{flagBytes: flagBytes{f.flagKey, o.bytes.and(f.bytes)}, wide: o.clock})
+		line := c.grid.flags[f.flagKey]
+		if line == nil {
+			continue
+		}
+		within := func(bytes byteSet) flagBytes { return flagBytes{f.flagKey, bytes.and(f.bytes)} }
+		for _, o := range line.near[w.nearAudience(f.flagKey)] {
+			meet(flagOrder{flagBytes: within(o.bytes), near: o.clock})
+		}
+		if f.home == nil && len(c.ctas) > 1 {
+			for _, o := range line.near[audience{c, allRanks}] {
+				meet(flagOrder{flagBytes: within(o.bytes), peers: o.clock})
 			}
 		}
+		for _, o := range line.wide {
+			meet(flagOrder{flagBytes: within(o.bytes), wide: o.clock})
+		}
 	}
-	if wide == nil {
-		return
+	if taken.wide != nil {
+		c.receive(&c.grid.scratch.clock, taken.wide)
+		w.acquireAt(record.GPUScope, op, &c.grid.scratch.clock)
 	}
-	met := &c.grid.scratch
-	c.receive(met, wide)
-	if op.Acquire && op.BeyondCluster {
-		w.acquire(op, met)
-		return
-	}
-	for own := range w.ownFences(op.Lanes) {
-		own.seenWide.join(met)
-	}
-	w.edit(op.Lanes, func(c *clock, _ smem.Lanes) { c.joinExecuted(met) })
 }
 
 // flagLine gives a line that is ready for an offer.
@@ -282,7 +339,7 @@ func (g *grid) flagLine(key flagKey) *flagLine {
 		g.flags[key] = line
 	}
 	if line.near == nil {
-		line.near = map[*Cluster]offers[*clock]{}
+		line.near = map[audience]offers[*clock]{}
 	}
 	return line
 }
@@ -292,8 +349,8 @@ func (g *grid) endChains(flags []flagBytes) {
 	for _, f := range flags {
 		if line := g.flags[f.flagKey]; line != nil {
 			line.wide = line.wide.end(f.bytes)
-			for c, own := range line.near {
-				line.near[c] = own.end(f.bytes)
+			for to, own := range line.near {
+				line.near[to] = own.end(f.bytes)
 			}
 		}
 	}
@@ -303,7 +360,12 @@ func (g *grid) endChains(flags []flagBytes) {
 func (c *Cluster) withdrawOffers() {
 	for _, key := range c.offered {
 		line := c.grid.flags[key]
-		delete(line.near, c)
+		if line == nil {
+			continue
+		}
+		for rank := allRanks; rank < len(c.ctas); rank++ {
+			delete(line.near, audience{c, rank})
+		}
 		switch {
 		case len(line.near) > 0:
 		case len(line.wide) > 0:

@@ -41,7 +41,7 @@ func (w *Warp) beginGlobal(op Op, kind globalKind) *globalVisit {
 	v := &g.visit
 	v.grid, v.warp, v.clock, v.conflicts = g, w, w.clockOf(op.Lanes.First()), v.conflicts[:0]
 	v.stored, v.metStrongWrite, v.freshHistory = record.Stored{}, false, 0
-	v.now = mark{site: op.Site, time: w.time, done: tick{int32(w.id), w.time}, lanes: op.Lanes, warp: uint16(w.id), kind: kind}
+	v.now = mark{site: op.Site, time: w.time, done: w.now(), lanes: op.Lanes, warp: uint16(w.id), kind: kind}
 	return v
 }
 
@@ -89,7 +89,7 @@ func (k *Checker) globalAccess(r *record.GlobalAccess) {
 	}
 	v.finish()
 	if op.Strong || v.metStrongWrite {
-		k.useGlobalFlags(v, op, r)
+		v.useGlobalFlags(op, r)
 	}
 }
 
@@ -200,29 +200,25 @@ func (v *globalVisit) touch(address uint64, count int) {
 }
 
 // useGlobalFlags follows the order that an access passes through global memory.
-func (k *Checker) useGlobalFlags(v *globalVisit, op Op, r *record.GlobalAccess) {
+func (v *globalVisit) useGlobalFlags(op Op, r *record.GlobalAccess) {
 	w, kind := v.warp, v.now.kind
 	use := flagUse{Op: op, reads: kind != threadStore, writes: kind.writes(), unread: kind == threadRed}
+	use.Lanes = r.Valid
 	if op.Strong && use.writes {
 		w.noteFlagWrite(op)
 	}
-	if op.Strong && !w.mayUseFlags(use) {
-		return
-	}
-	k.flags = k.flags[:0]
-	distinctBytes := 0
-	for i := range r.Lines {
-		k.flags = append(k.flags, flagBytes{flagKey{line: r.Lines[i].Address}, bytesOfLine(&r.Lines[i])})
-		distinctBytes += r.Lines[i].DistinctBytes()
-	}
+	flagOf := func(l int) flagBytes { return flagAt(flagKey{}, r.Addresses.At(l), r.WidthBytes) }
 	switch {
 	case op.Strong:
-		use.repeats = distinctBytes < r.PayloadBytes
-		w.useFlags(use, k.flags)
+		if w.mayUseFlags(use) {
+			w.useFlags(use, flagOf)
+		}
+	case len(v.flags) == 0 || r.Valid == 0:
 	case kind == threadStore:
-		v.endChains(k.flags)
+		flags, _ := v.gather(r.Valid, flagOf)
+		v.endChains(flags)
 	case kind == threadLoad && (r.BypassL1 || v.polledWeakly()):
 		// ptxas makes ld.cg strong. A plain poll has been reported, and what it was meant to order need not be.
-		w.observe(op, k.flags)
+		w.useFlags(use, flagOf)
 	}
 }

@@ -52,7 +52,7 @@ func (w *Warp) noteFlagWrite(op Op) {
 	g.releases[op.Site] = releasePoint{op, w.time}
 	if !op.Release {
 		for f := range w.fencesOf(op.Lanes & -op.Lanes) {
-			g.releases[op.Site] = f.last.releasePoint
+			g.releases[op.Site] = f.last[record.CTAScope].releasePoint
 		}
 	}
 }
@@ -176,8 +176,8 @@ func (v *globalVisit) lacksOnlyAcquire(old *actor) bool {
 	warps := v.warp.cluster.warpsOf(v.warp.rank)
 	for i := range warps {
 		for _, f := range warps[i].fences {
-			for _, seen := range [...]*clock{&f.seen, &f.seenWide} {
-				other := globalVisit{grid: v.grid, warp: &warps[i], clock: seen}
+			for s := range f.seen {
+				other := globalVisit{grid: v.grid, warp: &warps[i], clock: &f.seen[s]}
 				if other.unknown(&old.mark, old.cluster, ordered) != old.bytes() {
 					return true
 				}
@@ -220,12 +220,7 @@ func (v *globalVisit) missingWait(copy *actor) cause {
 func (v *globalVisit) missingRelease(c *globalConflict, flag *flagRead) cause {
 	old, writer := &c.old, &flag.writer
 	point, setter := v.releaseOf(writer), v.thread(writer, writer.lanes.First())
-	scope := record.CTAScope
-	if point.op.BeyondCluster {
-		scope = record.GPUScope
-	} else if point.op.BeyondCTA {
-		scope = record.ClusterScope
-	}
+	scope := point.op.scope()
 	switch {
 	case !point.op.Release:
 		return cause{

@@ -12,6 +12,7 @@ import (
 type globalCopies struct {
 	// A bulk copy is first done with its sources, which include its map, and later with its writes.
 	cpAsync, bulkRead, bulkWrite copyQueue
+	bulkIssuers                  smem.Lanes
 	// stores has the bulk stores that have not landed in full.
 	stores []pendingStore
 }
@@ -43,7 +44,7 @@ func (c *globalCopies) reset() {
 	for _, q := range [...]*copyQueue{&c.cpAsync, &c.bulkRead, &c.bulkWrite} {
 		*q = copyQueue{commits: q.commits[:0]}
 	}
-	c.stores = c.stores[:0]
+	c.stores, c.bulkIssuers = c.stores[:0], 0
 }
 
 func (q *copyQueue) issue(c *Cluster) tick {
@@ -99,8 +100,16 @@ func (q *copyQueue) await(w *Warp, lanes smem.Lanes, keep int) {
 		if due < 0 {
 			continue
 		}
-		over := q.commits[due].issued
-		w.edit(alike, func(c *clock, own smem.Lanes) { c.of[ordered].add(int(q.component), copiesUpTo(over, own)) })
+		over := tick{q.component, q.commits[due].issued}
+		learn := func(c *clock, own smem.Lanes) { w.learnOwn(c, own, ordered, over) }
+		if q == &w.copies.cpAsync {
+			w.edit(alike, learn)
+		} else {
+			// Few lanes issue bulk copies, so each can have a clock of its own.
+			for l := range (alike & w.copies.bulkIssuers).All() {
+				w.edit(1<<l, learn)
+			}
+		}
 		for i := range q.commits[:due+1] {
 			q.commits[i].lanes &^= alike
 		}
@@ -125,24 +134,18 @@ func (q *copyQueue) due(lanes smem.Lanes, keep int) (commit int, alike smem.Lane
 	return -1, lanes
 }
 
-// copiesUpTo is the component that says that the copies of some lanes are over, up to a number.
-func copiesUpTo(issued uint32, lanes smem.Lanes) known {
-	if lanes == smem.AllLanes {
-		return known{all: issued}
-	}
-	return known{some: issued, lanes: lanes}
-}
-
 // handOverCopies is cp.async.mbarrier.arrive: the barrier's phase tells that the lanes' earlier cp.async are over.
 func (w *Warp) handOverCopies(lanes smem.Lanes, b *Barrier) {
 	if q := &w.copies.cpAsync; q.issued > 0 {
-		b.arriving.of[ordered].add(int(q.component), copiesUpTo(q.issued, lanes))
+		b.arriving.of[ordered].add(int(q.component), w.upTo(tick{q.component, q.issued}, lanes))
 	}
 }
 
 // issueBulk checks what a bulk copy reads of global memory, and remembers a store until it lands.
 func (w *Warp) issueBulk(r *record.Bulk) {
 	op, c := opOf(&r.Op), w.cluster
+	w.settle(op.Lanes)
+	w.copies.bulkIssuers |= op.Lanes
 	switch r.Kind {
 	case record.BulkLoad:
 		v := w.beginGlobal(op, tmaLoad)

@@ -9,8 +9,7 @@ import (
 // This file decides which marks a line keeps.
 
 const (
-	// keptRepeats bounds a line's reads of bytes that it has a read of already, and its writes likewise.
-	keptRepeats = 64
+	keptRepeats = 256
 	// A line that has had to lose a mark is thinned again only once in so many tries.
 	thinEvery = 256
 )
@@ -46,9 +45,9 @@ func (v *globalVisit) enter(l *globalLine) {
 func (v *globalVisit) full(l *globalLine) bool {
 	e := v.shadow.head(l)
 	if v.now.kind.writes() {
-		return e.repeatedWrites >= keptRepeats && e.written.covers(v.now.bytes())
+		return e.repeatedWrites >= v.shadow.keptRepeats && e.written.covers(v.now.bytes())
 	}
-	return e.repeatedReads >= keptRepeats && e.read.covers(v.now.bytes())
+	return e.repeatedReads >= v.shadow.keptRepeats && e.read.covers(v.now.bytes())
 }
 
 // replaces reports whether nothing at all is lost if the current mark takes the place of the newest one.

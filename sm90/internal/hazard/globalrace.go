@@ -260,7 +260,8 @@ func (v *globalVisit) unknown(old *mark, cluster uint32, l layer) byteSet {
 // A bulk store is judged when it lands, and the clock of its issue has its own thread's past.
 func (v *globalVisit) inProgramOrder(old *mark, cluster uint32) bool {
 	m := &v.now
-	return cluster == v.warp.cluster.serial && old.warp == m.warp && !old.kind.asynchronous() && !(m.kind.byTMA() && m.kind.writes())
+	sameWarp := cluster == v.warp.cluster.serial && old.warp == m.warp
+	return sameWarp && (!old.kind.asynchronous() || v.clock.ownsTick(old.done)) && !(m.kind.byTMA() && m.kind.writes())
 }
 
 // unordered gives the bytes of an earlier mark that do not happen before the current one.

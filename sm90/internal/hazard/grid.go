@@ -27,8 +27,13 @@ type grid struct {
 	releases  []releasePoint
 	readWaits bool
 
-	visit   globalVisit
-	scratch clock
+	// laneAccesses counts the accesses to flags that were followed lane by lane, and mergedLanes is set once one was not.
+	laneAccesses int
+	mergedLanes  bool
+
+	gathered [32]flagBytes
+	visit    globalVisit
+	scratch  gathering
 }
 
 // stretch is clusters that began one after the other, from the one of a serial number and an index.

@@ -36,8 +36,8 @@ type gridProgram struct {
 	*rand.Rand
 	*Checker
 	gridOracle
-	// tame keeps to what the checker follows exactly: only lane 0 fences, waits and uses strong accesses, and within a
-	// cluster of several CTAs no scope is narrower than the cluster.
+	// tame makes more hand-overs succeed: only lane 0 fences, waits and uses strong accesses, and within a cluster of
+	// several CTAs no scope is narrower than the cluster.
 	tame  bool
 	ranks int
 
@@ -384,49 +384,50 @@ func TestGridCheckerAgreesWithTheWholeGraph(t *testing.T) {
 	for _, tame := range []bool{true, false} {
 		t.Run(fmt.Sprint("tame=", tame), func(t *testing.T) {
 			t.Parallel()
-			var due, missed, silent [fails + 1]int
+			var due [fails + 1]int
 			handedOver, problems := 0, map[globalProblem]int{}
 			for seed := range uint64(*gridPrograms) {
 				p := newGridProgram(seed, tame)
 				p.run()
-				misses := p.compare(t, seed)
-				if tame {
-					p.requireNoMiss(t, seed, misses)
-				}
+				p.requireNoMiss(t, seed, p.compare(t, seed))
 				for _, l := range p.due {
 					due[l]++
-				}
-				for _, l := range misses {
-					missed[l]++
-					if len(p.NotChecked()) == 0 {
-						silent[l]++
-					}
 				}
 				for _, f := range p.grid.found.found {
 					problems[f.problem]++
 				}
 				handedOver += p.handedOver
 			}
-			t.Logf("strict faults, warnings and errors due: %v, of which missed: %v, and not named as unchecked: %v", due[1:], missed[1:], silent[1:])
+			t.Logf("strict faults, warnings and errors: %v", due[1:])
 			t.Logf("%d accesses in order after another cluster's; pairs by problem: %v", handedOver, problems)
 			assert.Greater(t, min(due[fails], due[strictOnly], handedOver), *gridPrograms/3)
-			assert.LessOrEqual(t, missed[fails], due[fails]/10)
-			assert.LessOrEqual(t, silent[fails], due[fails]/20)
 		})
 	}
 }
 
-func TestAShadowThatForgetsInventsNothingAndSaysSo(t *testing.T) {
-	incomplete := 0
-	for seed := range uint64(*gridPrograms) {
-		p := newGridProgram(seed, true)
-		p.grid.shadow.keptEntries = 4 + p.IntN(40)
-		p.run()
-		if misses := p.compare(t, seed); len(p.NotChecked()) == 0 {
-			p.requireNoMiss(t, seed, misses)
-		} else {
-			incomplete++
-		}
+func TestACheckerPastItsLimitsInventsNothingAndSaysSo(t *testing.T) {
+	for name, limit := range map[string]func(*gridProgram){
+		"repeats":   func(p *gridProgram) { p.grid.shadow.keptRepeats = uint16(4 + p.IntN(60)) },
+		"histories": func(p *gridProgram) { p.grid.shadow.keptEntries = 4 + p.IntN(40) },
+		"lanes":     func(p *gridProgram) { p.grid.laneAccesses = exactLaneAccesses - p.IntN(3) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			incomplete, due, missed := 0, 0, 0
+			for seed := range uint64(*gridPrograms) {
+				p := newGridProgram(seed, false)
+				limit(p)
+				p.run()
+				misses := p.compare(t, seed)
+				if len(p.NotChecked()) == 0 {
+					p.requireNoMiss(t, seed, misses)
+				} else {
+					incomplete++
+				}
+				due, missed = due+len(p.due), missed+len(misses)
+			}
+			t.Logf("%d programs passed a limit, and %d of %d faults were missed in them", incomplete, missed, due)
+			assert.Greater(t, incomplete, *gridPrograms/20)
+		})
 	}
-	assert.Greater(t, incomplete, *gridPrograms/4)
 }

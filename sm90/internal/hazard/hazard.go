@@ -34,6 +34,16 @@ type Op struct {
 	BeyondCTA, BeyondCluster bool
 }
 
+func (op Op) scope() record.Scope {
+	switch {
+	case op.BeyondCluster:
+		return record.GPUScope
+	case op.BeyondCTA:
+		return record.ClusterScope
+	}
+	return record.CTAScope
+}
+
 // Cluster checks the clusters of one slot, one after the other.
 type Cluster struct {
 	names     names.Cluster

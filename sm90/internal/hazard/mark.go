@@ -194,10 +194,6 @@ func byteRange(first, end uint8) byteSet { return bytesBelow(end).without(bytesB
 
 func bytesBelow(end uint8) byteSet { return byteSet{1<<end - 1, 1<<(max(end, 64)-64) - 1} }
 
-func bytesOfLine(l *record.Line) byteSet {
-	return byteSet{uint64(l.Bytes[1])<<32 | uint64(l.Bytes[0]), uint64(l.Bytes[3])<<32 | uint64(l.Bytes[2])}
-}
-
 func (s byteSet) and(o byteSet) byteSet     { return byteSet{s.low & o.low, s.high & o.high} }
 func (s byteSet) or(o byteSet) byteSet      { return byteSet{s.low | o.low, s.high | o.high} }
 func (s byteSet) without(o byteSet) byteSet { return byteSet{s.low &^ o.low, s.high &^ o.high} }

@@ -27,7 +27,10 @@ func (w *Warp) writeMap(op Op, address uint64) {
 // acquireMap is the acquiring fence. Of each warp, the CTA keeps the first one that covers the map's writes.
 func (w *Warp) acquireMap(lanes smem.Lanes, address uint64) {
 	v, t := w.beginGlobal(Op{Lanes: lanes}, mapRead), &w.cluster.ctas[w.rank]
-	knows := v.clock
+	all := &w.cluster.grid.scratch
+	all.reset()
+	w.tellAll(all, lanes)
+	knows := &all.clock
 	if written, released := v.mapWrites(address, knows); !written || !released {
 		return
 	}

@@ -3,6 +3,7 @@ package hazard
 import (
 	"slices"
 
+	"github.com/hopsim/hopsim/sm90/internal/record"
 	"github.com/hopsim/hopsim/smem"
 )
 
@@ -70,17 +71,15 @@ func (w *Warp) copyOf(from *clock) *clock {
 		c = new(clock)
 	}
 	c.join(from)
+	c.own = append(c.own, from.own...)
 	return c
 }
 
-// step is the component that says that some lanes have got as far as now. If they are all the live lanes, it covers
-// those that have exited too.
-func (w *Warp) step(lanes smem.Lanes) known {
-	if w.live&^lanes == 0 {
-		return known{all: w.time}
-	}
-	return known{some: w.time, lanes: lanes}
-}
+// now is the warp's present step.
+func (w *Warp) now() tick { return tick{int32(w.id), w.time} }
+
+// step is the component that says that some lanes have got as far as now.
+func (w *Warp) step(lanes smem.Lanes) known { return w.upTo(w.now(), lanes) }
 
 // edit calls f with each clock that some lanes have, after making sure that no other lane or warp uses it.
 func (w *Warp) edit(lanes smem.Lanes, f func(c *clock, lanes smem.Lanes)) {
@@ -125,9 +124,9 @@ func (w *Warp) release(op Op, to *gathering) {
 		case v.lanes&op.Lanes == 0:
 			continue
 		case op.Release:
-			to.take(v.clock)
+			w.tell(to, v.clock, v.lanes&op.Lanes)
 		default:
-			to.joinExecuted(v.clock)
+			w.tellExecuted(&to.clock, v.clock, v.lanes&op.Lanes)
 		}
 		if beyond {
 			to.of[published].join(v.clock.of[ordered])
@@ -138,10 +137,8 @@ func (w *Warp) release(op Op, to *gathering) {
 		to.of[ordered].add(w.id, now)
 	} else {
 		to.of[executed].add(w.id, now)
-		for f := range w.fencesOf(op.Lanes) {
-			if op.Strong && f.last.clock != nil {
-				to.take(f.last.clock)
-			}
+		if op.Strong {
+			w.tellFenced(to, record.CTAScope, op.Lanes)
 		}
 	}
 	if beyond {
@@ -151,14 +148,17 @@ func (w *Warp) release(op Op, to *gathering) {
 }
 
 // acquire teaches an operation's lanes what was released: at once if it acquires, otherwise at their next fence.
-func (w *Warp) acquire(op Op, from *clock) {
-	if op.Acquire {
+func (w *Warp) acquire(op Op, from *clock) { w.acquireAt(record.CTAScope, op, from) }
+
+// acquireAt is acquire, for a release that only an operation or a fence of at least some scope can acquire.
+func (w *Warp) acquireAt(scope record.Scope, op Op, from *clock) {
+	if op.Acquire && op.scope() >= scope {
 		w.invalidateL1(op)
 		w.edit(op.Lanes, func(c *clock, _ smem.Lanes) { c.join(from) })
 		return
 	}
 	for f := range w.ownFences(op.Lanes) {
-		f.seen.join(from)
+		f.seen[scope].join(from)
 	}
 	w.edit(op.Lanes, func(c *clock, _ smem.Lanes) { c.joinExecuted(from) })
 }
@@ -173,6 +173,7 @@ func (w *Warp) ran(component int) (latest uint32) {
 
 // Sync orders some lanes with each other, as __syncwarp and the aligned instructions do.
 func (w *Warp) Sync(lanes smem.Lanes) {
+	w.settle(lanes)
 	if len(w.views) > 1 {
 		all := w.copyOf(&w.cluster.emptyClock)
 		for _, v := range w.views {

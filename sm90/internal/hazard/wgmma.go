@@ -68,9 +68,7 @@ func (w *Warp) IssueWgmma(op Op) {
 	g := w.warpgroup
 	g.scratch.reset()
 	for i := range team {
-		for _, v := range team[i].views {
-			g.scratch.take(v.clock)
-		}
+		team[i].tellAll(&g.scratch, smem.AllLanes)
 	}
 	if g.open && (g.site != op.Site || !slices.EqualFunc(g.scratch.of[:], g.knew.of[:], slices.Equal)) {
 		w.EndWgmma()
