@@ -60,7 +60,8 @@ func fillByIndex(a builtin.Array, put func(dst []byte, index int64)) gmem.Fill {
 	axes, dense := a.AxesByStride(), builtin.Pitched(a.DType, a.Shape, 1)
 	return func(dst []byte, offset int64) {
 		for len(dst) > 0 {
-			rest, index, run := offset/e, int64(0), int64(1)
+			// Where rows overlap, a run ends at the start of the next, so that no byte depends on where a fill begins.
+			rest, index, run, untilNextRow := offset/e, int64(0), int64(1), int64(len(dst))
 			for _, d := range slices.Backward(axes) {
 				if a.Strides[d] == 0 {
 					continue
@@ -68,7 +69,9 @@ func fillByIndex(a builtin.Array, put func(dst []byte, index int64)) gmem.Fill {
 				x := min(rest/a.Strides[d], a.Shape[d]-1)
 				rest, index = rest-x*a.Strides[d], index+x*dense.Strides[d]
 				if d == inner && a.Strides[d] == 1 {
-					run = a.Shape[d] - x
+					run = min(a.Shape[d]-x, untilNextRow)
+				} else if x < a.Shape[d]-1 {
+					untilNextRow = min(untilNextRow, a.Strides[d]-rest)
 				}
 			}
 			n := min(run*e, int64(len(dst)))

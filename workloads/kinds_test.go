@@ -9,6 +9,7 @@ import (
 
 	"github.com/hopsim/hopsim/sm90"
 	"github.com/hopsim/hopsim/workloads"
+	"github.com/hopsim/hopsim/workloads/spec"
 )
 
 // values reads a buffer's elements as numbers.
@@ -135,4 +136,12 @@ func TestHaloObeysTheStartRule(t *testing.T) {
 		Box: []int{34, 72}, TileBytes: 32 * 64 * 4, OverlapBytes: (34*66 - 32*64) * 4, AlignmentBytes: 34 * 6 * 4,
 		ReadAmplification: 4 * 33 * 68 / (64 * 128.0),
 	}, *r.Halo)
+}
+
+func TestRowsThatOverlapHoldTheSameIndicesHoweverTheyAreRead(t *testing.T) {
+	s, err := spec.Parse("spec", []byte("{kind: transpose, method: tma, tile: [12, 4], tensor: {dtype: f32, fill: index, shape: [200, 204], strides: [192, 1]}}"))
+	require.NoError(t, err)
+	r, err := workloads.Run(t.Context(), s, sm90.Options{})
+	require.NoError(t, err)
+	assert.True(t, r.OK(), "%+v", r.Checks[0])
 }
