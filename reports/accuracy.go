@@ -26,6 +26,10 @@ func Accuracy(w io.Writer, r *calibration.Report) error {
 		p.table("ll", rows)
 		p.gap()
 	}
+	if len(r.Families) > 0 {
+		families(&p, r.Families)
+		p.gap()
+	}
 	if len(r.Groups) > 0 {
 		rows := [][]string{{"group", "rows", "mean error", "worst", "in"}}
 		for _, s := range r.Groups {
@@ -38,6 +42,32 @@ func Accuracy(w io.Writer, r *calibration.Report) error {
 		p.table("lrrrl", rows)
 	}
 	return p.writeTo(w)
+}
+
+// families writes a line for each family, and one for all those of each role.
+func families(p *page, list []calibration.Family) {
+	rows := [][]string{{"family", "role", "rows", "mean error", "worst", "pairs in order"}}
+	add := func(f calibration.Family) {
+		rows = append(rows, []string{
+			f.Name, string(f.Role), count(f.Rows), finePercent(f.MeanError), finePercent(f.WorstError), fmt.Sprintf("%d of %d", f.Ordered, f.Pairs),
+		})
+	}
+	for _, role := range []calibration.Role{calibration.Fitted, calibration.HeldOut} {
+		all := calibration.Family{Name: indent + "together", Role: role}
+		for _, f := range list {
+			if f.Role != role {
+				continue
+			}
+			add(f)
+			all.Rows, all.Pairs, all.Ordered = all.Rows+f.Rows, all.Pairs+f.Pairs, all.Ordered+f.Ordered
+			all.MeanError += (f.MeanError - all.MeanError) * float64(f.Rows) / float64(all.Rows)
+			all.WorstError = max(all.WorstError, f.WorstError)
+		}
+		if all.Rows > 0 {
+			add(all)
+		}
+	}
+	p.table("llrrrr", rows)
 }
 
 func predictions(p *page, r *calibration.Report, g calibration.Group) {

@@ -29,19 +29,20 @@ func drawAccuracy(c draw.Canvas, r *calibration.Report) {
 		title: "Predicted against measured", subtitle: "Published measurements of Hopper GPUs",
 		caption: "Rates per cycle are shown in GB/s at the row's clock. Counters are not shown. hopsim accuracy --json credits each row",
 		legend: []legendEntry{
-			{purple, "fitted on"}, {blue, "stream"}, {vermillion, "transpose"}, {green, "stencil"}, {orange, "tma-stream"},
+			{purple, "fitted on"}, {blue, "stream"}, {vermillion, "transpose"}, {green, "stencil"}, {orange, "tma-stream"}, {skyBlue, "held out"},
 			{paleGrey, "within " + percent(shadedError)},
 		},
 	}
 	c = f.drawFrame(c)
 	f.drawLegend(c, c.Max.Y-80)
 
-	tiles := draw.Tiles{Rows: 1, Cols: 3, PadX: margin, PadTop: 112, PadBottom: 48}
+	tiles := draw.Tiles{Rows: 1, Cols: 4, PadX: margin, PadTop: 112, PadBottom: 48}
 	for i, panel := range []struct {
 		group       calibration.Group
 		title, unit string
 	}{
 		{calibration.Latency, "Latency", "cycles"}, {calibration.Bandwidth, "Bandwidth", "GB/s"}, {calibration.Kernels, "Whole kernels", "GB/s"},
+		{calibration.Pipelines, "Pipelines", "us, GB/s, TFLOP/s"},
 	} {
 		points := scatter{inGroups(r, panel.group), f.legend}
 		if len(points.rows) == 0 {
@@ -116,7 +117,7 @@ func (s scatter) Plot(c draw.Canvas, p *plot.Plot) {
 	for _, row := range s.rows {
 		colour := s.legend[0].fill
 		for _, k := range s.legend {
-			if k.text == row.Class {
+			if k.text == row.Class && row.Group == calibration.Kernels || k.text == string(row.Role) && row.Group == calibration.Pipelines {
 				colour = k.fill
 			}
 		}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hopsim/hopsim/sim"
 	"github.com/hopsim/hopsim/workloads"
 )
 
@@ -66,6 +67,24 @@ func checks(p *page, r *workloads.Result) {
 		}
 	}
 	p.twoUp("lr", matches)
+}
+
+// estimate writes the terms of the time that the spec alone suggests.
+func estimate(p *page, r *workloads.Result) {
+	e := r.Estimate
+	if e == nil || e.Cycles == 0 {
+		return
+	}
+	cycles := func(n sim.Cycles) string { return count(int64(n)) }
+	p.table("lrl", [][]string{
+		{"estimate", "cycles"},
+		{indent + "fill", cycles(e.FillCycles), "until the first data is there"},
+		{indent + "steady", cycles(e.Cycles - e.FillCycles - e.DrainCycles), "the longer of these two, and more where they are close:"},
+		{indent + indent + "roofline", cycles(e.RooflineCycles), "the work of the busiest resource: " + resourceName(e.Resource)},
+		{indent + indent + "latency", cycles(e.LatencyCycles), "Little's law: the tiles' own time, over those under way at once"},
+		{indent + "drain", cycles(e.DrainCycles), "until the last store is in L2"},
+		{indent + "total", cycles(e.Cycles), fmt.Sprintf("the simulation is %+.0f%% from it", 100*(float64(r.Time.Cycles)/float64(e.Cycles)-1))},
+	})
 }
 
 func isRange(c workloads.Check) bool { return c.ExpectedMax != nil && *c.ExpectedMax != c.Expected }

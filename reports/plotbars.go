@@ -55,7 +55,7 @@ func resourcesFigure(r *workloads.Result) figure {
 	if bounded {
 		f.title += ": bound by " + resourceName(r.Time.Bound)
 		f.subtitle = cmp.Or(r.Advice, f.subtitle)
-		if r.Time.Bound != sm90.Latency {
+		if r.Time.Bound != sm90.Latency && r.Time.Bound != sm90.LastWave {
 			f.legend = []legendEntry{{vermillion, "the bound"}, {blue, "other resources"}}
 		}
 	}

@@ -17,7 +17,7 @@ import (
 const plottedKeys = 4
 
 // SweepPlots returns the pictures of a ranked sweep, each as SVG and PNG. Each of the first four keys that have
-// several values gets time-KEY and speed-KEY, and each pair of them heat-KEY-KEY.
+// several values gets time-KEY and speed-KEY, and each pair of them heat-KEY-KEY. Built-in kinds get estimate-KEY too.
 // Where several points fall on one spot, it shows the fastest.
 func SweepPlots(r *workloads.SweepResult) []File {
 	keys := slices.DeleteFunc(slices.Clone(r.Vary), func(a workloads.SweepAxis) bool { return len(a.Values) < 2 })
@@ -28,6 +28,9 @@ func SweepPlots(r *workloads.SweepResult) []File {
 	var figures []figure
 	for i, a := range plotted {
 		figures = append(figures, lineFigure(r, keys, a, timeMeasure(r)), lineFigure(r, keys, a, speedMeasure()))
+		if slices.ContainsFunc(goodRows(r), func(row workloads.SweepRow) bool { return row.EstimateCycles > 0 }) {
+			figures = append(figures, estimateFigure(r, keys, a))
+		}
 		for _, b := range plotted[i+1:] {
 			figures = append(figures, heatFigure(r, keys, a, b))
 		}
@@ -132,6 +135,29 @@ func lineFigure(r *workloads.SweepResult, keys []workloads.SweepAxis, across wor
 		f.curves = nil
 	}
 	f.y = numberAxis(m.label, 1.08*most, rounded)
+	f.turnUpwards()
+	return f
+}
+
+// estimateFigure draws the simulated time beside its analytic estimate, against one key.
+func estimateFigure(r *workloads.SweepResult, keys []workloads.SweepAxis, across workloads.SweepAxis) figure {
+	m := timeMeasure(r)
+	f := figure{
+		name: "estimate-" + across.Path, title: "Estimate and simulation by " + across.Path, x: acrossAxis(across),
+		subtitle: hiddenKeys(keys, across.Path), legend: []legendEntry{{blue, "simulated"}, {vermillion, "estimated"}},
+	}
+	simulated, estimated := curve{colour: blue}, curve{colour: vermillion, rank: 1}
+	first, most := firstRows(r, across, workloads.SweepAxis{}), 0.0
+	for _, value := range across.Values {
+		time, estimate := math.NaN(), math.NaN()
+		if row := first[[2]string{value, ""}]; row.Status == workloads.StatusOK && row.EstimateCycles > 0 {
+			time = m.of(row.Figures)
+			estimate = time * float64(row.EstimateCycles) / float64(row.Cycles)
+			most = max(most, time, estimate)
+		}
+		simulated.ys, estimated.ys = append(simulated.ys, time), append(estimated.ys, estimate)
+	}
+	f.curves, f.y = []curve{simulated, estimated}, numberAxis(m.label, 1.08*most, rounded)
 	f.turnUpwards()
 	return f
 }

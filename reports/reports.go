@@ -15,7 +15,7 @@ func Text(w io.Writer, r *workloads.Result) error {
 	r = analyzed(r)
 	var p page
 	for _, section := range []func(*page, *workloads.Result){
-		verdict, findings, summary, traffic, conflicts, merging, coalescing, localMemory, costliestLines, ledger, senders, checks, output,
+		verdict, findings, summary, traffic, conflicts, merging, coalescing, localMemory, costliestLines, ledger, senders, checks, estimate, output,
 	} {
 		section(&p, r)
 		p.gap()

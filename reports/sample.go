@@ -17,4 +17,7 @@ func sample(p *page, r *workloads.Result) {
 	default:
 		p.field("sample", fmt.Sprintf("simulated %s of %s %s; the time and every counter are extrapolated", count(s.Simulated), count(s.Total), s.Unit))
 	}
+	if r.Tensor != nil && r.Tensor.KeptBecause != "" {
+		p.field("", "the tensor cores' arithmetic was done, because "+r.Tensor.KeptBecause)
+	}
 }

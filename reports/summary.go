@@ -133,6 +133,12 @@ func launch(p *page, r *workloads.Result) {
 	}
 	p.field("", fmt.Sprintf("room for %s per SM (%s occupancy), limited by %s",
 		plural(l.Occupancy.CTAsPerSM, "CTA"), percent(l.Occupancy.Fraction), limit))
+	if noun := "CTA"; l.Waves > 1 || l.Waves == 1 && l.Cluster.Count() > 1 {
+		if l.Cluster.Count() > 1 {
+			noun = "cluster"
+		}
+		p.field("", fmt.Sprintf("room for %s on the chip, so %s", plural(l.ResidentClusters, noun), plural(l.Waves, "wave")))
+	}
 	if g := r.Registers; g != nil {
 		p.field("", join(", ", plural(g.PerThread, "register")+" for each thread", when(g.SpillBytes > 0, "and "+size(g.SpillBytes)+" spilled"))+
 			when(g.Estimated, ": an estimate; set cubin or registers for the true count"))
@@ -171,7 +177,7 @@ func bound(p *page, r *workloads.Result) {
 	list := join(", ", busy...)
 	p.field("bound", text+when(list != "", lead+list))
 	if r.Advice != "" {
-		p.field("", r.Advice)
+		p.field("", join(" ", r.Advice, r.AdviceCaveat))
 	}
 }
 
@@ -195,6 +201,8 @@ func resourceName(r sm90.Resource) string {
 		return "CTA dispatch"
 	case sm90.TensorCore:
 		return "tensor cores"
+	case sm90.LastWave:
+		return "the last wave"
 	}
 	return string(r)
 }

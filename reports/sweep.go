@@ -92,9 +92,9 @@ func sweepTable(p *page, r *workloads.SweepResult, good []workloads.SweepRow) {
 	}
 	rows := [][]string{append(heading, "time", "vs best", "GB/s", "conflicts", "shared", "bound")}
 	shown, more := capped(good, sweepRowsShown)
-	sampled := false
+	sampled, tied := false, len(good) > 1 && good[1].Tie
 	for i, row := range shown {
-		cells := []string{count(i + 1)}
+		cells := []string{when(tied && row.Tie, "=") + count(i+1)}
 		for _, a := range r.Vary {
 			cells = append(cells, clip(row.Values[a.Path], 32))
 		}
@@ -104,6 +104,9 @@ func sweepTable(p *page, r *workloads.SweepResult, good []workloads.SweepRow) {
 	}
 	p.table("r"+strings.Repeat("l", len(r.Vary))+"rrrrrlr", rows) // The empty last column keeps a wide table from being cut.
 	p.more("", more, "row")
+	if tied {
+		p.line("= ties with the fastest: it is within " + percent(good[0].TieWithin()) + ", the model's " + when(good[0].MeanError == 0, "assumed ") + "error for such kernels.")
+	}
 	if sampled {
 		p.line("~ is extrapolated from a sample.")
 	}

@@ -76,3 +76,16 @@ func TestSweepPlotsAreWellFormed(t *testing.T) {
 		assert.Equal(t, []string{"time-a_b", "speed-a_b", "heat-a_b-pad", "time-pad", "speed-pad"}, names)
 	}
 }
+
+func TestSweepCallsATieWithinTheModelsError(t *testing.T) {
+	for meanError, want := range map[float64]string{0.3: "=2  y", 0.2: " 2  y", 0: " 2  y"} {
+		r := sweepFixture()
+		r.Rows[0].MeanError = meanError
+		r.Rank()
+		var b strings.Builder
+		require.NoError(t, Sweep(&b, r))
+		assert.Contains(t, b.String(), want)
+		assert.Contains(t, b.String(), " 3  <x>&")
+		assert.Equal(t, meanError == 0.3, strings.Contains(b.String(), "within 30%"))
+	}
+}

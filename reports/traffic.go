@@ -34,7 +34,8 @@ func traffic(p *page, r *workloads.Result) {
 			when(r.TMA.Loads > 0, plural(r.TMA.Loads, "TMA load")),
 			when(r.TMA.Stores > 0, plural(r.TMA.Stores, "TMA store")),
 			when(b.OOBFilled > 0, size(b.OOBFilled)+" more filled in, not read")),
-		join("; ", when(causes.L1Hits, "L1 served the other reads"), when(causes.PartlyUsedSectors, "whole 32-byte sectors move, used or not")),
+		join("; ", when(causes.L1Hits, "L1 served the other reads"), when(causes.PartlyUsedSectors, "whole 32-byte sectors move, used or not"),
+			when(20*b.L2Merged > b.L2Read, percent(float64(b.L2Merged)/float64(b.L2Read))+" of reads merged on the way")),
 		join("; ", when(causes.L2Hits, "L2 served the other reads"), when(causes.DirtyLines, "L2 still holds the other writes")),
 	}
 	rows := [][]string{{"bytes", "read", "written"}}

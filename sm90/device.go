@@ -27,6 +27,8 @@ type Device struct {
 	memory    gmem.Memory
 	hierarchy *gmem.Hierarchy
 	clock     sim.Cycles
+	// warm is set once a launch has run, until L2 is flushed.
+	warm bool
 }
 
 // NewDevice returns a GPU with empty memory and cold caches.
@@ -67,11 +69,19 @@ func (d *Device) Run(ctx context.Context, l Launch, o Options) (*Result, error) 
 		return nil, err
 	}
 	l.Grid, l.Block, l.Cluster = l.Grid.filled(), l.Block.filled(), l.Cluster.filled()
+	if o.Sample {
+		return d.runSample(ctx, l, o)
+	}
+	return d.run(ctx, l, o)
+}
+
+func (d *Device) run(ctx context.Context, l Launch, o Options) (*Result, error) {
 	defer l.Program.Close()
 	m, err := newMachine(d, l, o)
 	if err != nil {
 		return nil, err
 	}
+	d.warm = true
 	err = m.run(ctx)
 	defer d.advanceClock(max(m.chip.Now, m.chip.End))
 	if err != nil {
@@ -95,4 +105,7 @@ func (d *Device) advanceClock(end sim.Cycles) {
 func (d *Device) Now() sim.Cycles { return d.clock }
 
 // FlushL2 empties L2, as other work on a lot of memory would. It takes no time and changes no data.
-func (d *Device) FlushL2() { d.hierarchy.FlushL2() }
+func (d *Device) FlushL2() {
+	d.hierarchy.FlushL2()
+	d.warm = false
+}

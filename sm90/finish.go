@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/hopsim/hopsim/internal/waves"
 	"github.com/hopsim/hopsim/sim"
 	"github.com/hopsim/hopsim/sm90/internal/fault"
 	"github.com/hopsim/hopsim/sm90/internal/record"
@@ -25,6 +26,8 @@ func (m *machine) finish() *Result {
 	r.Time = Time{Cycles: chip.End - chip.Start, Finished: !m.log.Stopped, Schedule: m.options.Schedule}
 	r.Time.Seconds = float64(r.Time.Cycles) / (m.device.preset.ClockMHz * 1e6)
 	r.Launch = LaunchInfo{Grid: l.Grid, Block: l.Block, Cluster: l.Cluster, SharedBytes: l.SharedBytes, Occupancy: l.Occupancy(), SMsUsed: chip.SMsUsed()}
+	r.Launch.ResidentClusters = int64(m.device.preset.ResidentClusters(int(l.Cluster.Count()), r.Launch.Occupancy.CTAsPerSM))
+	r.Launch.Waves = (r.Launch.clusters() + r.Launch.ResidentClusters - 1) / r.Launch.ResidentClusters
 	if m.observers.timeline != nil {
 		r.Recording = m.finishRecording()
 		r.Chains = mapSlice(m.observers.counters.Chains(), exportSite)
@@ -36,6 +39,7 @@ func (m *machine) finish() *Result {
 	tensor := r.setCounters(counters)
 	traffic := chip.Memory.Traffic
 	r.Bytes.L2Read, r.Bytes.L2Written, r.Bytes.DRAMRead, r.Bytes.DRAMWritten = traffic.L2Read, traffic.L2Written, traffic.DRAMRead, traffic.DRAMWritten
+	r.Bytes.L2Merged = traffic.L2Merged
 	r.setResources(busy)
 	r.setTensor(tensor, m.tensor.skips)
 
@@ -142,8 +146,12 @@ func (r *Result) setResources(busy timing.Busy) {
 	r.Time.Bound = Latency
 	if busiest := r.Resources[0]; busiest.Busy >= boundShare {
 		r.Time.Bound = busiest.Resource
+	} else if waves.Costly(r.Launch.clusters(), r.Launch.ResidentClusters, busiest.Busy) {
+		r.Time.Bound = LastWave
 	}
 }
+
+func (l *LaunchInfo) clusters() int64 { return l.Grid.Count() / l.Cluster.Count() }
 
 // setTensor adds what the tensor cores did or, if they did nothing, takes them off the list of resources.
 func (r *Result) setTensor(total TensorCounts, skipped bool) {

@@ -3,9 +3,9 @@ package sm90
 import (
 	"fmt"
 
+	"github.com/hopsim/hopsim/internal/steering"
 	"github.com/hopsim/hopsim/sim"
 	"github.com/hopsim/hopsim/sm90/internal/record"
-	"github.com/hopsim/hopsim/sm90/internal/sample"
 	"github.com/hopsim/hopsim/sm90/internal/tensor"
 	"github.com/hopsim/hopsim/smem"
 )
@@ -24,14 +24,14 @@ type tensorUnit struct {
 func (w *Warp) SkipsProducts() bool { return w.m.tensor.skips }
 
 // Steer announces a load on whose result a branch or an address may depend. If MMAs compute nothing and the load could
-// read one of their results back, the launch is refused.
+// read one of their results back, the launch starts again with the arithmetic.
 func (w *Warp) Steer(a *Access) {
 	if !w.SkipsProducts() {
 		return
 	}
 	for l := range a.Lanes.All() {
 		if a.Space == Shared || w.m.global.written.Has(w.Memory().Find(a.At(l), 1)) {
-			w.Refuse(a.Site, sample.Impossible("it steers by memory that it has written, where the tensor cores' results are not computed"))
+			w.Refuse(a.Site, &steering.Error{Site: w.m.log.Names.Site(record.SiteID(a.Site))})
 			return
 		}
 	}

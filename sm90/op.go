@@ -112,6 +112,8 @@ type Access struct {
 	NonCoherent, NoAllocate bool
 	// Selects marks a cas, exch, min or max: an atomic that leaves either the old value or its operand.
 	Selects bool
+	// Combines marks an atomic that ptxas has one lane make for all, if all have one address.
+	Combines bool
 	// Clears marks an atomic AND, by which a kernel may give bits of shared memory their first value.
 	Clears bool
 	// Unread marks an atomic whose old value nothing uses, so that it tells its CTA nothing of the others.

@@ -1,6 +1,7 @@
 package sm90
 
 // Preset describes one GPU. Each name ends in its unit; cycles are the SM's. Rates are decimal.
+// A number that the first release lacked may be 0, which leaves its effect out.
 type Preset struct {
 	Name        string `yaml:"name" json:"name"`
 	Description string `yaml:"description" json:"description"`
@@ -25,6 +26,9 @@ type Preset struct {
 	BarrierCycles        float64 `yaml:"barrier_cycles" json:"barrier_cycles"`
 	BarrierWarpCycles    float64 `yaml:"barrier_warp_cycles" json:"barrier_warp_cycles"`
 	ProxyFenceCycles     float64 `yaml:"proxy_fence_cycles" json:"proxy_fence_cycles"`
+	// FMACycles is what an f32 FMA of three registers takes of its scheduler on average, with the conflicts of register
+	// banks.
+	FMACycles float64 `yaml:"fma_cycles" json:"fma_cycles"`
 
 	// The tensor cores. An SM does TensorFLOPPerCycle of dense f16 in each cycle of TensorClockMHz, or of ClockMHz if
 	// that is lower. TensorCycles is an MMA's latency, and TensorQueueCycles the backlog that stalls a warpgroup.
@@ -32,6 +36,8 @@ type Preset struct {
 	TensorClockMHz     float64 `yaml:"tensor_clock_mhz" json:"tensor_clock_mhz"`
 	TensorCycles       float64 `yaml:"tensor_cycles" json:"tensor_cycles"`
 	TensorQueueCycles  float64 `yaml:"tensor_queue_cycles" json:"tensor_queue_cycles"`
+	// MMASyncFLOPPerCycle is the rate of mma.sync, in each cycle of ClockMHz.
+	MMASyncFLOPPerCycle float64 `yaml:"mma_sync_flop_per_cycle" json:"mma_sync_flop_per_cycle"`
 
 	// The TMA unit.
 	TMAIssueCycles      float64 `yaml:"tma_issue_cycles" json:"tma_issue_cycles"`
@@ -41,6 +47,8 @@ type Preset struct {
 	TMABytesPerCycle    float64 `yaml:"tma_bytes_per_cycle" json:"tma_bytes_per_cycle"`
 	TMAQueueCopies      float64 `yaml:"tma_queue_copies" json:"tma_queue_copies"`
 	MulticastCycles     float64 `yaml:"multicast_cycles" json:"multicast_cycles"`
+	// MulticastBytesPerCycle is the rate at which one SM's copies reach others.
+	MulticastBytesPerCycle float64 `yaml:"multicast_bytes_per_cycle" json:"multicast_bytes_per_cycle"`
 
 	// Clusters and dispatch.
 	DSMEMCycles               float64 `yaml:"dsmem_cycles" json:"dsmem_cycles"`
@@ -70,11 +78,21 @@ type Preset struct {
 	L2MiB             float64 `yaml:"l2_mib" json:"l2_mib"`
 	L2Slices          float64 `yaml:"l2_slices" json:"l2_slices"`
 	L2SliceGBps       float64 `yaml:"l2_slice_gbps" json:"l2_slice_gbps"`
+	L2SliceWriteGBps  float64 `yaml:"l2_slice_write_gbps" json:"l2_slice_write_gbps"`
 	L2LinkGBps        float64 `yaml:"l2_link_gbps" json:"l2_link_gbps"`
 	L2LinkHeaderBytes float64 `yaml:"l2_link_header_bytes" json:"l2_link_header_bytes"`
 	L2HitCycles       float64 `yaml:"l2_hit_cycles" json:"l2_hit_cycles"`
 	L2HitNs           float64 `yaml:"l2_hit_ns" json:"l2_hit_ns"`
 	L2FarNs           float64 `yaml:"l2_far_ns" json:"l2_far_ns"`
+	// CacheVictimWays is how many of the oldest lines of a set L1 and L2 choose among, when one must leave.
+	CacheVictimWays float64 `yaml:"cache_victim_ways" json:"cache_victim_ways"`
+	// Each partition holds up to L2MergeLines reads for L2MergeNs, so that others of the same line can join them.
+	L2MergeLines float64 `yaml:"l2_merge_lines" json:"l2_merge_lines"`
+	L2MergeNs    float64 `yaml:"l2_merge_ns" json:"l2_merge_ns"`
+	// L2MergeReads is how many reads one access can serve.
+	L2MergeReads float64 `yaml:"l2_merge_reads" json:"l2_merge_reads"`
+	// L2AtomicNs is the time between two atomics on one address.
+	L2AtomicNs float64 `yaml:"l2_atomic_ns" json:"l2_atomic_ns"`
 
 	// HBM. HBMNs is what a miss adds to a hit.
 	HBMChannels        float64 `yaml:"hbm_channels" json:"hbm_channels"`

@@ -146,7 +146,11 @@ func (p *Preset) Parameters() []Parameter {
 
 // hasDefault reports whether a preset may lack a key, as those of format version 1 did.
 func hasDefault(name string) bool {
-	return slices.Contains([]string{"hbm_gib", "host_link_gbps", "launch_gap_ns", "launch_interval_ns", "event_ns"}, name)
+	return slices.Contains([]string{
+		"hbm_gib", "host_link_gbps", "launch_gap_ns", "launch_interval_ns", "event_ns", "fma_cycles",
+		"mma_sync_flop_per_cycle", "multicast_bytes_per_cycle", "l2_merge_lines", "l2_merge_ns", "l2_merge_reads", "l2_slice_write_gbps", "l2_atomic_ns",
+		"cache_victim_ways",
+	}, name)
 }
 
 // fillDefaults gives the keys that a file may leave out the values of an H100 SXM.
@@ -187,6 +191,9 @@ func (p *Preset) check() error {
 		return errors.New("cluster_sms must have one entry for each of gpc_sms, and none larger")
 	}
 	for _, n := range p.numbers() {
+		if hasDefault(n.name) && n.value.IsZero() {
+			continue // A Preset that a program fills in may lack it, and then lacks its effect.
+		}
 		if least, most := presetRange(n.name); n.value.CanFloat() && !(least <= n.value.Float() && n.value.Float() <= most) {
 			return fmt.Errorf("%s is %v; it must be %v to %v", n.name, n.value, least, most)
 		}
@@ -205,6 +212,12 @@ func presetRange(name string) (least, most float64) {
 		return 0, 256
 	case name == "host_link_gbps":
 		return 0, 1e6
+	case name == "l2_merge_lines":
+		return 1, 65536
+	case name == "l2_merge_reads":
+		return 2, 255
+	case name == "fma_cycles", name == "cache_victim_ways":
+		return 1, 16
 	case name == "hbm_efficiency":
 		return 0.01, 1
 	case strings.HasSuffix(name, "clock_mhz"):

@@ -1,6 +1,7 @@
 package sm90
 
 import (
+	"cmp"
 	"math"
 
 	"github.com/hopsim/hopsim/sim"
@@ -28,7 +29,9 @@ func (p *Preset) timingConfig() timing.Config {
 		NamedBarrierWarp: sim.WorkOf(p.BarrierWarpCycles), WarpLaunch: sim.WorkOf(p.WarpLaunchCycles),
 		L1Tag: each(p.L1TagsPerCycle), DispatchCTA: each(p.DispatchCTAsPerCycle), TMAByte: each(p.TMABytesPerCycle),
 		SendByte: each(p.DSMEMSendBytesPerCycle), ReceiveByte: each(p.DSMEMReceiveBytesPerCycle), CrossbarByte: each(p.DSMEMGPCBytesPerCycle),
-		TensorFLOPPerCycle: p.TensorFLOPPerCycle * min(p.TensorClockMHz/p.ClockMHz, 1),
+		TensorFLOPPerCycle:  p.TensorFLOPPerCycle * min(p.TensorClockMHz/p.ClockMHz, 1),
+		MMASyncFLOPPerCycle: cmp.Or(p.MMASyncFLOPPerCycle, p.TensorFLOPPerCycle),
+		ThrottledCycle:      each(min(p.TensorClockMHz/p.ClockMHz, 1)), MulticastByte: each(cmp.Or(p.MulticastBytesPerCycle, math.Inf(1))),
 
 		DSMEMHeaderBytes: int(p.DSMEMHeaderBytes), DSMEMRequestBytes: int(p.DSMEMRequestBytes),
 	}
@@ -41,7 +44,9 @@ func (p *Preset) memoryConfig() gmem.Config {
 		SMLoadRate: p.SMLoadBytesPerCycle, SMReadRate: p.SMReadBytesPerCycle, SMWriteRate: p.SMWriteBytesPerCycle,
 		SMLoadLines: int(p.SMLoadLinesInFlight),
 		GPCReadRate: p.rate(p.GPCReadGBps), GPCWriteRate: p.rate(p.GPCWriteGBps),
-		L2Bytes: p.l2Bytes(), L2Slices: int(p.L2Slices),
+		MergeLines: int(p.L2MergeLines), MergeReads: uint8(p.L2MergeReads), MergeCycles: whole(p.cycles(p.L2MergeNs)),
+		SliceWriteRate: p.rate(p.L2SliceWriteGBps), AtomicCycles: p.cycles(p.L2AtomicNs),
+		VictimWays: int(p.CacheVictimWays), L2Bytes: p.l2Bytes(), L2Slices: int(p.L2Slices),
 		SliceRate: p.rate(p.L2SliceGBps), LinkRate: p.rate(p.L2LinkGBps), LinkHeaderBytes: p.L2LinkHeaderBytes,
 		Channels: int(p.HBMChannels), ChannelRate: p.rate(p.HBMPeakGBps * p.HBMEfficiency / p.HBMChannels),
 		ActivateCycles: p.cycles(p.HBMActivateNs), TurnaroundCycles: p.cycles(p.HBMTurnaroundNs), WriteBurstBytes: p.HBMWriteBurstBytes,

@@ -47,7 +47,7 @@ const (
 type Time struct {
 	Cycles  sim.Cycles `json:"cycles"`
 	Seconds float64    `json:"seconds"`
-	// Bound is the busiest resource, or Latency if none was near its limit.
+	// Bound is the busiest resource, or Latency or LastWave if none was near its limit.
 	Bound Resource `json:"bound"`
 	// Finished is false if a deadlock or a fault stopped the kernel. Every figure then ends at that point.
 	Finished bool `json:"finished"`
@@ -74,6 +74,8 @@ const (
 	TensorCore Resource = "tensor-core" // listed only if the kernel used it
 	// Latency is no resource: the kernel had too little in flight to fill any.
 	Latency Resource = "latency"
+	// LastWave is none either: the chip stood largely idle while a last, part-filled wave of CTAs ran.
+	LastWave Resource = "last-wave"
 )
 
 // Utilization is the share of the run, 0 to 1, for which the units of one kind were busy.
@@ -91,6 +93,10 @@ type LaunchInfo struct {
 	SharedBytes int       `json:"shared_bytes"`
 	Occupancy   Occupancy `json:"occupancy"`
 	SMsUsed     int       `json:"sms_used"`
+	// ResidentClusters is how many clusters, or lone CTAs, fit on the chip at once. Waves is how many times over the
+	// grid needs that room, rounded up.
+	ResidentClusters int64 `json:"resident_clusters"`
+	Waves            int64 `json:"waves"`
 }
 
 // Tensor is what the tensor cores did in a launch.
@@ -99,6 +105,8 @@ type Tensor struct {
 	TFLOPPerSecond float64 `json:"tflop_per_second"`
 	// Skipped is set if Options.Sample left the arithmetic out, so that what the kernel stored means nothing.
 	Skipped bool `json:"skipped,omitempty"`
+	// KeptBecause says why a sample of a compiled kernel has done the arithmetic.
+	KeptBecause string `json:"kept_because,omitempty"`
 }
 
 // Sample says what became of Options.Sample. docs/sampling.md has the method.

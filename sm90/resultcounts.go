@@ -13,7 +13,9 @@ type Bytes struct {
 	// OOBFilled is what TMA loads and cp.async filled in instead of reading. A multicast counts once.
 	OOBFilled int64 `json:"oob_filled"`
 	// L2Read and L2Written are whole sectors between the SMs and L2.
-	L2Read    int64 `json:"l2_read"`
+	L2Read int64 `json:"l2_read"`
+	// L2Merged is the part of L2Read that joined another SM's read on the way, so that L2 did not serve it.
+	L2Merged  int64 `json:"l2_merged"`
 	L2Written int64 `json:"l2_written"`
 	DRAMRead  int64 `json:"dram_read"`
 	// DRAMWritten is what L2 wrote back during the launch; dirty lines that remain are not in it.

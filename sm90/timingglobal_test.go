@@ -89,18 +89,16 @@ func TestTimingALaunchLastsUntilItsWritesArrive(t *testing.T) {
 }
 
 func TestTimingAtomicsOnOneWordTakeTurns(t *testing.T) {
-	// A slice takes 10 cycles for a sector or a turn, and 20 at the least. An atomic visits it to look the line up and
-	// again for its turns, so the second atomic is served after two look-ups and the turns of the first.
-	const lookUp = 20
-	for _, c := range []struct{ strideBytes, turns int }{{0, 8}, {4, 2}} {
-		s := newStopwatch(t, func(p *sm90.Preset) { p.L2SliceGBps, p.HBMNs = 3.2, 0 })
+	// The second atomic waits for all turns of the first, and is served in its own last one.
+	for _, c := range []struct{ strideBytes, turns int }{{0, 8}, {4, 1}} {
+		s := newStopwatch(t, func(p *sm90.Preset) { p.L2AtomicNs, p.HBMNs = 10, 0 })
 		took := s.time(func(w *warp, v *kernel.Value) {
 			w.If(0xff, func() {
 				w.Atomic(dtype.Add, dtype.U32, kernel.Global(4, every(s.buffer, c.strideBytes)), new(kernel.Value))
 				w.Atomic(dtype.Add, dtype.U32, kernel.Global(4, every(s.buffer, c.strideBytes)), v)
 			})
 		})
-		wantCycles(t, sim.Cycles(2*lookUp+10*c.turns+l2Latency), took.warps, "8 lanes, %d bytes apart", c.strideBytes)
+		wantCycles(t, sim.Cycles(10*(2*c.turns-1)+l2Latency), took.warps, "8 lanes, %d bytes apart", c.strideBytes)
 	}
 }
 

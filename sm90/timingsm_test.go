@@ -174,14 +174,21 @@ func TestTimingMMAUsesOneOfFourTensorCores(t *testing.T) {
 	}
 }
 
+func TestTimingMMASyncHasARateOfItsOwn(t *testing.T) {
+	mma := sm90.Product{M: 16, N: 8, K: 16, A: dtype.F16, B: dtype.F16, D: dtype.F32}
+	a, b, d := mma.Registers()
+	s := newStopwatch(t, func(p *sm90.Preset) { p.TensorFLOPPerCycle, p.MMASyncFLOPPerCycle = 512, 256 })
+	wantCycles(t, 4096/(256/4), s.timeSteps(func(w *sm90.Warp) { w.MMA(whole, &mma, 0, fragment(a), fragment(b), fragment(d)) }))
+}
+
 func TestTimingMMAStallsItsWarpAndWaitsForItsOperands(t *testing.T) {
 	const cycles, latency, operandsAt = 4096 / 128, 10, 500
 	mma := sm90.Product{M: 16, N: 8, K: 16, A: dtype.F16, B: dtype.F16, D: dtype.F32}
 	a, b, d := mma.Registers()
 	var ready sm90.Token
 	s := newStopwatch(t, func(p *sm90.Preset) { p.TensorFLOPPerCycle, p.TensorCycles = 512, latency })
-	wantCycles(t, cycles-latency, s.timeSteps(func(w *sm90.Warp) { ready = w.MMA(whole, &mma, operandsAt, fragment(a), fragment(b), fragment(d)) }))
-	wantCycles(t, operandsAt+latency, ready)
+	wantCycles(t, operandsAt+cycles-latency, s.timeSteps(func(w *sm90.Warp) { ready = w.MMA(whole, &mma, operandsAt, fragment(a), fragment(b), fragment(d)) }))
+	wantCycles(t, operandsAt+cycles+latency, ready)
 }
 
 func TestTimingWgmma(t *testing.T) {

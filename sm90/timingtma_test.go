@@ -124,6 +124,23 @@ func TestTimingMulticastAddsLatencyIfItLeavesTheSM(t *testing.T) {
 	}
 }
 
+func TestTimingAMulticastLeavesAtARateOfItsOwn(t *testing.T) {
+	for mask, want := range map[uint16]sim.Cycles{0b01: l2Latency, 0b11: l2Latency + 64} {
+		s := newTMAStopwatch(t, 128, func(p *sm90.Preset) { p.MulticastBytesPerCycle = 2 })
+		s.shape(2, 32)
+		b := s.copyOf(sm90.BulkLoad, 128)
+		b.Multicast, b.Mask = true, mask
+		wantCycles(t, want+retest, s.time(func(w *warp, _ *kernel.Value) {
+			if w.Rank() == 0 {
+				w.Elect(func() { w.Bulk(b) })
+			}
+			if mask>>w.Rank()&1 != 0 {
+				w.Wait(bar, 0)
+			}
+		}).warps, "mask %#b", mask)
+	}
+}
+
 func TestTimingMulticastQueuesAtEachReceiversPort(t *testing.T) {
 	s := newTMAStopwatch(t, 128, func(p *sm90.Preset) { p.SMReadBytesPerCycle = 1 })
 	s.shape(2, 32)

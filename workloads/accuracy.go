@@ -66,18 +66,20 @@ func classify(s *spec.Spec, r *sm90.Result) (class, description string) {
 	// A kernel that asks for far more sectors than L2 serves is reading its data again from L1, as a stencil does.
 	rereads := 2*r.Global.Load.Sectors*32 > 3*r.Bytes.L2Read && read > 2*written
 	switch {
+	case r.Tensor != nil && r.Tensor.Wgmmas == 0:
+		return "mma-sync", "kernels that use mma.sync"
 	case r.Tensor != nil:
 		return "tensor-core", "kernels that use the tensor cores"
-	case r.Bytes.MulticastSaved > 0:
-		return "multicast", "multicast"
 	case r.Bytes.Remote > 0:
 		return "dsmem", "whole kernels that use distributed shared memory"
 	case r.TMA.Stores > 0:
 		return "tma-store", "TMA stores"
-	case r.TMA.Loads > 0 && fedBarriers(r) > 1:
-		return "tma-pipeline", "TMA pipelines of several stages"
 	case r.TMA.Loads > 0 && 16*written > read:
 		return "tma-tile", "TMA loads mixed with threads' stores"
+	case r.Bytes.MulticastSaved > 0:
+		return "multicast", "multicast"
+	case r.TMA.Loads > 0 && fedBarriers(r) > 1:
+		return "tma-pipeline", "TMA pipelines of several stages"
 	case r.Global.CpAsync.Requests > 0:
 		return "cp-async", "whole kernels that use cp.async"
 	case r.Global.Atomic.Requests+r.Shared.Atomic.Requests > 0:

@@ -15,8 +15,8 @@ import (
 
 func TestAccuracyClassFollowsWhatTheKernelDid(t *testing.T) {
 	for name, class := range map[string]string{
-		"broadcast": "multicast", "copy": "tma-store", "copy-cp-async": "cp-async", "transpose": "transpose",
-		"transpose-direct": "stream", "ptx": "transpose", "ptx-histogram": "dsmem", "ptx-multicast": "multicast",
+		"broadcast": "tma-store", "copy": "tma-store", "copy-cp-async": "cp-async", "transpose": "transpose",
+		"transpose-direct": "stream", "ptx": "transpose", "ptx-histogram": "dsmem", "ptx-multicast": "tma-tile",
 		"ptx-halo": "tma-tile",
 	} {
 		e, ok := examples.Find(name)
@@ -43,7 +43,7 @@ func TestAccuracyIsClaimedOnlyWhereMeasured(t *testing.T) {
 	assert.Positive(t, a.MeanError)
 	assert.GreaterOrEqual(t, a.WorstError, a.MeanError)
 
-	assert.Equal(t, &workloads.Accuracy{Class: "stream", Reason: "whole kernels on h200"}, copyOf(2048, "h200"))
+	assert.Equal(t, a, copyOf(2048, "h200"))
 	assert.Equal(t, &workloads.Accuracy{Class: "stream", Reason: "a preset file"}, copyOf(2048, "../sm90/presets/h100-sxm.yaml"))
 	assert.Contains(t, copyOf(8, "h100-sxm").Reason, "short")
 	assert.Nil(t, run(t, "kind: copy, tensor: {dtype: f32, shape: [64, 64]}, expect_tx: 1000000").Accuracy)

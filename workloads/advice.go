@@ -1,9 +1,11 @@
 package workloads
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/hopsim/hopsim/internal/analysis"
+	"github.com/hopsim/hopsim/internal/waves"
 	"github.com/hopsim/hopsim/sm90"
 )
 
@@ -14,8 +16,45 @@ const shortRunSeconds = 3e-6
 // cluster or by a grid of a round size, and those are not worth advice.
 func leavesSMsIdle(r *Result) bool { return 4*r.Launch.SMsUsed < 3*r.GPU.SMs }
 
-// adviceOf says in a sentence what would help against the resource that bounds the run.
-func adviceOf(r *Result) string {
+// adviceOf says in a sentence what would help against the resource that bounds the run, and in another if that is in doubt.
+func adviceOf(r *Result) (advice, caveat string) {
+	if text := waveAdvice(r); text != "" {
+		return text, ""
+	}
+	if part := unmeasuredPart(r); part != "" {
+		caveat = "No measurement covers " + part + ", so check this on a GPU."
+	}
+	return resourceAdvice(r), caveat
+}
+
+// waveAdvice is for a launch whose last wave leaves much of the chip idle. It returns "" for any other.
+func waveAdvice(r *Result) string {
+	l := r.Launch
+	clusters, noun := l.Grid.Count()/l.Cluster.Count(), "CTAs"
+	if len(r.Resources) == 0 || !waves.Costly(clusters, l.ResidentClusters, r.Resources[0].Busy) {
+		return ""
+	}
+	if l.Cluster.Count() > 1 {
+		noun = "clusters"
+	}
+	return fmt.Sprintf("The last wave has %d of the %d %s that fit: size the grid to fill whole waves.",
+		waves.Last(clusters, l.ResidentClusters), l.ResidentClusters, noun)
+}
+
+// unmeasuredPart names what the advice rests on, if the model of that has not been compared with hardware.
+func unmeasuredPart(r *Result) string {
+	switch bound := r.Time.Bound; {
+	case localAdvice(r) != "":
+		return "the speed of local memory"
+	case bound == sm90.TensorCore && r.Tensor != nil && r.Tensor.Wgmmas == 0:
+		return "the rate of mma.sync"
+	case bound == sm90.TMAUnit && r.TMA.Stores > 0:
+		return "the rate of TMA stores"
+	}
+	return ""
+}
+
+func resourceAdvice(r *Result) string {
 	if text := mmaAdvice(r); text != "" {
 		return text
 	}

@@ -37,15 +37,19 @@ func TestAdviceFitsTheKernel(t *testing.T) {
 		"halos": func(r *workloads.Result) {
 			r.Time.Bound, r.Bandwidth.EffectiveGBps, r.Halo = sm90.L2, 500, &workloads.Halo{}
 		},
-		"SMs idle":          func(r *workloads.Result) { r.Time.Bound, r.Launch.SMsUsed = sm90.Latency, 74 },
-		"in flight":         func(r *workloads.Result) { r.Time.Bound, r.Launch.SMsUsed = sm90.Latency, 75 },
-		"short a run":       func(r *workloads.Result) { r.Time.Bound, r.Time.Seconds = sm90.Latency, 1e-6 },
-		"share their tiles": func(r *workloads.Result) { r.Tensor = &sm90.Tensor{} },
+		"SMs idle":    func(r *workloads.Result) { r.Time.Bound, r.Launch.SMsUsed = sm90.Latency, 74 },
+		"in flight":   func(r *workloads.Result) { r.Time.Bound, r.Launch.SMsUsed = sm90.Latency, 75 },
+		"short a run": func(r *workloads.Result) { r.Time.Bound, r.Time.Seconds = sm90.Latency, 1e-6 },
+		"has 1 of the 15 clusters": func(r *workloads.Result) {
+			r.Launch.Grid, r.Launch.Cluster, r.Launch.ResidentClusters = sm90.Dim3{128}, sm90.Dim3{8}, 15
+		},
+		"No measurement covers the rate of mma.sync": func(r *workloads.Result) { r.Time.Bound, r.Tensor = sm90.TensorCore, &sm90.Tensor{} },
+		"share their tiles":                          func(r *workloads.Result) { r.Tensor = &sm90.Tensor{} },
 	} {
 		r := roundResult()
 		change(r)
 		r.Analyze()
-		assert.Contains(t, r.Advice, want)
+		assert.Contains(t, r.Advice+r.AdviceCaveat, want)
 	}
 }
 

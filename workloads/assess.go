@@ -18,9 +18,10 @@ func (r *Result) assess(gpu *sm90.Preset) {
 // Analyze sets Advice and Roofline from the other fields of r. Run has already done so. Call it for a result that was
 // stored by a release without those fields, or after changing a result's figures.
 func (r *Result) Analyze() {
-	r.Advice, r.Roofline = "", nil
+	r.Advice, r.AdviceCaveat, r.Roofline = "", "", nil
 	if r.Time.Finished && r.Time.Schedule == 0 {
-		r.Advice, r.Roofline = adviceOf(r), rooflineOf(r)
+		r.Advice, r.AdviceCaveat = adviceOf(r)
+		r.Roofline = rooflineOf(r)
 	}
 }
 

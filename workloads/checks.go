@@ -3,7 +3,9 @@ package workloads
 import (
 	"context"
 	"fmt"
+	"math"
 
+	"github.com/hopsim/hopsim/sim"
 	"github.com/hopsim/hopsim/sm90"
 	"github.com/hopsim/hopsim/workloads/internal/analytic"
 	"github.com/hopsim/hopsim/workloads/internal/builtin"
@@ -14,28 +16,35 @@ import (
 // check compares a run of the resolved spec s with its reference output, and with the figures that s and p alone
 // predict. The order is output, bytes, counters, time. A kernel that did not finish has only its output checked, and a
 // run under a random schedule has no time to check.
-func check(ctx context.Context, s *spec.Spec, p *sm90.Preset, r *sm90.Result, in, out reference.Tensor) ([]Check, error) {
+func check(ctx context.Context, s *spec.Spec, p *sm90.Preset, r *sm90.Result, in, out reference.Tensor) ([]Check, *Estimate, error) {
 	expected := make(chan []analytic.Expectation, 1)
+	var estimate *Estimate // It is set before expected receives.
 	if r.Time.Finished {
-		go func() { expected <- analytic.Expect(s, p) }()
+		go func() {
+			list, e := analytic.Expect(s, p)
+			if r.Time.Schedule == 0 {
+				estimate = estimateOf(e)
+			}
+			expected <- list
+		}()
 	} else {
 		expected <- nil
 	}
 
 	right, total, firstWrong, err := reference.Compare(ctx, s, in, out)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	checks := []Check{outputCheck(right, total, firstWrong)}
 	select {
 	case <-ctx.Done():
-		return nil, ctx.Err()
+		return nil, nil, ctx.Err()
 	case list := <-expected:
 		figures := figuresOf(r)
 		for _, e := range list {
 			simulated, ok := figures[e.Name]
 			if !ok {
-				return nil, fmt.Errorf("a result has no figure %s to check", e.Name)
+				return nil, nil, fmt.Errorf("a result has no figure %s to check", e.Name)
 			}
 			if e.Name == "time" && r.Time.Schedule != 0 {
 				continue
@@ -45,7 +54,15 @@ func check(ctx context.Context, s *spec.Spec, p *sm90.Preset, r *sm90.Result, in
 			}
 		}
 	}
-	return checks, nil
+	return checks, estimate, nil
+}
+
+func estimateOf(e analytic.Estimate) *Estimate {
+	whole := func(cycles float64) sim.Cycles { return sim.Cycles(math.Round(cycles)) }
+	return &Estimate{
+		Cycles: whole(e.Cycles()), Resource: e.Resource, RooflineCycles: whole(e.Roofline), LatencyCycles: whole(e.Latency),
+		FillCycles: whole(e.Fill), DrainCycles: whole(e.Drain), Overlap: e.Overlap,
+	}
 }
 
 // checkSample checks the output of the tiles that a sampled run has simulated. Its counters and time are estimates, and

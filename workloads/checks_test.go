@@ -39,7 +39,8 @@ func checkSabotaged(ctx context.Context, t *testing.T, text string, fault sabota
 	if fault.output != nil {
 		out = fault.output(out)
 	}
-	return check(ctx, honestPlan.Spec, honestGPU, &r.Result, r.Buffers[0].tensor(), out)
+	checks, _, err := check(ctx, honestPlan.Spec, honestGPU, &r.Result, r.Buffers[0].tensor(), out)
+	return checks, err
 }
 
 func redChecks(t *testing.T, text string, fault sabotage) (names []string) {
@@ -74,6 +75,7 @@ func TestChecksGoRed(t *testing.T) {
 			p.HBMPeakGBps *= 4
 			p.SMWriteBytesPerCycle *= 4
 			p.L2SliceGBps *= 4
+			p.L2SliceWriteGBps *= 4
 			p.L2LinkGBps *= 4
 		}), []string{"time"}},
 		"HBM too slow":     {checkedStream, gpu(func(p *sm90.Preset) { p.HBMPeakGBps /= 16 }), []string{"time"}},

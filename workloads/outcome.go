@@ -54,7 +54,17 @@ type Figures struct {
 	Occupancy int64 `json:"occupancy"`
 	// Sampled marks figures that were scaled up from part of the run.
 	Sampled bool `json:"sampled"`
+	// MeanError is that of the kernel's class against hardware, or 0 if it has not been measured.
+	MeanError float64 `json:"mean_error"`
+	// EstimateCycles is that of Result.Estimate, or 0.
+	EstimateCycles sim.Cycles `json:"estimate_cycles"`
 }
+
+// assumedError stands in for the error of a class of kernel that has not been compared with hardware.
+const assumedError = 0.1
+
+// TieWithin is by what share another time must be longer than this one before the model can tell them apart.
+func (f *Figures) TieWithin() float64 { return cmp.Or(f.MeanError, assumedError) }
 
 func (o Outcome) rankedSeconds() float64 {
 	if o.Status != StatusOK || o.Figures == nil {
@@ -87,6 +97,12 @@ func outcomeOf(r *Result, err error) Outcome {
 		Wavefronts: shared.Wavefronts, Conflicts: shared.Conflicts, Sectors: analysis.TotalGlobal(r.Global).Sectors,
 		Issued: r.Instructions, SharedBytes: int64(r.Launch.SharedBytes), Occupancy: int64(r.Launch.Occupancy.CTAsPerSM),
 		Sampled: r.Sample.Partial(),
+	}
+	if r.Estimate != nil {
+		o.EstimateCycles = r.Estimate.Cycles
+	}
+	if r.Accuracy != nil {
+		o.MeanError = r.Accuracy.MeanError
 	}
 	return o
 }

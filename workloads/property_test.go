@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
+	"github.com/hopsim/hopsim/internal/intmath"
 	"github.com/hopsim/hopsim/sim"
 	"github.com/hopsim/hopsim/sim/dtype"
 	"github.com/hopsim/hopsim/sm90"
@@ -28,6 +29,8 @@ type specDraw struct {
 	rank   int
 	unit   int // elements that rows align to
 	keys   map[string]any
+	// leastBytes is the size that the tensor is grown to.
+	leastBytes int
 }
 
 func oneOf[T any](d *specDraw, values ...T) T { return rapid.SampledFrom(values).Draw(d.t, "choice") }
@@ -43,8 +46,8 @@ func (d *specDraw) byTMAUnit() bool { return d.method == spec.TMA || d.method ==
 
 func (d *specDraw) aligned(n int) int { return (n + d.unit - 1) / d.unit * d.unit }
 
-func drawSpec(t *rapid.T, kind spec.Kind, methods []spec.Method) []byte {
-	d := &specDraw{t: t, kind: kind, rank: 2}
+func drawSpec(t *rapid.T, kind spec.Kind, methods []spec.Method, leastBytes int) []byte {
+	d := &specDraw{t: t, kind: kind, rank: 2, leastBytes: leastBytes}
 	d.method = methods[d.between(0, len(methods)-1)]
 	d.keys = map[string]any{"kind": kind, "method": d.method}
 	d.dtype = dtype.All()[d.between(0, len(dtype.All())-1)]
@@ -81,6 +84,10 @@ func (d *specDraw) tensor() {
 		shape[i] = d.between(1, []int{0, 70, 12, 6, 4}[last])
 	}
 	shape[last] = d.between(1, []int{3000, 150, 70, 40, 24}[last])
+	for intmath.Product(shape)*d.dtype.Size() < d.leastBytes {
+		i := d.between(0, last)
+		shape[i] += d.between(1, shape[i])
+	}
 	if d.method == spec.Bulk || d.sometimes() {
 		shape[last] = d.aligned(shape[last])
 	}
@@ -211,7 +218,7 @@ func TestRandomSpecsPassEveryCheck(t *testing.T) {
 			t.Parallel()
 			ran, refused := map[spec.Method]int{}, map[spec.Method]int{}
 			rapid.Check(t, func(t *rapid.T) {
-				text := drawSpec(t, c.kind, c.methods)
+				text := drawSpec(t, c.kind, c.methods, 0)
 				s, err := spec.Parse("spec", text)
 				require.NoError(t, err, "%s", text)
 				r, err := workloads.Run(t.Context(), s, sm90.Options{Strict: true})

@@ -25,11 +25,15 @@ type Result struct {
 	Accuracy *Accuracy `json:"accuracy,omitempty"`
 	// Advice says in a sentence what would help against Time.Bound. It is empty if the time predicts nothing.
 	Advice string `json:"advice,omitempty"`
+	// AdviceCaveat is set if the advice rests on a rate that has not been measured.
+	AdviceCaveat string `json:"advice_caveat,omitempty"`
 	// Roofline is nil if the time predicts nothing, or if too few bytes of global memory moved.
 	Roofline *Roofline `json:"roofline,omitempty"`
 	// Halo is set for a stencil that stages its input in shared memory.
 	Halo   *Halo   `json:"halo,omitempty"`
 	Checks []Check `json:"checks"`
+	// Estimate is set for a built-in kind that ran in full, with no random schedule.
+	Estimate *Estimate `json:"estimate,omitempty"`
 	// Buffers holds global memory after the run. If Sample is partial, so is the output in them.
 	Buffers []Buffer `json:"-"`
 	// Sources has the lines of the files that Sites name, for a PTX kernel that ran with Options.Record.
@@ -63,6 +67,20 @@ type Halo struct {
 	AlignmentBytes int64 `json:"alignment_bytes"`
 	// ReadAmplification is global bytes read over the size of the input.
 	ReadAmplification float64 `json:"read_amplification"`
+}
+
+// Estimate is the time that the spec alone suggests, with its terms. docs/checks.md has the method.
+type Estimate struct {
+	Cycles sim.Cycles `json:"cycles"`
+	// RooflineCycles is the work of the busiest unit of Resource, and LatencyCycles the time if nothing queued.
+	Resource       sm90.Resource `json:"resource"`
+	RooflineCycles sim.Cycles    `json:"roofline_cycles"`
+	LatencyCycles  sim.Cycles    `json:"latency_cycles"`
+	// FillCycles pass before the first data is there, and DrainCycles after the last store has left its SM.
+	FillCycles  sim.Cycles `json:"fill_cycles"`
+	DrainCycles sim.Cycles `json:"drain_cycles"`
+	// Overlap is the p of the p-norm that joins the roofline and the latency.
+	Overlap float64 `json:"overlap"`
 }
 
 // Check compares one simulated figure with what the spec alone predicts.

@@ -80,7 +80,7 @@ func rooflineOf(r *Result) *Roofline {
 
 func memoryLevels(r *Result) []RooflineLevel {
 	levels := []RooflineLevel{{sm90.HBM, r.Bytes.DRAMRead + r.Bytes.DRAMWritten, r.Bandwidth.PeakGBps}}
-	bytes := r.Bytes.L2Read + r.Bytes.L2Written
+	bytes := r.Bytes.L2Read - r.Bytes.L2Merged + r.Bytes.L2Written
 	if busy := analysis.Busiest(r.Resources, sm90.L2, sm90.L2Link); bytes > 0 && busy >= leastBusy {
 		levels = append(levels, RooflineLevel{sm90.L2, bytes, gbps(bytes, r.Time.Seconds) / busy})
 	}

@@ -29,7 +29,7 @@ func Run(ctx context.Context, s *spec.Spec, o sm90.Options) (*Result, error) {
 	if r.Sample.Partial() {
 		err = checkSample(ctx, plan, r)
 	} else {
-		r.Checks, err = check(ctx, plan.Spec, gpu, &r.Result, r.Buffers[0].tensor(), r.Buffers[1].tensor())
+		r.Checks, r.Estimate, err = check(ctx, plan.Spec, gpu, &r.Result, r.Buffers[0].tensor(), r.Buffers[1].tensor())
 	}
 	if err != nil {
 		return nil, err

@@ -120,6 +120,31 @@ func TestSampleTellsReductionsFromTickets(t *testing.T) {
 	}
 }
 
+func TestSampleRefusesLaterCTAsThatIssueTheSameAndTakeLonger(t *testing.T) {
+	const source = `.version 8.0
+.target sm_90
+.address_size 64
+.visible .entry uneven(.param .u64 p) {
+  .shared .b32 s[1024];
+  .reg .b64 a, offset; .reg .b32 t, late, x; .reg .pred q;
+  ld.param.u64 a, [p];
+  mov.u32 t, %%tid.x; mov.u32 late, %%ctaid.x; setp.ge.u32 q, late, 100000; selp.u32 late, 32, 1, q;
+  %s
+  ret;
+}`
+	for want, body := range map[string]string{
+		"wavefronts of shared memory": "mul.lo.u32 t, t, late; shl.b32 t, t, 2; mov.u32 x, s; add.u32 t, t, x; st.volatile.shared.u32 [t], x;",
+		"sectors of global memory":    "mul.lo.u32 t, t, late; mul.wide.u32 offset, t, 4; add.u64 a, a, offset; st.global.u32 [a], t;",
+		"cycles for":                  "mul.lo.u32 late, late, 100; nanosleep.u32 late;",
+	} {
+		path := filepath.Join(t.TempDir(), "uneven.ptx")
+		require.NoError(t, os.WriteFile(path, fmt.Appendf(nil, source, body), 0o644))
+		s := parse(t, smallGPU(t)+fmt.Sprintf("kind: ptx, ptx: %q, grid: [400000], block: [32], buffers: {n: {dtype: u32, shape: [1024]}}, args: [n]", path))
+		_, err := workloads.Run(t.Context(), s, sm90.Options{Sample: true, NoHazards: true})
+		assert.ErrorContains(t, err, want)
+	}
+}
+
 func TestSampledStencilOfYourOwn(t *testing.T) {
 	s := parse(t, smallGPU(t)+"kind: stencil, tensor: {dtype: f32, shape: [100000, 300]}, window: [1, 2], tile: [4, 64]")
 	f := workloads.StencilFuncs{Compute: func(_ layout.Coord, acc, x float64) float64 { return acc + x }}

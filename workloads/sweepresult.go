@@ -36,6 +36,8 @@ type SweepRow struct {
 	// Values has an entry for each path of Vary.
 	Values map[string]string `json:"values"`
 	Outcome
+	// Tie is set by Rank on the fastest row, and on those within its TieWithin.
+	Tie bool `json:"tie"`
 }
 
 // Missing lists the shard's points that have no row yet.
@@ -57,4 +59,8 @@ func (r *SweepResult) Rank() {
 	slices.SortFunc(r.Rows, func(a, b SweepRow) int {
 		return cmp.Or(cmp.Compare(a.rankedSeconds(), b.rankedSeconds()), cmp.Compare(a.Point, b.Point))
 	})
+	for i, row := range r.Rows {
+		best := r.Rows[0]
+		r.Rows[i].Tie = row.Status == StatusOK && row.Figures != nil && row.Seconds <= best.Seconds*(1+best.TieWithin())
+	}
 }

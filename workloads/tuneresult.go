@@ -68,9 +68,6 @@ func newFinalist(s *spec.Spec, r *Result, err error) Finalist {
 	return f
 }
 
-// assumedError stands in for the error of a class of kernel that has not been compared with hardware.
-const assumedError = 0.1
-
 // rank fills in the result from the finalists. entries[0] is the start, that is, the spec as it was given.
 func (t *Tuning) rank(entries []Finalist) {
 	t.Start, t.Best = entries[0], []Finalist{}
@@ -85,10 +82,7 @@ func (t *Tuning) rank(entries []Finalist) {
 		return
 	}
 	slices.SortStableFunc(t.Best, func(a, b Finalist) int { return cmp.Compare(a.Cycles, b.Cycles) })
-	t.Accuracy, t.TieWithin = t.Best[0].accuracy, assumedError
-	if t.Accuracy.Validated {
-		t.TieWithin = t.Accuracy.MeanError
-	}
+	t.Accuracy, t.TieWithin = t.Best[0].accuracy, t.Best[0].TieWithin()
 	ties := func(f Finalist) bool { return f.rankedSeconds() <= t.Best[0].Seconds*(1+t.TieWithin) }
 	t.Start.Tie = ties(t.Start)
 	// The start stays among the best only if it ties with the fastest.

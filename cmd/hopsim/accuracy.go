@@ -23,8 +23,9 @@ func accuracyCommand() command {
 		name:    "accuracy",
 		summary: "Compare predictions with measurements of real GPUs",
 		details: `Simulates the workload of each published measurement, and prints the error of each row and group.
-The groups are latency, bandwidth, counters and kernels. The classes of kernels are stream, transpose,
-stencil and tma-stream. The whole table takes a minute or two of CPU time, spread over the cores.
+The groups are latency, bandwidth, counters, kernels, pipelines and profiles. A class is what a report
+calls a kernel, such as stream or tensor-core, and a family is the variants of one kernel. The whole
+table takes about 20 minutes of CPU time, spread over the cores; the first four groups take two.
 
 Examples:
   hopsim accuracy --quick
@@ -33,7 +34,7 @@ Examples:
   hopsim accuracy --measured measured.csv`,
 		define: func(flags *pflag.FlagSet) action {
 			var f accuracyFlags
-			flags.StringSliceVar(&f.only, "only", nil, "keep the rows whose id, group or class matches a `GLOB,...`")
+			flags.StringSliceVar(&f.only, "only", nil, "keep the rows whose id, group, class or family matches a `GLOB,...`")
 			flags.BoolVar(&f.quick, "quick", false, "keep only the rows that take little time")
 			flags.BoolVar(&f.json, "json", false, "print JSON, with each row's workload and source")
 			flags.StringVar(&f.plots, "plots", "", "write predicted against measured to `DIR`, as SVG and PNG")

@@ -83,7 +83,7 @@ func (e *entry) write(sectors, partial Sectors, partialBytes int) {
 // set holds its ways from the most recently used on.
 type set [ways]entry
 
-// cache is a set-associative tag store with LRU replacement. A tag is the line's lap: its number among the runs
+// cache is a set-associative tag store with nearly LRU replacement. A tag is the line's lap: its number among the runs
 // of lines that go to consecutive sets. It fits for an L2 of 12 MiB or more; a smaller cache confuses lines gigabytes apart.
 type cache []set
 
@@ -114,8 +114,9 @@ func (c cache) locate(l line) (index, lap uint32) {
 	return index, lap
 }
 
-// claim makes a line the most recently used. If that takes the place of another, it also returns what left.
-func (c cache) claim(l line) (e *entry, evicted entry) {
+// claim makes a line the most recently used. If that takes the place of another, it also returns what left:
+// one of the oldest victimWays of its set. Neighbouring lines choose alike, so that a DRAM row is written back together.
+func (c cache) claim(l line, victimWays int) (e *entry, evicted entry) {
 	index, lap := c.locate(l)
 	s, tag := &c[index], entry(lap+1)&tagMask
 	// Each way moves down one place, until the line's own is found.
@@ -123,6 +124,12 @@ func (c cache) claim(l line) (e *entry, evicted entry) {
 	for way := 1; old&tagMask != tag; way++ {
 		if way == ways {
 			s[0] = tag
+			// The oldest has left the set. If another is to go, it takes the last place again.
+			if pick := scale(mix(uint32(l/rowLines)), victimWays); old != 0 && pick > 0 {
+				victim := s[ways-pick]
+				copy(s[ways-pick:], s[ways-pick+1:])
+				s[ways-1], old = old, victim
+			}
 			return &s[0], old
 		}
 		old, s[way] = s[way], old

@@ -38,7 +38,7 @@ func TestOneSetAgreesWithAPlainLRU(t *testing.T) {
 
 // claimLine is claim, with the line that left, or 0.
 func claimLine(c cache, l line) (e *entry, victim line, evicted entry) {
-	e, evicted = c.claim(l)
+	e, evicted = c.claim(l, 1)
 	if evicted != 0 {
 		victim = c.victim(l, evicted, 0)
 	}
@@ -49,9 +49,9 @@ func TestASmallCacheKnowsItsLinesOfLocalMemoryByTheirTags(t *testing.T) {
 	tags := newCache(ways * LineBytes)
 	first := lineOf(local.Address(7, 100))
 	for i := range line(ways) {
-		tags.claim(first + i)
+		tags.claim(first+i, 1)
 	}
-	_, evicted := tags.claim(5)
+	_, evicted := tags.claim(5, 1)
 	assert.Equal(t, first, tags.victim(5, evicted, lineOf(local.Base)))
 }
 

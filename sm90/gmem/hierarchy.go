@@ -1,6 +1,7 @@
 package gmem
 
 import (
+	"cmp"
 	"math/bits"
 
 	"github.com/hopsim/hopsim/sim"
@@ -18,10 +19,21 @@ type Config struct {
 	// SMLoadLines is how many lines an L1 can have on their way, or 0 for any number.
 	SMLoadLines               int
 	GPCReadRate, GPCWriteRate float64
+	// Each partition holds up to MergeLines reads for MergeCycles, so that others can join them.
+	MergeLines  int
+	MergeCycles sim.Cycles
+	// MergeReads is how many reads one access can serve.
+	MergeReads uint8
 
+	// VictimWays is how many of a set's oldest lines L1 and L2 choose among, when one must leave. 0 means 1.
+	VictimWays          int
 	L2Bytes             int64
 	L2Slices            int
 	SliceRate, LinkRate float64
+	// SliceWriteRate is what a slice takes in, or 0 for SliceRate.
+	SliceWriteRate float64
+	// AtomicCycles is the time between two atomics on one line.
+	AtomicCycles float64
 	// LinkHeaderBytes is what a write carries over the link beside its data.
 	LinkHeaderBytes float64
 
@@ -41,6 +53,8 @@ type Config struct {
 // Traffic counts bytes in whole sectors.
 type Traffic struct {
 	L2Read, L2Written, DRAMRead, DRAMWritten int64
+	// L2Merged is the part of L2Read that joined another read.
+	L2Merged int64
 }
 
 // Timing is the answer to a request.
@@ -59,6 +73,7 @@ type Request struct {
 	Now, At, Lead sim.Cycles
 	Address       uint64
 	Sectors       Sectors
+	Multicast     bool
 }
 
 // Hierarchy times requests. A request queues at every resource on its way at once: it waits for the one with the
@@ -72,9 +87,11 @@ type Hierarchy struct {
 	sms        []smPorts
 	gpcs       []ports
 	partitions [2]partition
+	// atomics makes those on one line take turns. Lines that share one are too few to matter.
+	atomics [1024]sim.Resource
 	// The work of one sector on each kind of resource.
 	smLoad, smRead, smWrite, gpcRead, gpcWrite, slice, link, channel sim.Work
-	linkHeader, activate, turnaround, burst                          sim.Work
+	sliceWrite, atomic, linkHeader, activate, turnaround, burst      sim.Work
 }
 
 type ports struct{ read, write sim.Resource }
@@ -85,13 +102,15 @@ type smPorts struct {
 	l1           cache
 	gpc          *ports
 	partition    int
+	gpcBit       uint64
 }
 
 type partition struct {
-	tags     cache
-	slices   []sim.Resource
-	link     sim.Resource // towards the other partition
-	channels []channel
+	coalescer coalescer
+	tags      cache
+	slices    []sim.Resource
+	link      sim.Resource // towards the other partition
+	channels  []channel
 }
 
 // New returns a Hierarchy with cold caches.
@@ -104,15 +123,17 @@ func New(c Config) *Hierarchy {
 		smLoad: sector(c.SMLoadRate), smRead: sector(c.SMReadRate), smWrite: sector(c.SMWriteRate),
 		gpcRead: sector(c.GPCReadRate), gpcWrite: sector(c.GPCWriteRate),
 		slice: sector(c.SliceRate), link: sector(c.LinkRate), channel: sector(c.ChannelRate),
+		sliceWrite: sector(cmp.Or(c.SliceWriteRate, c.SliceRate)), atomic: sim.WorkOf(c.AtomicCycles),
 		linkHeader: sim.WorkOf(c.LinkHeaderBytes / c.LinkRate), activate: sim.WorkOf(c.ActivateCycles),
 		turnaround: sim.WorkOf(c.TurnaroundCycles), burst: sim.WorkOf(c.WriteBurstBytes / c.ChannelRate),
 	}
 	for i, gpc := range c.GPCOfSM {
-		h.sms[i] = smPorts{gpc: &h.gpcs[gpc], partition: gpc % 2}
+		h.sms[i] = smPorts{gpc: &h.gpcs[gpc], partition: gpc % 2, gpcBit: 1 << gpc}
 	}
 	for i := range h.partitions {
 		h.partitions[i] = partition{
-			tags: newCache(c.L2Bytes / 2), slices: make([]sim.Resource, c.L2Slices/2), channels: make([]channel, c.Channels/2),
+			coalescer: make(coalescer, max(c.MergeLines, 1)),
+			tags:      newCache(c.L2Bytes / 2), slices: make([]sim.Resource, c.L2Slices/2), channels: make([]channel, c.Channels/2),
 		}
 	}
 	return h
@@ -121,13 +142,15 @@ func New(c Config) *Hierarchy {
 // BeginLaunch empties every queue and L1, and zeroes the counts. L2 keeps its lines.
 func (h *Hierarchy) BeginLaunch() {
 	h.Traffic = Traffic{}
+	clear(h.atomics[:])
 	clear(h.gpcs)
 	for i := range h.sms {
-		h.sms[i] = smPorts{gpc: h.sms[i].gpc, partition: h.sms[i].partition}
+		h.sms[i] = smPorts{gpc: h.sms[i].gpc, partition: h.sms[i].partition, gpcBit: h.sms[i].gpcBit}
 	}
 	for i := range h.partitions {
 		p := &h.partitions[i]
 		clear(p.slices)
+		clear(p.coalescer)
 		for j := range p.channels {
 			p.channels[j].bus = sim.Resource{}
 		}
@@ -189,16 +212,6 @@ func (h *Hierarchy) Load(r Request, l1Bytes int) Timing {
 	return t
 }
 
-// Read brings sectors from L2 to an SM. A miss fetches aligned blocks of fetchBytes from HBM, 64 at the least.
-func (h *Hierarchy) Read(r Request, fetchBytes int) Timing {
-	sm, n := &h.sms[r.SM], sim.Work(r.Sectors.Count())
-	h.Traffic.L2Read += int64(n) * SectorBytes
-	r.At = max(r.At, r.Lead+max(sm.read.Use(r.Now, n*h.smRead), sm.gpc.read.Use(r.Now, n*h.gpcRead)))
-	t := h.fetch(sm.partition, r, fetchBytes)
-	t.Done += h.config.L2HitCycles
-	return t
-}
-
 // Receive charges an SM's port for a multicast that another SM of its GPC read, and returns when it is served.
 func (h *Hierarchy) Receive(sm int, now sim.Cycles, sectors int) sim.Cycles {
 	return h.sms[sm].read.Use(now, sim.Work(sectors)*h.smRead)
@@ -206,7 +219,7 @@ func (h *Hierarchy) Receive(sm int, now sim.Cycles, sectors int) sim.Cycles {
 
 // Prefetch brings sectors into the L2 partition of an SM.
 func (h *Hierarchy) Prefetch(r Request, fetchBytes int) Timing {
-	return h.fetch(h.sms[r.SM].partition, r, fetchBytes)
+	return h.fetchBlock(h.sms[r.SM].partition, r, fetchBytes)
 }
 
 // Write sends sectors to L2: a copy stays in the SM's partition, and the home keeps them dirty.
@@ -219,19 +232,19 @@ func (h *Hierarchy) Write(r Request, partial Sectors, partialBytes int) Timing {
 	latency := h.config.L2HitCycles / 2
 	owner := home(l)
 	if owner != sm.partition {
-		e, at := h.visit(sm.partition, r.Now, l, n)
+		e, at := h.visit(sm.partition, r.Now, l, n, h.sliceWrite)
 		e.fill(r.Sectors&^partial, 0)
 		served = max(served, at, h.partitions[sm.partition].link.Use(r.Now, n*h.link+h.linkHeader))
 		latency += h.config.FarCycles / 2
 	}
-	e, at := h.visit(owner, r.Now, l, n)
+	e, at := h.visit(owner, r.Now, l, n, h.sliceWrite)
 	e.write(r.Sectors, partial, partialBytes)
 	sent, served = sent+r.Lead, max(r.At, r.Lead+max(served, at))
 	return Timing{Accepted: max(sent-h.config.PortQueueCycles, served-h.config.QueueCycles), Done: served + latency}
 }
 
-// Modify is an atomic or a reduction, done at the line's home. It takes the slice for the given number of turns,
-// and Done is when the old value is back at the SM.
+// Modify is an atomic or a reduction, done at the line's home. Turns counts its sectors, each once for every
+// lane that waits for another on the same bytes. Done is when the old value is back at the SM.
 func (h *Hierarchy) Modify(r Request, turns int) Timing {
 	sm, n, l := &h.sms[r.SM], sim.Work(r.Sectors.Count()), lineOf(r.Address)
 	h.Traffic.L2Written += int64(n) * SectorBytes
@@ -243,9 +256,11 @@ func (h *Hierarchy) Modify(r Request, turns int) Timing {
 		latency += h.config.FarCycles
 	}
 	t := h.fetch(owner, r, 0)
-	e, at := h.visit(owner, r.Now, l, sim.Work(turns))
+	e, at := h.visit(owner, r.Now, l, n, h.sliceWrite)
 	e.write(r.Sectors, 0, 0)
-	at += r.Lead
+	work := sim.Work(turns) * h.atomic / n
+	began := h.atomics[scale(mix(uint32(l)), len(h.atomics))].Use(r.Now, work)
+	at = r.Lead + max(at, began+sim.Cycles((work-h.atomic)/sim.Cycle))
 	return Timing{Accepted: max(t.Accepted, at-h.config.QueueCycles), Done: max(t.Done, at) + latency}
 }
 
@@ -253,6 +268,8 @@ func (h *Hierarchy) Modify(r Request, turns int) Timing {
 // Ports give their busier direction, over the SMs and GPCs that had traffic.
 type Busy struct {
 	SMPort, GPCPort, Slices, Link, HBM float64
+	// Atomics is the time that the busiest line has spent on them.
+	Atomics float64
 }
 
 // Busy reports the work since BeginLaunch.
@@ -271,6 +288,9 @@ func (h *Hierarchy) Busy() Busy {
 	}
 	b.SMPort /= max(sms, 1)
 	b.GPCPort /= max(gpcs, 1)
+	for i := range h.atomics {
+		b.Atomics = max(b.Atomics, h.atomics[i].Busy())
+	}
 	for i := range h.partitions {
 		p := &h.partitions[i]
 		b.Link = max(b.Link, p.link.Busy())

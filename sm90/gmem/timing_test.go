@@ -54,3 +54,57 @@ func TestTimingASliceTakesAsLongForOneSectorAsForTwo(t *testing.T) {
 		assert.Equal(t, want+100, h.Write(request(0, 0, near, sectors), 0, 0).Done, "sectors %#b", sectors)
 	}
 }
+
+func TestTimingASliceWritesAtARateOfItsOwn(t *testing.T) {
+	c := config()
+	c.SliceRate, c.SliceWriteRate = 1, 2
+	h := New(c)
+	h.Write(request(0, 0, near, wholeLine), 0, 0)
+	assert.EqualValues(t, 64+200, h.Read(request(0, 0, near, wholeLine), 0).Done)
+	assert.EqualValues(t, 64+128+200, h.Read(request(0, 0, near, wholeLine), 0).Done)
+}
+
+func TestTimingReadsOfOneLineShareAnAccess(t *testing.T) {
+	// A slice takes 128 cycles for the line, so a read that does not join another waits that long behind each.
+	for name, x := range map[string]struct {
+		at        sim.Cycles
+		sectors   Sectors
+		multicast bool
+		want      []sim.Cycles
+	}{
+		"up to three":          {0, wholeLine, false, []sim.Cycles{200, 200, 128 + 200}},
+		"but not too late":     {50, wholeLine, false, []sim.Cycles{128 + 200, 128 + 200, 128 + 200}},
+		"nor with a multicast": {0, wholeLine, true, []sim.Cycles{128 + 200, 256 + 200, 384 + 200}},
+	} {
+		c := config()
+		c.SliceRate, c.HBMCycles, c.MergeLines, c.MergeCycles, c.MergeReads = 1, 0, 16, 50, 3
+		h := New(c)
+		first := request(0, 0, near, wholeLine)
+		first.Multicast = x.multicast
+		h.Read(first, 0)
+		for i, want := range x.want {
+			assert.InDelta(t, int(want), int(h.Read(request(0, x.at, near, x.sectors), 0).Done), 1, "%s: read %d", name, i)
+		}
+	}
+}
+
+func TestPromotionTo256BytesFetchesTheNextLineToo(t *testing.T) {
+	h := New(config())
+	h.Read(request(0, 0, near, 1), 256)
+	h.Read(request(0, 0, near+LineBytes, wholeLine), 0)
+	assert.Equal(t, Traffic{L2Read: 32 + 128, DRAMRead: 256}, h.Traffic)
+	h.Read(request(0, 0, near+2*LineBytes, 1), 256)
+	assert.EqualValues(t, 512, h.Traffic.DRAMRead)
+}
+
+func TestALoopJustTooLargeForASetStillHitsUnlessItIsStrictlyLRU(t *testing.T) {
+	for victimWays, hitsSometimes := range map[int]bool{1: false, 5: true} {
+		set, hits := make(cache, 1), 0
+		for i := range 20 * (ways + 1) {
+			if _, evicted := set.claim(line(i%(ways+1)), victimWays); evicted == 0 && i > ways {
+				hits++
+			}
+		}
+		assert.Equal(t, hitsSometimes, hits > 0, victimWays)
+	}
+}

@@ -15,3 +15,6 @@ assumed:
   host_link_gbps: 400  # what NVLink-C2C is taken to deliver of its 450
   gpc_sms: [18, 18, 16, 16, 16, 16, 16, 16]
   l2_slices: 96
+  l2_slice_gbps: 122  # as on H100 SXM
+  gpc_read_gbps: 1405
+  tensor_clock_mhz: 1750

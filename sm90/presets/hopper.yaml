@@ -22,6 +22,7 @@ measured:
   sm_write_bytes_per_cycle: 30
   gpc_read_gbps: 1160
   l2_slice_gbps: 82                   # 7.7 TB/s over 94 slices
+  l2_atomic_ns: 1.76                  # BlueSkyyyyyy/tech_record, H100 SXM
   l2_link_gbps: 1110
   l2_far_ns: 95
   launch_gap_ns: 1056
@@ -49,13 +50,21 @@ fitted:
   hbm_write_burst_bytes: 16384
   hbm_refresh_ns: 200                 # with the period, a mean wait of 20 ns; it stands for every long stall of a bank
   hbm_refresh_period_ns: 1000
+  cache_victim_ways: 5                # from how hit rates fall past the size of each cache
+  fma_cycles: 1.43                    # BlueSkyyyyyy/tech_record and HamzaElshafie/h100_gemm, H100 SXM
+  multicast_cycles: 315               # new-TonyWang/KernelWiki, H200
+  multicast_bytes_per_cycle: 28       # the same
+  l2_slice_write_gbps: 72             # BlueSkyyyyyy/tech_record, H100 SXM, copies that stay in L2
+  l2_merge_lines: 3072                # BlueSkyyyyyy/tech_record, H100 SXM, from sector counters
+  l2_merge_ns: 150                    # the same
+  l2_merge_reads: 3                   # the same
 assumed:
   host_link_gbps: 55                  # what PCIe 5.0 x16 is taken to deliver of its 63
   tensor_cycles: 32
   tensor_queue_cycles: 1024
+  mma_sync_flop_per_cycle: 2560       # no measured kernel is bound by it
   lsu_queue_cycles: 32
   proxy_fence_cycles: 20
   tma_queue_copies: 64                # at least 52 were seen in flight
-  multicast_cycles: 99                # an approximate figure from FlashGPU-Sim
   queue_cycles: 2000
   hbm_activate_ns: 0.3                # what bank parallelism leaves of it on HBM3

@@ -4,9 +4,7 @@ import (
 	"context"
 	"embed"
 	"encoding/binary"
-	"errors"
 	"fmt"
-	"math"
 	"strings"
 
 	"github.com/hopsim/hopsim/internal/driver"
@@ -46,7 +44,7 @@ func must[T any](v T, err error) T {
 }
 
 // conduct runs an experiment on a new device.
-func conduct(ctx context.Context, gpu *sm90.Preset, run experiment) (x float64, err error) {
+func conduct[T any](ctx context.Context, gpu *sm90.Preset, run func(*bench) T) (outcome T, err error) {
 	defer func() {
 		switch v := recover().(type) {
 		case nil:
@@ -57,11 +55,7 @@ func conduct(ctx context.Context, gpu *sm90.Preset, run experiment) (x float64, 
 		}
 	}()
 	b := bench{ctx: ctx, gpu: gpu, modules: map[string]*loader.Module{}}
-	x = run(b.another())
-	if math.IsNaN(x) || math.IsInf(x, 0) {
-		return 0, errors.New("the workload gives no finite figure on this GPU")
-	}
-	return x, nil
+	return run(b.another()), nil
 }
 
 // another returns a bench with a new device of the same kind, whose buffers come at the same addresses.
@@ -95,6 +89,8 @@ func readings(buffer *gmem.Buffer) []float64 {
 type shape struct {
 	grid, block, cluster sm90.Dim3
 	sharedBytes          int
+	// registers is for each thread, or 0 for an estimate.
+	registers int
 }
 
 func linear(ctas, threads int) shape {
@@ -111,13 +107,13 @@ func (s shape) inClusters(size int) shape {
 	return s
 }
 
-// load prepares the kernel "file.entry". An argument is an int, an address, a buffer or a tensor map.
+// load prepares the kernel "file.entry". An argument is an int, a struct of ints, an address, a buffer or a tensor map.
 func (b *bench) load(name string, s shape, args ...any) sm90.Launch {
 	file, entryName, _ := strings.Cut(name, ".")
 	if b.modules[file] == nil {
 		b.modules[file] = must(loader.Parse(file+".ptx", must(kernelFiles.ReadFile("kernels/"+file+".ptx"))))
 	}
-	config := loader.Config{Grid: s.grid, Block: s.block, Cluster: s.cluster, DynamicSharedBytes: s.sharedBytes}
+	config := loader.Config{Grid: s.grid, Block: s.block, Cluster: s.cluster, DynamicSharedBytes: s.sharedBytes, Registers: s.registers}
 	for _, arg := range args {
 		config.Args = append(config.Args, argumentBytes(arg))
 	}
@@ -130,6 +126,12 @@ func argumentBytes(arg any) []byte {
 	switch v := arg.(type) {
 	case int:
 		return binary.LittleEndian.AppendUint32(nil, uint32(v))
+	case []int:
+		var fields []byte
+		for _, field := range v {
+			fields = append(fields, argumentBytes(field)...)
+		}
+		return fields
 	case *gmem.Buffer:
 		return argumentBytes(v.Address)
 	case *tma.Map:
@@ -139,8 +141,10 @@ func argumentBytes(arg any) []byte {
 	return binary.LittleEndian.AppendUint64(nil, arg.(uint64))
 }
 
-func (b *bench) run(l sm90.Launch) *sm90.Result {
-	r := must(b.device.Run(b.ctx, l, sm90.Options{NoHazards: true}))
+func (b *bench) run(l sm90.Launch) *sm90.Result { return b.runWith(l, sm90.Options{NoHazards: true}) }
+
+func (b *bench) runWith(l sm90.Launch, o sm90.Options) *sm90.Result {
+	r := must(b.device.Run(b.ctx, l, o))
 	if !r.Time.Finished {
 		panic(failure{fmt.Errorf("the kernel did not finish: %s", r.Findings[0].Message)})
 	}

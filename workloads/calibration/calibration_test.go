@@ -2,6 +2,8 @@ package calibration
 
 import (
 	"context"
+	"encoding/json"
+	"os"
 	"slices"
 	"testing"
 
@@ -25,10 +27,17 @@ func TestQuickRowsKeepTheirAccuracy(t *testing.T) {
 		{Kernels, "stencil", 0.21, 0.21},
 		{Kernels, "tma-stream", 0.11, 0.13},
 		{Kernels, "transpose", 0.07, 0.07},
+		{Pipelines, "", 0.08, 0.25},
 	}
 	report, err := Evaluate(t.Context(), Quick(Rows()), nil)
 	require.NoError(t, err)
-	require.Len(t, report.Groups, len(limits))
+	text, err := os.ReadFile("testdata/predictions.json")
+	require.NoError(t, err)
+	var recorded struct{ Predicted map[string]float64 }
+	require.NoError(t, json.Unmarshal(text, &recorded))
+	for _, p := range report.Rows {
+		assert.InEpsilon(t, recorded.Predicted[p.ID], p.Predicted, 1e-6, "%s has moved: run go run ./cmd/hopsim/internal/record", p.ID)
+	}
 	for _, l := range limits {
 		i := slices.IndexFunc(report.Groups, func(s Summary) bool { return s.Group == l.group && s.Class == l.class })
 		require.GreaterOrEqual(t, i, 0, "%+v", l)
@@ -40,14 +49,14 @@ func TestQuickRowsKeepTheirAccuracy(t *testing.T) {
 }
 
 func TestEveryRowIsPredictedOrExplained(t *testing.T) {
-	rows, unused := Rows(), experiments()
-	require.Len(t, rows, 170)
+	rows, unused := Rows(), origins()
+	require.Len(t, rows, 170+141)
 	for _, r := range rows {
 		_, predicted := unused[r.ID]
 		delete(unused, r.ID)
 		assert.Equal(t, r.LeftOut == "", predicted, r.ID)
 		assert.Equal(t, predicted, r.Role != "", r.ID)
-		assert.Equal(t, r.Group == Kernels, r.Class != "", r.ID)
+		assert.Equal(t, r.Group == Kernels || r.Group == Pipelines, r.Class != "", r.ID)
 		assert.NotEmpty(t, r.Source, r.ID)
 		assert.Positive(t, r.Measured, r.ID)
 	}
@@ -108,4 +117,25 @@ func TestSummarizeTakesMagnitudes(t *testing.T) {
 		{Row: Row{ID: "b", Group: Kernels, Class: "stencil"}, Error: -0.75},
 		{Row: Row{ID: "c", Group: Latency}, Error: -0.125},
 	}))
+}
+
+func TestFamiliesRankOnlyPairsThatDiffer(t *testing.T) {
+	row := func(family string, measured, predicted float64) Prediction {
+		return Prediction{Row: Row{Group: Pipelines, Family: family, Measured: measured}, Predicted: predicted}
+	}
+	// The first two tie. The third is rightly after the second, and wrongly before the first.
+	list := families([]Prediction{row("a", 100, 130), row("a", 104, 90), row("b", 1, 1), row("a", 120, 110)})
+	require.Len(t, list, 2)
+	assert.Equal(t, []int{3, 2, 1}, []int{list[0].Rows, list[0].Pairs, list[0].Ordered})
+}
+
+func TestTheHilbertCurveVisitsEachTileOnceByNeighbours(t *testing.T) {
+	seen, last := map[[2]int]bool{}, [2]int{-1, 0}
+	for i := range 64 {
+		x, y := hilbert(8, i)
+		assert.Equal(t, 1, (x-last[0])*(x-last[0])+(y-last[1])*(y-last[1]), i)
+		last = [2]int{x, y}
+		seen[last] = true
+	}
+	assert.Len(t, seen, 64)
 }

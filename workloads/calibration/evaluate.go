@@ -20,51 +20,77 @@ type Prediction struct {
 	Error float64 `json:"error"`
 }
 
-// Summary is the error over a group, or over one class of it.
-type Summary struct {
-	Group Group  `json:"group"`
-	Class string `json:"class,omitempty"`
-	Rows  int    `json:"rows"`
-	// MeanError and WorstError are magnitudes, as fractions.
-	MeanError  float64 `json:"mean_error"`
-	WorstError float64 `json:"worst_error"`
-	WorstID    string  `json:"worst_id"`
-}
-
 // Report is what `hopsim accuracy --json` prints.
 type Report struct {
-	Groups  []Summary    `json:"groups"`
-	Rows    []Prediction `json:"rows"`
-	LeftOut []Row        `json:"left_out"`
+	Groups []Summary `json:"groups"`
+	// Families has those of Pipelines.
+	Families []Family     `json:"families"`
+	Rows     []Prediction `json:"rows"`
+	LeftOut  []Row        `json:"left_out"`
+}
+
+// origin is where a row's figure comes from: a quantity in the profile of a run.
+type origin struct {
+	run, quantity string
+	profiler      profiler
+}
+
+// origins has each row that can be predicted, by id. An experiment is a run of its own, with one nameless quantity.
+func origins() map[string]origin {
+	all, profilers := map[string]origin{}, profilers()
+	for id, run := range experiments() {
+		all[id] = origin{id, "", func(b *bench) profile { return profile{"": run(b)} }}
+	}
+	for _, f := range records() {
+		if run := profilers[f[12]]; run != nil {
+			all[f[0]] = origin{f[12], f[13], run}
+		}
+	}
+	return all
 }
 
 // Predict runs a row's workload on a GPU, at the row's clock if it has one. The answer is in the row's unit.
 func Predict(ctx context.Context, r Row, gpu *sm90.Preset) (float64, error) {
-	run, ok := experiments()[r.ID]
-	if !ok {
-		return 0, fmt.Errorf("%s: there is no workload for this row", r.ID)
-	}
-	clocked := *gpu
-	if r.ClockMHz != 0 {
-		clocked.ClockMHz = r.ClockMHz
-	}
-	x, err := conduct(ctx, &clocked, run)
-	if err != nil {
-		return 0, fmt.Errorf("%s: %w", r.ID, err)
-	}
-	return x / unitSize(r.Unit), nil
+	p := Prediction{Row: r}
+	err := predict(ctx, origins(), []*Prediction{&p}, gpu)
+	return p.Predicted, err
 }
 
-// unitSize is a unit of bandwidth in bytes per second, and 1 for any other.
+// predict fills in rows that have one run, one preset and one clock.
+func predict(ctx context.Context, origins map[string]origin, rows []*Prediction, gpu *sm90.Preset) error {
+	first := rows[0]
+	run := origins[first.ID].profiler
+	if run == nil {
+		return fmt.Errorf("%s: there is no workload for this row", first.ID)
+	}
+	clocked := *gpu
+	clocked.ClockMHz = cmp.Or(first.ClockMHz, gpu.ClockMHz)
+	figures, err := conduct(ctx, &clocked, run)
+	if err != nil {
+		return fmt.Errorf("%s: %w", first.ID, err)
+	}
+	for _, p := range rows {
+		x := figures.figure(origins[p.ID].quantity) / unitSize(p.Unit)
+		if math.IsNaN(x) || math.IsInf(x, 0) {
+			return fmt.Errorf("%s: the workload gives no finite figure on this GPU", p.ID)
+		}
+		p.Predicted, p.Error = x, x/p.Measured-1
+	}
+	return nil
+}
+
+// unitSize is a unit in bytes, FLOPs and seconds, and 1 for a count.
 func unitSize(unit string) float64 {
 	switch unit {
-	case "MB/s":
+	case "us":
+		return 1e-6
+	case "MB", "MB/s":
 		return 1e6
 	case "GB/s":
 		return 1e9
 	case "GiB/s":
 		return 1 << 30
-	case "TB/s":
+	case "TB/s", "TFLOP/s":
 		return 1e12
 	}
 	return 1
@@ -84,23 +110,27 @@ func Evaluate(ctx context.Context, rows []Row, progress func(done, total int64))
 			predictions = append(predictions, Prediction{Row: r})
 		}
 	}
-	errs := make([]error, len(predictions))
+	origins := origins()
+	jobs := shareRuns(origins, predictions)
+	errs := make([]error, len(jobs))
 	slots := make(chan struct{}, min(runtime.GOMAXPROCS(0), maxWorkers))
 	var (
 		workers sync.WaitGroup
 		mu      sync.Mutex
 		done    int64
 	)
-	for i := range predictions {
+	for i, job := range jobs {
 		slots <- struct{}{}
 		workers.Go(func() {
 			defer func() { <-slots }()
-			errs[i] = predictions[i].fill(ctx)
+			errs[i] = predictOnPreset(ctx, origins, job)
 			mu.Lock()
 			defer mu.Unlock()
-			done++
-			if progress != nil {
-				progress(done, int64(len(predictions)))
+			for range job {
+				done++
+				if progress != nil {
+					progress(done, int64(len(predictions)))
+				}
 			}
 		})
 	}
@@ -108,44 +138,31 @@ func Evaluate(ctx context.Context, rows []Row, progress func(done, total int64))
 	if err := cmp.Or(errs...); err != nil {
 		return nil, err
 	}
-	return &Report{Groups: Summarize(predictions), Rows: predictions, LeftOut: leftOut}, nil
+	return &Report{Groups: Summarize(predictions), Families: families(predictions), Rows: predictions, LeftOut: leftOut}, nil
 }
 
-func (p *Prediction) fill(ctx context.Context) error {
+// shareRuns divides rows into those that one run serves.
+func shareRuns(origins map[string]origin, predictions []Prediction) (jobs [][]*Prediction) {
+	for i := range predictions {
+		p := &predictions[i]
+		j := slices.IndexFunc(jobs, func(job []*Prediction) bool {
+			return origins[job[0].ID].run == origins[p.ID].run && job[0].Preset == p.Preset && job[0].ClockMHz == p.ClockMHz
+		})
+		if j < 0 {
+			j, jobs = len(jobs), append(jobs, nil)
+		}
+		jobs[j] = append(jobs[j], p)
+	}
+	return jobs
+}
+
+func predictOnPreset(ctx context.Context, origins map[string]origin, rows []*Prediction) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	gpu, err := sm90.LoadPreset(p.Preset)
+	gpu, err := sm90.LoadPreset(rows[0].Preset)
 	if err != nil {
-		return fmt.Errorf("%s: %w", p.ID, err)
+		return fmt.Errorf("%s: %w", rows[0].ID, err)
 	}
-	p.Predicted, err = Predict(ctx, p.Row, gpu)
-	p.Error = p.Predicted/p.Measured - 1
-	return err
-}
-
-// Summarize gives the error of each group that has rows, followed by that of each of its classes.
-func Summarize(predictions []Prediction) []Summary {
-	summaries := []Summary{}
-	add := func(p Prediction, class string) {
-		i := slices.IndexFunc(summaries, func(s Summary) bool { return s.Group == p.Group && s.Class == class })
-		if i < 0 {
-			i, summaries = len(summaries), append(summaries, Summary{Group: p.Group, Class: class, WorstID: p.ID})
-		}
-		s, size := &summaries[i], math.Abs(p.Error)
-		s.Rows++
-		s.MeanError += (size - s.MeanError) / float64(s.Rows)
-		if size > s.WorstError {
-			s.WorstError, s.WorstID = size, p.ID
-		}
-	}
-	for _, p := range predictions {
-		add(p, "")
-		if p.Class != "" {
-			add(p, p.Class)
-		}
-	}
-	order := []Group{Latency, Bandwidth, Counters, Kernels}
-	slices.SortStableFunc(summaries, func(a, b Summary) int { return slices.Index(order, a.Group) - slices.Index(order, b.Group) })
-	return summaries
+	return predict(ctx, origins, rows, gpu)
 }

@@ -356,7 +356,7 @@ func TestWgmmaFindings(t *testing.T) {
 
 func TestWgmmaRates(t *testing.T) {
 	// The cycles of one more wgmma: its FLOPs at 4096 a cycle of 1830 MHz for f16, or its bytes at 128 a cycle of 1980 MHz.
-	const slower = 1980.0 / 1830
+	const slower = 1980.0 / 1750
 	for _, x := range []struct {
 		form, a, immediates string
 		n                   int
@@ -365,7 +365,7 @@ func TestWgmmaRates(t *testing.T) {
 		{"k16.f32.f16.f16", tileAtBase, ", 1, 1, 0, 0", 256, 128 * slower},
 		{"k8.f32.tf32.tf32", tileAtBase, ", 1, 1", 256, 128 * slower},
 		{"k32.s32.s8.s8", tileAtBase, "", 128, 64 * slower},
-		{"k16.f32.f16.f16", tileAtBase, ", 1, 1, 0, 0", 32, (64 + 32) * 32 / 128},
+		{"k16.f32.f16.f16", tileAtBase, ", 1, 1, 0, 0", 32, (64 + 32) * 32 / 128 * slower},
 		{"k16.f32.f16.f16", vectorOf(firstA, 4), ", 1, 1, 0", 32, 16 * slower},
 	} {
 		one := fmt.Sprintf("wgmma.mma_async.sync.aligned.m64n%d%s %s, %s, %s, 1%s;", x.n, x.form, vectorOf(0, x.n/2), x.a, tileAtBase, x.immediates)
@@ -383,32 +383,34 @@ func TestWgmmaRates(t *testing.T) {
 
 func TestSamplingComputesMMAsThatControlDependsOn(t *testing.T) {
 	for use, skipped := range map[string]bool{
-		"mov.b32 %s, 0; again: setp.ne.u32 %p, %s, 0; @%p bra again; mov.b32 %s, %r0; mov.b32 %r1, %s;":            true,
-		"mov.b32 %s, 0; again: setp.ne.u32 %p, %s, 0; mov.b32 %s, %r0; @%p bra again;":                             false,
-		"add.f32 %r0, %r0, %r1; setp.gt.f32 %p, %r0, 0.0; selp.b32 %r1, %r0, %r2, %p;":                             true,
-		"setp.gt.f32 %p, %r0, 0.0; @%p bra over; mov.b32 %r1, 0; over:":                                            false,
-		"cvt.rzi.u32.f32 %s, %r0; ld.shared.b32 %r1, [%s+1024];":                                                   false,
-		"st.shared.b32 [image], %r0; ld.shared.b32 %s, [image]; setp.ne.u32 %p, %s, 0; @%p st.shared.b32 [%s], 0;": false,
+		"mov.b32 %s, 0; again: setp.ne.u32 %p, %s, 0; @%p bra again; mov.b32 %s, %r0; mov.b32 %r1, %s;":                                                     true,
+		"mov.b32 %s, 0; again: setp.ne.u32 %p, %s, 0; mov.b32 %s, %r0; @%p bra again;":                                                                      false,
+		"add.f32 %r0, %r0, %r1; setp.gt.f32 %p, %r0, 0.0; selp.b32 %r1, %r0, %r2, %p;":                                                                      true,
+		"setp.gt.f32 %p, %r0, 0.0; @%p bra over; mov.b32 %r1, 0; over:":                                                                                     false,
+		"cvt.rzi.u32.f32 %s, %r0; ld.shared.b32 %r1, [%s+1024];":                                                                                            false,
+		"st.shared.b32 [image], %r0; ld.shared.b32 %s, [image]; setp.ne.u32 %p, %s, 0; @%p st.shared.b32 [%s], 0;":                                          false,
+		"st.shared.b32 [image], %r0; ld.shared.b32 %s, [image+4]; setp.ne.u32 %p, %s, 0; @%p exit;":                                                         true,
+		"st.shared.b32 [image], %r0; ld.shared.b32 %s, [image]; st.shared.b32 [image+4], %s; ld.shared.b32 %s, [image+4]; setp.ne.u32 %p, %s, 0; @%p exit;": false,
+		".local .b32 own[2]; st.local.b32 [own], %r0; ld.local.b32 %s, [own+4]; setp.ne.u32 %p, %s, 0; @%p exit;":                                           true,
+		".local .b32 own[2]; st.local.b32 [own], %r0; ld.local.b32 %s, [own]; setp.ne.u32 %p, %s, 0; @%p exit;":                                             false,
 	} {
 		bn := newBench(128)
 		bn.options = sm90.Options{Sample: true, NoHazards: true}
 		r, err := bn.run(t, smallWgmma+commitAndWait+use)
 		require.NoError(t, err)
 		assert.Equal(t, skipped, r.Tensor.Skipped, use)
+		assert.Equal(t, skipped, !strings.Contains(r.Tensor.KeptBecause, " at bench.ptx:"), use)
 	}
 }
 
-func TestSamplingRefusesADependenceOnAStoredMMAResult(t *testing.T) {
-	for from, refused := range map[string]bool{"source": false, "registers": true} {
+func TestSamplingStartsAgainAtADependenceOnAStoredMMAResult(t *testing.T) {
+	for from, kept := range map[string]bool{"source": false, "registers": true} {
 		bn := newBench(128)
 		bn.options = sm90.Options{Sample: true, NoHazards: true}
-		_, err := bn.run(t, smallWgmma+commitAndWait+"st.global.b32 [%own], %r0; ld.param.u64 %from, ["+from+"];"+
+		r, err := bn.run(t, smallWgmma+commitAndWait+"st.global.b32 [%own], %r0; ld.param.u64 %from, ["+from+"];"+
 			"ld.global.b32 %s, [%from]; setp.ne.u32 %p, %s, 0; @%p exit;")
-		if refused {
-			assert.ErrorContains(t, err, "steers by memory that it has written")
-		} else {
-			assert.NoError(t, err)
-		}
+		require.NoError(t, err)
+		assert.Equal(t, kept, !r.Tensor.Skipped, from)
 	}
 }
 

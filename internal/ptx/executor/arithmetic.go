@@ -12,6 +12,11 @@ func runArithmetic(w *warp, s *step, active lanes) {
 	if s.held != 0 {
 		w.m.Hold(int(s.held))
 	}
+	if s.readsBanks {
+		w.owed += w.p.fmaExcess
+		w.m.Hold(int(w.owed / sim.Cycle))
+		w.owed %= sim.Cycle
+	}
 }
 
 func runMove(w *warp, s *step, active lanes) {

@@ -2,6 +2,7 @@ package executor
 
 import (
 	"bytes"
+	"slices"
 
 	"github.com/hopsim/hopsim/internal/ptx/ir"
 	"github.com/hopsim/hopsim/sim"
@@ -22,6 +23,7 @@ func runAtomic(w *warp, s *step, active lanes) {
 	a, old := newAccess(w, s, form, active), w.p.scratch.data[:]
 	a.Clears, a.Unread = form.Reduce == dtype.And, s.Unread
 	a.Selects = form.Reduce == 0 || form.Reduce == dtype.Exch || form.Reduce == dtype.Min || form.Reduce == dtype.Max
+	a.Combines = combines(form)
 	var ready sim.Cycles
 	for remaining := active; remaining != 0; remaining &^= a.Lanes {
 		space := narrow(a, form.Space, remaining)
@@ -75,4 +77,10 @@ func runStoreAsync(w *warp, s *step, active lanes) {
 		w.m.StoreAsync(a, data, w.arg32(s, 1, a.Lanes.First()), form.Reduce, form.Type)
 	}
 	endStore(w)
+}
+
+// combines reports whether redux.sync has an atomic's operation, so that ptxas can reduce a warp's operands first.
+func combines(form *ir.Access) bool {
+	operations := []dtype.Op{dtype.Add, dtype.Min, dtype.Max, dtype.And, dtype.Or, dtype.Xor}
+	return form.WidthBytes == 4 && !form.Type.IsFloat() && slices.Contains(operations, form.Reduce)
 }

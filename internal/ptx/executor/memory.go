@@ -68,12 +68,12 @@ func runLoad(w *warp, s *step, active lanes) {
 	var ready sim.Cycles
 	for remaining := active; remaining != 0; remaining &^= a.Lanes {
 		space := narrow(a, form.Space, remaining)
+		if s.ControlDepends {
+			steer(w, s, a, space, a.WidthBytes)
+		}
 		if space != ir.Global && space != ir.Shared {
 			ready = max(ready, accessPrivate(w, s, a, space, data))
 			continue
-		}
-		if s.ControlDepends {
-			w.m.Steer(a)
 		}
 		ready = max(ready, w.m.Load(a, data)+w.board.Delay())
 		if form.Semantics != sm90.Weak || form.BypassL1 {
@@ -98,6 +98,9 @@ func runStore(w *warp, s *step, active lanes) {
 	followStore(w, s.Src[1:], form.Element, active)
 	for remaining := active; remaining != 0; remaining &^= a.Lanes {
 		space := narrow(a, form.Space, remaining)
+		if s.StoresProduct {
+			noteProducts(w, a, space, a.WidthBytes)
+		}
 		if space != ir.Global && space != ir.Shared {
 			accessPrivate(w, s, a, space, data)
 			continue
@@ -115,6 +118,9 @@ func runStore(w *warp, s *step, active lanes) {
 	}
 }
 
+// matrixRowBytes is what each lane's address covers in ldmatrix and stmatrix.
+const matrixRowBytes = 16
+
 func runLoadMatrix(w *warp, s *step, active lanes) {
 	if !w.groups.Converge(active) {
 		return
@@ -123,6 +129,9 @@ func runLoadMatrix(w *warp, s *step, active lanes) {
 	a := newAccess(w, s, form, active)
 	a.Space = sm90.Shared
 	var words [4][sm90.WarpSize]uint32
+	if s.ControlDepends {
+		steer(w, s, a, ir.Shared, matrixRowBytes)
+	}
 	ready := w.m.LoadMatrix(a, form.Transpose, words[:len(s.Dst)]) + w.board.Delay()
 	if loaded := &w.p.tracker.Loaded; loaded.Lanes != 0 || w.undefined.Any() {
 		w.undefined.UnpackMatrices(s.Dst, form.Transpose, loaded)
@@ -150,6 +159,9 @@ func runStoreMatrix(w *warp, s *step, active lanes) {
 		}
 	}
 	w.undefined.PackMatrices(&w.p.tracker.Stored, s.Src[1:], form.Transpose)
+	if s.StoresProduct {
+		noteProducts(w, a, ir.Shared, matrixRowBytes)
+	}
 	w.m.StoreMatrix(a, form.Transpose, words[:len(s.Src)-1])
 	endStore(w)
 }

@@ -28,6 +28,8 @@ type Program struct {
 	sms       int
 	clockKHz  uint64
 	aluCycles sim.Cycles
+	// fmaExcess is what an FMA of three registers takes beyond its slot.
+	fmaExcess sim.Work
 	// conversions is conversionPattern, once a printf has needed it.
 	conversions *regexp.Regexp
 
@@ -45,6 +47,7 @@ type Program struct {
 	idleWarps     []*warp
 	idleRegisters []registers
 	localPages    localPages
+	products      productWords
 	scratch       scratch
 }
 
@@ -69,6 +72,7 @@ func New(code *ir.Program, preset *sm90.Preset) *Program {
 	p := &Program{
 		ir: code, steps: make([]step, len(code.Code)), flow: simt.NewFlow(code), laneValues: map[ir.Special]*laneTable{},
 		sms: preset.SMs(), clockKHz: uint64(preset.ClockMHz * 1000), aluCycles: sim.Cycles(preset.ALUCycles),
+		fmaExcess: sim.WorkOf(max(preset.FMACycles-1, 0)),
 	}
 	zero := code.Literal(0)
 	for pc := range code.Code {
@@ -113,7 +117,7 @@ func (p *Program) Start(m *sm90.Warp) sm90.Stepper {
 // Close implements sm90.Program.
 func (p *Program) Close() {
 	p.started, p.idleWarps, p.idleRegisters = false, nil, nil
-	p.tracker, p.follows, p.localPages = nil, false, localPages{}
+	p.tracker, p.follows, p.localPages, p.products = nil, false, localPages{}, productWords{}
 	p.pool.Drain()
 }
 

@@ -22,6 +22,8 @@ type step struct {
 	reach sm90.Reach
 	// visible is that of ir.Traits.
 	visible bool
+	// readsBanks is set for an FMA whose operands can conflict.
+	readsBanks bool
 	// site is the instruction's site in the current launch.
 	site sm90.SiteID
 	// slots and latency are the cost of an instruction that has an *ir.Arith.
@@ -52,6 +54,7 @@ func (p *Program) prepare(in *ir.Instr, zero ir.Reg) step {
 	case *ir.Arith:
 		if !in.Folded {
 			s.slots, s.latency, s.held = sim.Cycles(form.Slots-form.Held), sim.Cycles(form.Depth)*p.aluCycles, int32(form.Held)
+			s.readsBanks = isFMAOfRegisters(in, form)
 		}
 	case *ir.Access:
 		if m := form.Merging; m != nil {
@@ -63,6 +66,16 @@ func (p *Program) prepare(in *ir.Instr, zero ir.Reg) step {
 		}
 	}
 	return s
+}
+
+// isFMAOfRegisters reports whether an instruction is an f32 FMA of three different registers. The register file has two
+// banks, so it conflicts unless ptxas has kept an operand from the instruction before.
+func isFMAOfRegisters(in *ir.Instr, form *ir.Arith) bool {
+	if form.Name != "fma" && form.Name != "mad" || !slices.Contains(form.Modifiers, "f32") {
+		return false
+	}
+	a, b, c := in.Src[0], in.Src[1], in.Src[2]
+	return a != b && b != c && a != c && !slices.ContainsFunc(in.Src, ir.Reg.IsConstant)
 }
 
 // op is the step as an operation of the machine.

@@ -25,6 +25,8 @@ type warp struct {
 	local     *localMemory
 	wgmmas    *wgmmaRegisters
 	meetings  meetings
+	// owed is the part of a slot that its FMAs have yet to take.
+	owed sim.Work
 }
 
 // registers is the values of a warp's registers, and when they are ready.
@@ -34,7 +36,7 @@ type registers struct {
 }
 
 func (w *warp) begin(m *sm90.Warp) {
-	w.m, w.regs.Live, w.meetings = m, 0, meetings{}
+	w.m, w.regs.Live, w.meetings, w.owed = m, 0, meetings{}, 0
 	w.groups.Start(m.Live())
 	w.loops.Begin(spin.Of(m))
 	if w.wgmmas != nil {

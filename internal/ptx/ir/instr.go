@@ -52,8 +52,9 @@ type Facts struct {
 	SpareThreadBits uint32
 	// Deferred is set on an access that does not stall the warp for its operands, because ptxas would move a later load above it.
 	Deferred bool
-	// ControlDepends is set, in a kernel with MMAs, on a load from global memory on whose result a branch or an address may depend.
-	ControlDepends bool
+	// ControlDepends is set, in a kernel with MMAs, on a load on whose result a branch or an address may depend.
+	// StoresProduct is set on a store of their results to a space that such a load reads.
+	ControlDepends, StoresProduct bool
 	// ReadsAccumulator is set if a source may hold the result of a wgmma. The accumulators that a wgmma adds to do not count.
 	ReadsAccumulator bool
 	// FeedsWgmma is set, on any instruction but a wgmma, if a result may become an accumulator or a register of A.

@@ -32,6 +32,8 @@ type Program struct {
 	// InertMMA is set, by a pass, if the kernel uses the tensor cores and no branch, address or barrier depends on
 	// their results, except through a load that is marked ControlDepends.
 	InertMMA bool
+	// SteeredAt is where one does depend on them, otherwise.
+	SteeredAt sim.Site
 	// RecordsClock is set, by a pass, if a value that comes from a clock may reach memory or the output.
 	RecordsClock bool
 

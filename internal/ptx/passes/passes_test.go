@@ -129,7 +129,7 @@ func TestMMAsAreInertUnlessControlDependsOnThem(t *testing.T) {
 		"setp.gt.f32 %p0, %f0, 0.0; @%p0 exit;":                                             false,
 		"cvt.rzi.u64.f32 %d2, %f0; st.global.u32 [%d2], 0;":                                 false,
 		"st.shared.f32 [%r0], %f0; ld.shared.u32 %r1, [%r2]; st.global.u32 [%d2], %r1;":     true,
-		"st.shared.f32 [%r0], %f0; ld.shared.u32 %r1, [%r2]; st.shared.u32 [%r1], 0;":       false,
+		"st.shared.f32 [%r0], %f0; ld.shared.u32 %r1, [%r2]; st.shared.u32 [%r1], 0;":       true, // for the executor to judge
 	} {
 		p := lowered(t, wgmma+rest)
 		Run(p, 0)

@@ -13,6 +13,7 @@ type Bytes struct {
 	GlobalWritten  int64
 	OOBFilled      int64
 	L2Read         int64
+	L2Merged       int64
 	L2Written      int64
 	DRAMRead       int64
 	DRAMWritten    int64

@@ -5,6 +5,7 @@ package dispatch
 import (
 	"slices"
 
+	"github.com/hopsim/hopsim/internal/waves"
 	"github.com/hopsim/hopsim/sim"
 )
 
@@ -33,14 +34,16 @@ type Dispatcher struct {
 
 	nextCluster int64
 	// gpcs has the usable SMs of each GPC, and room how many more CTAs each SM can take.
-	gpcs       [][]int
-	room       []int
+	gpcs [][]int
+	room []int
+	// ofLastWave counts the CTAs of the last wave that each SM has taken.
+	ofLastWave []int
 	candidates []int // scratch
 }
 
 // New returns a dispatcher that has started nothing.
 func New(c Config) *Dispatcher {
-	d := &Dispatcher{Config: c, gpcs: make([][]int, len(c.UsableSMs)), room: make([]int, len(c.GPCOfSM))}
+	d := &Dispatcher{Config: c, gpcs: make([][]int, len(c.UsableSMs)), room: make([]int, len(c.GPCOfSM)), ofLastWave: make([]int, len(c.GPCOfSM))}
 	for sm, gpc := range c.GPCOfSM {
 		if len(d.gpcs[gpc]) < c.UsableSMs[gpc] {
 			d.gpcs[gpc] = append(d.gpcs[gpc], sm)
@@ -59,6 +62,7 @@ func (d *Dispatcher) Begin(first, end int64, at sim.Cycles) {
 		d.nextCluster = 0
 	}
 	clear(d.room)
+	clear(d.ofLastWave)
 	for range d.CTAsPerSM {
 		for sm := range d.room {
 			d.room[sm]++
@@ -101,11 +105,24 @@ func (d *Dispatcher) claim(item int64) bool {
 	return true
 }
 
+// lastWaveShare is the most CTAs of the last wave that a busy SM may take, or 0 if the next CTA is not of that wave.
+// The chip seems to favour an SM's oldest CTA, so that places come free one in each SM. The model shares an SM evenly,
+// which frees all of its places at once, and would pile a part-filled wave onto the first few SMs.
+func (d *Dispatcher) lastWaveShare() int {
+	sms := int64(len(d.room))
+	last := waves.Last(d.End-d.First, sms*int64(d.CTAsPerSM))
+	if d.Ranks > 1 || d.Persistent() || d.End-d.nextCluster > last {
+		return 0
+	}
+	return int((last + sms - 1) / sms)
+}
+
 // placeIn starts the next cluster in a GPC, and reports whether there was one and it fitted.
 func (d *Dispatcher) placeIn(gpc int, at sim.Cycles) bool {
 	d.candidates = d.candidates[:0]
+	share := d.lastWaveShare()
 	for _, sm := range d.gpcs[gpc] {
-		if d.room[sm] > 0 {
+		if idle := d.room[sm] == d.CTAsPerSM; d.room[sm] > 0 && (share == 0 || idle || d.ofLastWave[sm] < share) {
 			d.candidates = append(d.candidates, sm)
 		}
 	}
@@ -119,6 +136,7 @@ func (d *Dispatcher) placeIn(gpc int, at sim.Cycles) bool {
 	chosen := d.candidates[:d.Ranks]
 	for _, sm := range chosen {
 		d.room[sm]--
+		d.ofLastWave[sm] += min(share, 1)
 	}
 	d.Start(d.nextCluster, chosen, at)
 	d.nextCluster++

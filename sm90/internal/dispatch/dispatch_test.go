@@ -43,3 +43,18 @@ func TestPersistentClustersTakeTilesInTurn(t *testing.T) {
 	}
 	assert.Equal(t, []int64{11, 13}, tiles)
 }
+
+func TestAPartFilledLastWaveIsSpreadOverTheSMs(t *testing.T) {
+	for clusters, want := range map[int64][]int{6: {0, 1}, 8: {0, 0, 1, 1}} {
+		var started []int
+		d := New(Config{
+			GPCOfSM: []int{0, 0}, UsableSMs: []int{2}, Ranks: 1, CTAsPerSM: 2, Clusters: clusters, Items: clusters,
+			Start: func(_ int64, sms []int, _ sim.Cycles) { started = append(started, sms[0]) },
+		})
+		d.Begin(0, clusters, 0)
+		for _, sm := range []int{0, 0, 1, 1} {
+			d.Retire(sm, 0)
+		}
+		assert.Equal(t, want, started[4:], "%d CTAs", clusters)
+	}
+}

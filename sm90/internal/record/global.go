@@ -26,8 +26,8 @@ type GlobalAccess struct {
 	At   sim.Cycles
 	Kind GlobalKind
 	// These are as in sm90.Access.
-	BypassL1, NonCoherent, NoAllocate, Selects, Unread bool
-	Spare                                              smem.Lanes
+	BypassL1, NonCoherent, NoAllocate, Selects, Combines, Unread bool
+	Spare                                                        smem.Lanes
 	// Valid is the lanes that are aligned and inside a buffer. Only they count in the fields below.
 	Valid                    smem.Lanes
 	WidthBytes, ElementBytes int

@@ -23,12 +23,6 @@ func (s *Sampler) tally() tally {
 	return tally{s.Chip.Issued, s.Counters.Clone(), s.Chip.Memory.Traffic, s.Chip.Busy()}
 }
 
-// work is the instructions and the global payload of a mean item.
-func (g *segment) work() [2]float64 {
-	instructions, bytes := g.after.instructions-g.before.instructions, payloadBytes(&g.after.counters)-payloadBytes(&g.before.counters)
-	return [2]float64{float64(instructions) / float64(g.Count), float64(bytes) / float64(g.Count)}
-}
-
 // busy is the cycles of work that the segment gave a kind of resource.
 func (g *segment) busy(r timing.Resource) float64 { return g.after.busy[r] - g.before.busy[r] }
 
@@ -57,8 +51,8 @@ func (s *Sampler) measure(g *segment, began sim.Cycles) {
 		g.slope = (g.lastWave - waveStart(from)) / float64(last-from)
 		if persistent && !slowestCounts {
 			// The mean leaves out the CTAs that lag, and the whole time counts them and the drain in full. Some of
-			// that lag would grow with the launch, so the pace lies between.
-			g.slope = (g.pace(0) + float64(g.cycles)/float64(g.Count)) / 2
+			// that lag would grow with the launch, so the pace lies between, and nearer to the mean.
+			g.slope = (2*g.pace(0) + float64(g.cycles)/float64(g.Count)) / 3
 		}
 	}
 }

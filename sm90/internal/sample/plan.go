@@ -92,7 +92,7 @@ func (p *planner) block(first, items int64) []*segment {
 	}
 	count := max(p.whole(p.leastWindow), p.whole(p.window-p.unit/2))
 	skipped := items - head - count - edge
-	if skipped <= 3*edge {
+	if skipped <= 4*edge {
 		return []*segment{newSegment(first, items)}
 	}
 	window := newSegment(first+head, count)
@@ -104,17 +104,16 @@ func (p *planner) block(first, items int64) []*segment {
 	return plan
 }
 
-// probe places probes among the items that are skipped after a window: a late one, and one for work that rises and
-// falls again. Where a unit is long, each is the same wave of its unit, and a third gives the work to match.
-func (p *planner) probe(window *segment, skipped int64) (probes []*segment) {
+// probe places probes among the items that are skipped after a window: a first one that the others must match, a late
+// one, and one for work that rises and falls again. Where a unit is long, each is the same wave of its unit.
+func (p *planner) probe(window *segment, skipped int64) []*segment {
 	first, count, like := window.First+window.Count, p.whole(p.wave), window
 	late := lateIndex((skipped-count)/p.unit+1) * p.unit
 	if p.unit > 2*p.wave {
-		first, count = first+p.unit/2, p.wave
-		like = newProbe(first, count, nil)
-		probes = append(probes, like)
+		first, count, like = first+p.unit/2, p.wave, nil
 	}
-	return append(probes, newProbe(first+late/2/p.unit*p.unit, count, like), newProbe(first+late, count, like))
+	early := newProbe(first, count, like)
+	return []*segment{early, newProbe(first+late/2/p.unit*p.unit, count, early), newProbe(first+late, count, early)}
 }
 
 // newProbe makes a segment that is run only to compare its work with another's.

@@ -4,7 +4,6 @@ package sample
 
 import (
 	"fmt"
-	"math"
 
 	"github.com/hopsim/hopsim/sim"
 	"github.com/hopsim/hopsim/sm90/gmem"
@@ -176,23 +175,4 @@ func (s *Sampler) Run(drain func() error) error {
 		s.measure(g, began)
 	}
 	return s.checkProbes()
-}
-
-// checkProbes compares the work of each probe with that of the items that stand for it.
-func (s *Sampler) checkProbes() error {
-	const tolerance = 0.03
-	for _, g := range s.plan {
-		if g.like == nil {
-			continue
-		}
-		want, got := g.like.work(), g.work()
-		for i, name := range [...]string{"instructions", "bytes of global memory"} {
-			if math.Abs(got[i]-want[i]) > tolerance*want[i] {
-				ctas := float64(s.Dispatcher.Ranks)
-				return Impossible(fmt.Sprintf("its CTAs differ in work: those from %s on take %.0f %s each, and those from %s on %.0f",
-					s.FirstCTA(g.like.First), want[i]/ctas, name, s.FirstCTA(g.First), got[i]/ctas))
-			}
-		}
-	}
-	return nil
 }

@@ -30,7 +30,8 @@ type Config struct {
 	// What one item takes of its resource.
 	NamedBarrierWarp, L1Tag, DispatchCTA, WarpLaunch sim.Work
 	TMAByte, SendByte, ReceiveByte, CrossbarByte     sim.Work
-	TensorFLOPPerCycle                               float64
+	MulticastByte, ThrottledCycle                    sim.Work
+	TensorFLOPPerCycle, MMASyncFLOPPerCycle          float64
 
 	DSMEMHeaderBytes, DSMEMRequestBytes int
 }
@@ -147,6 +148,7 @@ func (c *Chip) Busy() Busy {
 	}
 	memory := c.Memory.Busy()
 	b[HBM], b[L2], b[L2Link], b[GPCPort], b[SMPort] = memory.HBM, memory.Slices, memory.Link, memory.GPCPort, memory.SMPort
+	b[L2] = max(b[L2], memory.Atomics)
 	b[Dispatch] = c.dispatch.Busy()
 	return b
 }

@@ -95,6 +95,9 @@ func (w *Warp) Atomic(r *record.GlobalAccess) sim.Cycles {
 // atomicTurns is how often an atomic takes a line's L2 slice: once for each sector, and again for each further lane
 // on the same bytes.
 func atomicTurns(r *record.GlobalAccess, line *record.Line) int {
+	if r.Combines && line.DistinctBytes() == r.WidthBytes && len(r.Lines) == 1 {
+		return 1
+	}
 	lanes := 0
 	for l := range r.Valid.All() {
 		if r.Addresses.At(l)-line.Address < gmem.LineBytes {

@@ -21,29 +21,31 @@ type mmaState struct {
 
 // mmaWork is the time that an MMA takes of all four tensor cores of an SM. The rate halves as the type doubles in
 // size, and f64 has a sixteenth of f16's (NVIDIA's H100 architecture whitepaper).
-func (c *Chip) mmaWork(r *record.MMA) sim.Work {
+func mmaWork(r *record.MMA, flopPerCycle float64) sim.Work {
 	slowdown := float64(r.Type.Size()) / 2
 	if r.Type == dtype.F64 {
 		slowdown = 16
 	}
-	return sim.WorkOf(float64(r.FLOPs) * slowdown / c.config.TensorFLOPPerCycle)
+	return sim.WorkOf(float64(r.FLOPs) * slowdown / flopPerCycle)
 }
 
 // MMA times an mma.sync that has just been issued, and returns when its result is ready. A warp has only the tensor
 // core of its own scheduler, and its MMAs run in order.
 func (w *Warp) MMA(r *record.MMA, operandsAt sim.Cycles) sim.Cycles {
-	work, latency := w.chip.mmaWork(r), w.chip.config.Tensor
-	start := max(w.Now-1, w.mma.doneAt)
+	config := &w.chip.config
+	work, latency := mmaWork(r, min(config.MMASyncFLOPPerCycle, config.TensorFLOPPerCycle)), config.Tensor
+	start := max(w.Now-1, w.mma.doneAt, operandsAt)
 	onOneCore := start + sim.Cycles(Schedulers*work/sim.Cycle)
 	w.mma.site, w.mma.doneAt = r.Site, max(w.sm.tensorCores.Use(w.chip.Now, start, work), onOneCore)
 	w.Stall(r.Site, w.mma.doneAt-latency)
-	return max(w.mma.doneAt, operandsAt) + latency
+	return w.mma.doneAt + latency
 }
 
 // Wgmma times a wgmma for the warps of its warpgroup, and returns when they may go on. A warpgroup's wgmmas run in
 // order, and each lasts until both the tensor cores and the data pipe have served it.
 func (w *Warp) Wgmma(r *record.Wgmma, warpgroup [record.WarpgroupWarps]*Warp) sim.Cycles {
-	work := w.chip.mmaWork(&r.MMA)
+	w.sm.throttled = true
+	work := mmaWork(&r.MMA, w.chip.config.TensorFLOPPerCycle)
 	doneAt := w.sm.tensorCores.Use(w.chip.Now, max(r.At, w.mma.doneAt), work)
 	startAt := doneAt - sim.Cycles(work/sim.Cycle)
 	doneAt = max(doneAt, w.sm.serveBytes(startAt, r.SharedBytes))

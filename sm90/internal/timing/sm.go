@@ -16,6 +16,8 @@ type SM struct {
 	chip  *Chip
 	index int
 	used  bool
+	// throttled is set once it has run a wgmma, under whose load the clock drops.
+	throttled bool
 
 	nextScheduler int
 	schedulers    [Schedulers]sim.Calendar
@@ -43,7 +45,11 @@ func (s *SM) serveWavefronts(at sim.Cycles, wavefronts int) sim.Cycles {
 
 // serveBytes is serveWavefronts for TMA and wgmma, which use every bank in each wavefront.
 func (s *SM) serveBytes(at sim.Cycles, bytes int) sim.Cycles {
-	return s.dataPipe.Use(s.chip.Now, at, sim.Work(bytes)*sim.Cycle/(smem.Banks*smem.BankBytes))
+	cycle := sim.Cycle
+	if s.throttled {
+		cycle = s.chip.config.ThrottledCycle
+	}
+	return s.dataPipe.Use(s.chip.Now, at, sim.Work(bytes)*cycle/(smem.Banks*smem.BankBytes))
 }
 
 // lookUpTags queues a request's lines for L1's tag stage, and returns the cycle in which it begins on them.
@@ -81,6 +87,6 @@ func (s *SM) addBusy(b *Busy) {
 	b[DataPipe] += s.dataPipe.Busy()
 	b[L1Tags] += s.l1Tags.Busy()
 	b[TensorCores] += s.tensorCores.Busy()
-	b[TMAUnit] += s.tma.engine.Busy()
+	b[TMAUnit] += max(s.tma.engine.Busy(), s.tma.multicast.Busy())
 	b[DSMEM] += max(s.send.Busy(), s.receive.Busy(), s.crossbar.Busy())
 }

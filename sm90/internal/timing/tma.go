@@ -14,6 +14,8 @@ const pieceWork = 16 * sim.Cycle
 // tmaUnit is the timing of an SM's copy engine.
 type tmaUnit struct {
 	engine sim.Resource
+	// multicast is the path of its copies to other SMs.
+	multicast sim.Resource
 	// maps is its cache of descriptors: the addresses of the tensor maps that it fetched last.
 	maps    [16]uint64
 	nextMap int
@@ -107,6 +109,7 @@ func (s *SM) requestPiece(p *record.Piece) gmem.Timing {
 	// A piece that is all fill has no lines, and still has to reach shared memory.
 	all := gmem.Timing{Done: s.chip.Now + s.chip.config.Shared}
 	request := s.request(p.Lines)
+	request.Multicast = bulk.Multicast && len(bulk.Receivers) > 1
 	for i := range p.Lines {
 		line := &p.Lines[i]
 		request.Address, request.Sectors = line.Address, line.Sectors
@@ -140,7 +143,8 @@ func (s *SM) deliver(p *record.Piece, done sim.Cycles) sim.Cycles {
 		done = max(done, served+c.config.L2Hit)
 	}
 	if p.Copy.Multicast && leavesSM {
-		done += c.config.Multicast
+		s.tma.multicast.Use(c.Now, sim.Work(p.Bytes)*c.config.MulticastByte)
+		done = max(done, s.tma.multicast.Free()+c.config.L2Hit) + c.config.Multicast
 	}
 	return done
 }

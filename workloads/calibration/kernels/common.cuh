@@ -39,3 +39,17 @@ template <int Rank>
 __device__ inline void box_load(void* to, const CUtensorMap* map, const int32_t (&at)[Rank], uint64_t* bar) {
   ptx::cp_async_bulk_tensor(ptx::space_cluster, ptx::space_global, to, map, at, bar);
 }
+
+template <int kBytes>
+__device__ inline void copy_async(void* to, const void* from) {
+  if constexpr (kBytes == 16) {
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" :: "r"(shared_address(to)), "l"(from) : "memory");
+  } else {
+    asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" :: "r"(shared_address(to)), "l"(from), "n"(kBytes) : "memory");
+  }
+}
+
+__device__ inline void commit_copies() { asm volatile("cp.async.commit_group;" ::: "memory"); }
+
+template <int kPending>
+__device__ inline void await_copies() { asm volatile("cp.async.wait_group %0;" :: "n"(kPending) : "memory"); }

@@ -22,12 +22,13 @@ type Expectation struct {
 }
 
 // Expect lists what a run of the resolved spec s on p must show: bytes, then
-// counters, then time. Its cost follows the tile and the window, not the tensor.
-func Expect(s *spec.Spec, p *sm90.Preset) []Expectation {
+// counters, then time. It also estimates that time. Its cost follows the tile and the window, not the tensor.
+func Expect(s *spec.Spec, p *sm90.Preset) ([]Expectation, Estimate) {
 	w := newWorkload(s)
 	c := w.count()
 	t := w.traffic(c, p)
-	floor, ceiling := w.timeBounds(c, t, p)
+	model := w.timeModel(c, t, p)
+	floor, ceiling := model.bounds()
 	list := []Expectation{
 		exact("bytes.global_read", "bytes", c.read.bytes),
 		exact("bytes.global_written", "bytes", c.written.bytes),
@@ -49,7 +50,7 @@ func Expect(s *spec.Spec, p *sm90.Preset) []Expectation {
 	list = append(list, c.sharedLoad.expect("shared.load")...)
 	list = append(list, c.sharedAsync.expect("shared.cp_async")...)
 	list = append(list, c.sharedStore.expect("shared.store")...)
-	return append(list, Expectation{"time", "cycles", int64(floor), int64(math.Ceil(ceiling))})
+	return append(list, Expectation{"time", "cycles", int64(floor), int64(math.Ceil(ceiling))}), model.estimate()
 }
 
 func exact(name, unit string, n int64) Expectation { return Expectation{name, unit, n, n} }

@@ -33,7 +33,7 @@ func load(t testing.TB, text string, sets ...string) (*spec.Spec, *sm90.Preset) 
 	return s, p
 }
 
-func byName(list []Expectation) map[string]bounds {
+func byName(list []Expectation, _ Estimate) map[string]bounds {
 	named := map[string]bounds{}
 	for _, e := range list {
 		named[e.Name] = bounds{e.Min, e.Max}

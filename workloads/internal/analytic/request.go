@@ -20,6 +20,8 @@ type bankCounts struct{ requests, wavefronts, ideal int64 }
 // itself, as if no cache held anything.
 type flow struct {
 	bytes, sectors, fetches int64
+	// lines is approximate, since a tile's place is known only within a fetch.
+	lines int64
 	// partial is an upper bound on the sectors that a request covers only in part.
 	partial int64
 }
@@ -43,6 +45,7 @@ func (f *flow) add(r request, at *residues) (sectors int64) {
 		sectors += count * n
 		f.bytes += count * bytes
 		f.fetches += count * r.blocks(int64(residue), fetchBytes)
+		f.lines += count * r.blocks(int64(residue), lineBytes)
 		f.partial += count * min(n, max(0, n*sectorBytes-bytes))
 	}
 	f.sectors += sectors

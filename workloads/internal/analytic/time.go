@@ -35,11 +35,8 @@ type timeModel struct {
 	resident int64 // teams on the chip at once
 }
 
-// timeBounds returns a lower and an upper bound on the cycles of a launch. The floor assumes perfect overlap, and so is
-// the time of the slowest resource or chain of latencies. The ceiling assumes no overlap, and so is the sum of them
-// all.
-func (w *workload) timeBounds(c *counts, t traffic, p *sm90.Preset) (floor, ceiling float64) {
-	s := timeModel{workload: w, p: p, c: c, t: t, cluster: 1, teams: w.tiles()}
+func (w *workload) timeModel(c *counts, t traffic, p *sm90.Preset) *timeModel {
+	s := &timeModel{workload: w, p: p, c: c, t: t, cluster: 1, teams: w.tiles()}
 	for _, n := range w.Cluster {
 		s.cluster *= int64(n)
 	}
@@ -48,7 +45,13 @@ func (w *workload) timeBounds(c *counts, t traffic, p *sm90.Preset) (floor, ceil
 		s.teams = min(s.teams, teamsThatFit(int64(k)))
 	}
 	s.resident = min(s.teams, teamsThatFit(w.occupancy()))
+	return s
+}
 
+// bounds returns a lower and an upper bound on the cycles of a launch. The floor assumes perfect overlap, and so is
+// the time of the slowest resource or chain of latencies. The ceiling assumes no overlap, and so is the sum of them
+// all.
+func (s *timeModel) bounds() (floor, ceiling float64) {
 	floor = max(slices.Max(s.leastBusy()), s.leastLatency())
 	ceiling = s.mostLatency()
 	for _, cycles := range s.mostBusy() {
@@ -110,11 +113,12 @@ func (s *timeModel) leastBusy() []float64 {
 	sms := float64(min(int64(p.SMs()), s.teams*max(s.receivers, 1)))
 	gpcs := float64(min(int64(len(p.GPCSMs)), s.teams))
 	hbmGBps := p.HBMPeakGBps * p.HBMEfficiency
+	unmerged := max(s.distinctInputBytes(sectorBytes), t.l2Read.min/max(int64(p.L2MergeReads), 1))
 	return []float64{
 		s.cyclesFor(t.dramRead.min, hbmGBps),
 		s.cyclesFor(t.dramRead.min+t.dramWritten.min, hbmGBps) - p.QueueCycles, // write-backs may be queued at the end
-		s.cyclesFor(t.l2Read.min+t.l2Written.min, p.L2Slices*p.L2SliceGBps),
-		s.cyclesFor(t.l2Read.min, gpcs*p.GPCReadGBps),
+		s.cyclesFor(unmerged, p.L2Slices*p.L2SliceGBps) + s.cyclesFor(t.l2Written.min, p.L2Slices*p.L2SliceWriteGBps),
+		s.cyclesFor(unmerged, gpcs*p.GPCReadGBps),
 		s.cyclesFor(t.l2Written.min, gpcs*p.GPCWriteGBps),
 		float64(t.l2Read.min) / sms / max(p.SMReadBytesPerCycle, p.SMLoadBytesPerCycle),
 		float64(t.l2Written.min) / sms / p.SMWriteBytesPerCycle,

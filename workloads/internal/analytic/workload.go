@@ -15,6 +15,7 @@ const (
 	warpLanes   = 32
 	sectorBytes = 32
 	fetchBytes  = 64 // what L2 and HBM exchange at once
+	lineBytes   = 128
 	chunkBytes  = 16 // what TMA aligns to and a swizzle moves
 	bankRow     = 128
 	maxRank     = 5

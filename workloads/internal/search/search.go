@@ -160,7 +160,8 @@ func (s *Search) forecast(p Point) forecast {
 	}
 	if plan := s.plan(p); plan != nil {
 		f.legal = true
-		for _, e := range analytic.Expect(plan.Spec, s.Model.GPU) {
+		expected, _ := analytic.Expect(plan.Spec, s.Model.GPU)
+		for _, e := range expected {
 			switch e.Name {
 			case "time":
 				f.floor, f.ceiling = e.Min, e.Max

@@ -26,9 +26,12 @@ func figureColumns(f *workloads.Figures) []column {
 		{"cycles", (*int64)(&f.Cycles)}, {"seconds", &f.Seconds}, {"gbps", &f.GBps}, {"bound", (*string)(&f.Bound)},
 		{"dram_bytes", &f.DRAMBytes}, {"l2_bytes", &f.L2Bytes}, {"wavefronts", &f.Wavefronts}, {"conflicts", &f.Conflicts},
 		{"sectors", &f.Sectors}, {"instructions", &f.Issued}, {"shared_bytes", &f.SharedBytes}, {"occupancy", &f.Occupancy},
-		{"sampled", &f.Sampled},
+		{"sampled", &f.Sampled}, {"mean_error", &f.MeanError}, {"estimate_cycles", (*int64)(&f.EstimateCycles)},
 	}
 }
+
+// firstReleaseFigures is how many of those columns the files of the first release have.
+const firstReleaseFigures = 13
 
 // heading returns the names of the columns. The last is the sweep's ID, whose fixed length tells a whole line from one
 // that was cut short.

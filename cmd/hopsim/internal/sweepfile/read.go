@@ -122,6 +122,8 @@ type reader struct {
 	result  *workloads.SweepResult
 	width   int
 	sharded bool
+	// figures is how many of figureColumns the file has.
+	figures int
 	seen    map[int]bool
 }
 
@@ -139,10 +141,14 @@ func newReader(firstLine string) (*reader, error) {
 	if sharded {
 		r.Shard.Count = 1
 	}
-	if !slices.Equal(names, heading(r)) {
+	want, figures := heading(r), len(figureColumns(&workloads.Figures{}))
+	if len(names) < len(want) {
+		want, figures = slices.Delete(want, status+1+firstReleaseFigures, status+1+figures), firstReleaseFigures
+	}
+	if !slices.Equal(names, want) {
 		return nil, errors.New("its columns are not those that this version of hopsim writes")
 	}
-	return &reader{r, len(names), sharded, map[int]bool{}}, nil
+	return &reader{r, len(names), sharded, figures, map[int]bool{}}, nil
 }
 
 func (in *reader) add(cells []string) error {
@@ -160,7 +166,7 @@ func (in *reader) add(cells []string) error {
 	if row.Status == workloads.StatusOK || cells[0] != "" {
 		row.Figures = &workloads.Figures{}
 	}
-	for _, c := range figureColumns(cmp.Or(row.Figures, &workloads.Figures{})) {
+	for _, c := range figureColumns(cmp.Or(row.Figures, &workloads.Figures{}))[:in.figures] {
 		if err := c.parse(next()); err != nil && row.Figures != nil {
 			return err
 		}

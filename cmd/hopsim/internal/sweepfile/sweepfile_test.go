@@ -48,8 +48,8 @@ func save(t *testing.T, name, text string) string {
 
 func TestTextStaysText(t *testing.T) {
 	lines := strings.Split(text(t, sample(id, 0, 0)), "\n")
-	assert.Equal(t, "1,'=1+1,-1,ok,7,0.000001,0,hbm,0,0,0,0,0,0,0,0,true,,k,6,"+id, lines[1])
-	assert.Equal(t, "2,'=1+1,'-x,illegal,,,,,,,,,,,,,,'+no,,6,"+id, lines[2])
+	assert.Equal(t, "1,'=1+1,-1,ok,7,0.000001,0,hbm,0,0,0,0,0,0,0,0,true,0,0,,k,6,"+id, lines[1])
+	assert.Equal(t, "2,'=1+1,'-x,illegal,,,,,,,,,,,,,,,,'+no,,6,"+id, lines[2])
 	assert.True(t, strings.HasPrefix(lines[5], "5,'@é,"), lines[5])
 }
 
@@ -141,4 +141,12 @@ func FuzzRead(f *testing.F) {
 			assert.LessOrEqual(t, len(r.Rows)+len(r.Missing()), r.Points)
 		}
 	})
+}
+
+func TestAFileOfTheFirstReleaseOpens(t *testing.T) {
+	r, err := read(strings.NewReader("point,pad,status,cycles,seconds,gbps,bound,dram_bytes,l2_bytes,wavefronts,conflicts,sectors," +
+		"instructions,shared_bytes,occupancy,sampled,reason,kernel,points,sweep\n1,0,ok,7,0.5,2,hbm,1,2,3,4,5,6,7,8,true,why,k,2," + id + "\n"))
+	require.NoError(t, err)
+	require.Len(t, r.Rows, 1)
+	assert.Equal(t, []any{int64(8), true, "why", "k"}, []any{r.Rows[0].Occupancy, r.Rows[0].Sampled, r.Rows[0].Reason, r.Rows[0].Kernel})
 }
