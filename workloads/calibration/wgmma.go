@@ -93,9 +93,9 @@ func (g wgmmaGEMM) tiles(m, n int) (tiles [][2]int) {
 		}
 		return tiles
 	}
-	blockRows, blockColumns := 1, across
-	if g.order == byBlocks {
-		blockRows, blockColumns = 16/cluster[0], 8
+	blockRows, blockColumns := 16/cluster[0], 8
+	if g.order == byRows {
+		blockRows, blockColumns = 1, across
 	}
 	for i := range down * across {
 		block, within := i/(blockRows*blockColumns), i%(blockRows*blockColumns)
