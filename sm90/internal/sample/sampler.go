@@ -17,11 +17,10 @@ import (
 // MaxItems keeps extrapolated counters within 64 bits.
 const MaxItems = 1 << 36
 
-// The head of a launch ends once HBM has moved steadyTraffic times L2's size, or at the budget. Both scale with L2:
+// The head of a launch ends once HBM has moved L2's size, or at the budget. Both scale with L2:
 // a kernel that spends the budget and has not yet turned L2 over is not bound by HBM.
 const (
-	steadyTraffic = 0.75
-	budgetL2s     = 6
+	budgetL2s = 6
 	// What an instruction and an item cost to simulate, in bytes to or from L2.
 	instructionEffort, itemEffort = 8, 256
 )
@@ -103,7 +102,7 @@ func (s *Sampler) claim(item int64) {
 	}
 	t := s.Chip.Memory.Traffic
 	effort, budget := t.L2Read+t.L2Written+s.Chip.Issued*instructionEffort+item*itemEffort, budgetL2s*s.L2Bytes
-	s.l2Filled = float64(t.DRAMRead+t.DRAMWritten) >= steadyTraffic*float64(s.L2Bytes)
+	s.l2Filled = t.DRAMRead+t.DRAMWritten >= s.L2Bytes
 	if s.l2Filled || effort >= budget {
 		// The items in flight are taken to be half done.
 		s.decide(item+1, budget/(effort/(item-s.lead/2)))
