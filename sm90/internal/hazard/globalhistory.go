@@ -9,7 +9,9 @@ import (
 // This file decides which marks a line keeps.
 
 const (
-	keptRepeats = 256
+	// Reads get less room, because every CTA may read one table or tensor map.
+	keptReads  = 64
+	keptWrites = 256
 	// A line that has had to lose a mark is thinned again only once in so many tries.
 	thinEvery = 256
 )
@@ -45,9 +47,9 @@ func (v *globalVisit) enter(l *globalLine) {
 func (v *globalVisit) full(l *globalLine) bool {
 	e := v.shadow.head(l)
 	if v.now.kind.writes() {
-		return e.repeatedWrites >= v.shadow.keptRepeats && e.written.covers(v.now.bytes())
+		return e.repeatedWrites >= v.shadow.keptWrites && e.written.covers(v.now.bytes())
 	}
-	return e.repeatedReads >= v.shadow.keptRepeats && e.read.covers(v.now.bytes())
+	return e.repeatedReads >= v.shadow.keptReads && e.read.covers(v.now.bytes())
 }
 
 // replaces reports whether nothing at all is lost if the current mark takes the place of the newest one.

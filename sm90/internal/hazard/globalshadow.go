@@ -20,8 +20,8 @@ type globalShadow struct {
 	table []history
 	// keptEntries bounds the entries that outlast a collection.
 	keptEntries int
-	// keptRepeats bounds a line's reads of bytes that it has a read of already, and its writes likewise.
-	keptRepeats uint16
+	// keptReads bounds a line's reads of bytes that it has a read of already, and keptWrites its writes likewise.
+	keptReads, keptWrites uint16
 }
 
 const (
@@ -85,7 +85,7 @@ func (k *link) hash() uint64 {
 }
 
 func (s *globalShadow) reset() {
-	*s = globalShadow{regions: map[uint64]*region{}, entries: make([]historyEntry, 1, 32), table: make([]history, 64), keptEntries: keptEntries, keptRepeats: keptRepeats}
+	*s = globalShadow{regions: map[uint64]*region{}, entries: make([]historyEntry, 1, 32), table: make([]history, 64), keptEntries: keptEntries, keptReads: keptReads, keptWrites: keptWrites}
 }
 
 func (s *globalShadow) line(address uint64) *globalLine {

@@ -407,7 +407,10 @@ func TestGridCheckerAgreesWithTheWholeGraph(t *testing.T) {
 
 func TestACheckerPastItsLimitsInventsNothingAndSaysSo(t *testing.T) {
 	for name, limit := range map[string]func(*gridProgram){
-		"repeats":   func(p *gridProgram) { p.grid.shadow.keptRepeats = uint16(4 + p.IntN(60)) },
+		"repeats": func(p *gridProgram) {
+			kept := uint16(4 + p.IntN(60))
+			p.grid.shadow.keptReads, p.grid.shadow.keptWrites = kept, kept
+		},
 		"histories": func(p *gridProgram) { p.grid.shadow.keptEntries = 4 + p.IntN(40) },
 		"lanes":     func(p *gridProgram) { p.grid.laneAccesses = exactLaneAccesses - p.IntN(3) },
 	} {
