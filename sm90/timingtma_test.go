@@ -107,37 +107,33 @@ func TestTimingIssueOfTwoCopies(t *testing.T) {
 	}
 }
 
+// timeMulticast times 128 bytes that rank 0 of a cluster of two multicasts to the CTAs in mask.
+func timeMulticast(t *testing.T, mask uint16, change func(*sm90.Preset)) sim.Cycles {
+	s := newTMAStopwatch(t, 128, change)
+	s.shape(2, 32)
+	b := s.copyOf(sm90.BulkLoad, 128)
+	b.Multicast, b.Mask = true, mask
+	return s.time(func(w *warp, _ *kernel.Value) {
+		if w.Rank() == 0 {
+			w.Elect(func() { w.Bulk(b) })
+		}
+		if mask>>w.Rank()&1 != 0 {
+			w.Wait(bar, 0)
+		}
+	}).warps
+}
+
 func TestTimingMulticastAddsLatencyIfItLeavesTheSM(t *testing.T) {
 	for mask, want := range map[uint16]sim.Cycles{0b01: l2Latency, 0b10: l2Latency + 100, 0b11: l2Latency + 100} {
-		s := newTMAStopwatch(t, 128, func(p *sm90.Preset) { p.MulticastCycles = 100 })
-		s.shape(2, 32)
-		b := s.copyOf(sm90.BulkLoad, 128)
-		b.Multicast, b.Mask = true, mask
-		wantCycles(t, want+retest, s.time(func(w *warp, _ *kernel.Value) {
-			if w.Rank() == 0 {
-				w.Elect(func() { w.Bulk(b) })
-			}
-			if mask>>w.Rank()&1 != 0 {
-				w.Wait(bar, 0)
-			}
-		}).warps, "mask %#b", mask)
+		got := timeMulticast(t, mask, func(p *sm90.Preset) { p.MulticastCycles = 100 })
+		wantCycles(t, want+retest, got, "mask %#b", mask)
 	}
 }
 
 func TestTimingAMulticastLeavesAtARateOfItsOwn(t *testing.T) {
 	for mask, want := range map[uint16]sim.Cycles{0b01: l2Latency, 0b11: l2Latency + 64} {
-		s := newTMAStopwatch(t, 128, func(p *sm90.Preset) { p.MulticastBytesPerCycle = 2 })
-		s.shape(2, 32)
-		b := s.copyOf(sm90.BulkLoad, 128)
-		b.Multicast, b.Mask = true, mask
-		wantCycles(t, want+retest, s.time(func(w *warp, _ *kernel.Value) {
-			if w.Rank() == 0 {
-				w.Elect(func() { w.Bulk(b) })
-			}
-			if mask>>w.Rank()&1 != 0 {
-				w.Wait(bar, 0)
-			}
-		}).warps, "mask %#b", mask)
+		got := timeMulticast(t, mask, func(p *sm90.Preset) { p.MulticastBytesPerCycle = 2 })
+		wantCycles(t, want+retest, got, "mask %#b", mask)
 	}
 }
 
