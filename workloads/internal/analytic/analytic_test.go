@@ -1,6 +1,7 @@
 package analytic
 
 import (
+	"math"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -175,4 +176,14 @@ func BenchmarkExpect(b *testing.B) {
 			}
 		})
 	}
+}
+
+func TestARateOfZeroLeavesItsEffectOut(t *testing.T) {
+	s, p := load(t, broadcast)
+	p.L2SliceWriteGBps, p.MulticastBytesPerCycle = p.L2SliceGBps, math.Inf(1)
+	want, wantEstimate := Expect(s, p)
+	p.L2SliceWriteGBps, p.MulticastBytesPerCycle = 0, 0
+	got, gotEstimate := Expect(s, p)
+	assert.Equal(t, want, got)
+	assert.Equal(t, wantEstimate, gotEstimate)
 }

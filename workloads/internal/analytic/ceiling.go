@@ -25,7 +25,7 @@ func (s *timeModel) mostBusy() []float64 {
 	sectors := c.globalLoad.sectors + c.globalStore.sectors + c.globalAsync.sectors
 	return []float64{
 		s.cyclesFor(dram, p.HBMPeakGBps*p.HBMEfficiency),
-		s.cyclesFor(t.l2Read.max+2*t.l2Written.max, p.L2Slices*min(p.L2SliceGBps, p.L2SliceWriteGBps)),
+		s.cyclesFor(t.l2Read.max+2*t.l2Written.max, p.L2Slices*min(p.L2SliceGBps, s.sliceWriteGBps())),
 		s.cyclesFor(t.l2Read.max+t.l2Written.max, 2*2*p.L2LinkGBps), // half crosses, half of that each way
 		perGPC * (s.cyclesFor(t.l2Read.max, p.GPCReadGBps) + s.cyclesFor(t.l2Written.max, p.GPCWriteGBps)),
 		perLoader * float64(t.l2Read.max) / min(p.SMReadBytesPerCycle, p.SMLoadBytesPerCycle),
@@ -131,7 +131,7 @@ func (s *timeModel) mostLatency() float64 {
 	}
 	if s.cluster > 1 {
 		load += p.MulticastCycles + p.DSMEMCycles
-		perTile += float64(product(s.box())*s.size) / p.MulticastBytesPerCycle
+		perTile += float64(product(s.box())*s.size) / s.multicastBytesPerCycle()
 		perTeam += 2 * (p.ClusterBarrierCycles + 2*store)
 	}
 	if s.bulk() || s.Method == spec.CpAsync {

@@ -119,7 +119,7 @@ func (s *timeModel) copyCycles(t likely) float64 {
 	cycles := p.TMATensorCycles + s.loadCycles(t, float64(s.c.read.lines)/loads) + p.MBarrierWaitCycles
 	streaming := max(s.loadUnitCycles(), bytes/p.SMReadBytesPerCycle, (float64(s.c.tmaLoads)/loads-1)*p.TMAIssueCycles)
 	if s.multicasts() && s.receivers > 1 {
-		return cycles + max(streaming, bytes/p.MulticastBytesPerCycle) + p.MulticastCycles
+		return cycles + max(streaming, bytes/s.multicastBytesPerCycle()) + p.MulticastCycles
 	}
 	return cycles + streaming
 }

@@ -130,7 +130,7 @@ func (s *timeModel) likelyWork(t likely) []work {
 	}
 	return []work{
 		{sm90.HBM, rate(t.dramRead+1.2*t.dramWritten, p.HBMPeakGBps*p.HBMEfficiency)},
-		{sm90.L2, rate(sliceRead+farRead, p.L2Slices*p.L2SliceGBps) + rate(sliceWritten, p.L2Slices*p.L2SliceWriteGBps)},
+		{sm90.L2, rate(sliceRead+farRead, p.L2Slices*p.L2SliceGBps) + rate(sliceWritten, p.L2Slices*s.sliceWriteGBps())},
 		{sm90.L2Link, rate(farRead+(written+float64(c.written.lines)*p.L2LinkHeaderBytes)/2, 2*p.L2LinkGBps)},
 		{sm90.GPCPort, perGPC * max(rate(t.l2Read, p.GPCReadGBps), rate(written, p.GPCWriteGBps))},
 		{sm90.SMPort, share * max(received/readRate, written/p.SMWriteBytesPerCycle)},

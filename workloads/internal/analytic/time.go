@@ -2,6 +2,7 @@ package analytic
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"github.com/hopsim/hopsim/sm90"
@@ -87,6 +88,13 @@ func (w *workload) occupancy() int64 {
 
 func (s *timeModel) cyclesPerNs() float64 { return cmp.Or(s.ClockMHz, s.p.ClockMHz) / 1000 }
 
+// A preset may give these two rates as 0, which leaves their effect out.
+func (s *timeModel) sliceWriteGBps() float64 { return cmp.Or(s.p.L2SliceWriteGBps, s.p.L2SliceGBps) }
+
+func (s *timeModel) multicastBytesPerCycle() float64 {
+	return cmp.Or(s.p.MulticastBytesPerCycle, math.Inf(1))
+}
+
 // cyclesFor is the cycles that bytes take at a rate in GB/s.
 func (s *timeModel) cyclesFor(bytes int64, gbps float64) float64 {
 	return float64(bytes) / gbps * s.cyclesPerNs()
@@ -117,7 +125,7 @@ func (s *timeModel) leastBusy() []float64 {
 	return []float64{
 		s.cyclesFor(t.dramRead.min, hbmGBps),
 		s.cyclesFor(t.dramRead.min+t.dramWritten.min, hbmGBps) - p.QueueCycles, // write-backs may be queued at the end
-		s.cyclesFor(unmerged, p.L2Slices*p.L2SliceGBps) + s.cyclesFor(t.l2Written.min, p.L2Slices*p.L2SliceWriteGBps),
+		s.cyclesFor(unmerged, p.L2Slices*p.L2SliceGBps) + s.cyclesFor(t.l2Written.min, p.L2Slices*s.sliceWriteGBps()),
 		s.cyclesFor(unmerged, gpcs*p.GPCReadGBps),
 		s.cyclesFor(t.l2Written.min, gpcs*p.GPCWriteGBps),
 		float64(t.l2Read.min) / sms / max(p.SMReadBytesPerCycle, p.SMLoadBytesPerCycle),
