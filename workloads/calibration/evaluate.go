@@ -42,8 +42,9 @@ func origins() map[string]origin {
 		all[id] = origin{id, "", func(b *bench) profile { return profile{"": run(b)} }}
 	}
 	for _, f := range records() {
-		if run := profilers[f[12]]; run != nil {
-			all[f[0]] = origin{f[12], f[13], run}
+		id, run, quantity := f[0], f[12], f[13]
+		if profiler := profilers[run]; profiler != nil {
+			all[id] = origin{run, quantity, profiler}
 		}
 	}
 	return all

@@ -1,6 +1,9 @@
 package calibration
 
-import "github.com/hopsim/hopsim/sm90"
+import (
+	"github.com/hopsim/hopsim/sm90"
+	"github.com/hopsim/hopsim/sm90/gmem"
+)
 
 // profile is all that one run of a whole kernel gives, by the names in the quantity column of pipelines.csv. Several
 // rows may share it.
@@ -37,7 +40,7 @@ func (b *bench) profile(l sm90.Launch) profile {
 		"l1tex__data_pipe_lsu_wavefronts_mem_shared_op_st":     r.Shared.Store.Wavefronts,
 		"l1tex__data_bank_conflicts_pipe_lsu_mem_shared_op_ld": r.Shared.Load.Conflicts,
 		"l1tex__data_bank_conflicts_pipe_lsu_mem_shared_op_st": r.Shared.Store.Conflicts,
-		"lts__t_sectors_srcunit_tex_op_read":                   (r.Bytes.L2Read - r.Bytes.L2Merged) / 32,
+		"lts__t_sectors_srcunit_tex_op_read":                   (r.Bytes.L2Read - r.Bytes.L2Merged) / gmem.SectorBytes,
 		"dram__bytes_read":                                     r.Bytes.DRAMRead,
 		"dram__bytes":                                          r.Bytes.DRAMRead + r.Bytes.DRAMWritten,
 	} {
