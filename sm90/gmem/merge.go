@@ -21,6 +21,8 @@ type pendingRead struct {
 
 func (c coalescer) entry(l line) *pendingRead { return &c[scale(uint32(l)*golden, len(c))] }
 
+func (c *Config) merges() bool { return c.MergeLines > 0 && c.MergeCycles > 0 && c.MergeReads > 1 }
+
 // Read brings sectors from L2 to an SM. A miss fetches aligned blocks of fetchBytes from HBM, 64 at the least.
 func (h *Hierarchy) Read(r Request, fetchBytes int) Timing {
 	sm, n, l := &h.sms[r.SM], sim.Work(r.Sectors.Count()), lineOf(r.Address)
@@ -45,7 +47,7 @@ func (h *Hierarchy) Read(r Request, fetchBytes int) Timing {
 	t.Done += h.config.L2HitCycles
 	if r.Multicast {
 		*e = pendingRead{freeAt: max(e.freeAt, t.Done)}
-	} else if !taken && h.config.MergeCycles > 0 {
+	} else if !taken && h.config.merges() {
 		*e = pendingRead{l, r.Sectors, 1, sm.gpcBit, sentAt + h.config.MergeCycles, t.Done}
 	}
 	return t

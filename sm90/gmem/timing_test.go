@@ -108,3 +108,19 @@ func TestALoopJustTooLargeForASetStillHitsUnlessItIsStrictlyLRU(t *testing.T) {
 		assert.Equal(t, hitsSometimes, hits > 0, victimWays)
 	}
 }
+
+func TestReadsMergeOnlyIfNoneOfTheirNumbersIsZero(t *testing.T) {
+	for name, x := range map[string]struct {
+		lines  int
+		cycles sim.Cycles
+		reads  uint8
+		merged int64
+	}{"all set": {16, 50, 3, LineBytes}, "no lines": {0, 50, 3, 0}, "no time": {16, 0, 3, 0}, "no reads": {16, 50, 0, 0}} {
+		c := config()
+		c.MergeLines, c.MergeCycles, c.MergeReads = x.lines, x.cycles, x.reads
+		h := New(c)
+		h.Read(request(0, 0, near, wholeLine), 0)
+		h.Read(request(0, 0, near, wholeLine), 0)
+		assert.Equal(t, x.merged, h.Traffic.L2Merged, name)
+	}
+}
