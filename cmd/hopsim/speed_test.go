@@ -27,24 +27,29 @@ func BenchmarkSpeed(b *testing.B) {
 		run       = "hopsim run "
 		tmaCopy   = run + "copy-large --set warmup=0"
 		transpose = run + "testdata/speed/transpose.yaml"
+		timeOnly  = " --sample --no-hazards"
 	)
 	type pair struct{ name, command, yardstick string }
 	pairs := []pair{
 		{"tma-copy/floor", tmaCopy, floor},
-		{"ptx-transpose/floor", transpose + " --no-hazards", floor},
+		{"ptx-transpose/floor", transpose, floor},
+		{"tma-stencil/floor", run + "stencil --set warmup=0 --set tensor.shape=[4096,4096]", floor},
+		{"gemm/floor", run + "testdata/speed/gemm.yaml" + timeOnly, floor},
+		{"persistent-gemm/floor", run + "testdata/speed/persistent.yaml" + timeOnly, floor},
+		{"sampled-copy/floor", tmaCopy + " --sample --set tensor.shape=[32768,32768]", floor},
+		{"ptx-transpose-unchecked/floor", transpose + " --no-hazards", floor},
 		{"ptx-transpose-hazards/unchecked", transpose, transpose + " --no-hazards"},
 		{"tma-copy/shared-only", tmaCopy, sharedOnly(tmaCopy)},
 		{"ptx-transpose/shared-only", transpose, sharedOnly(transpose)},
 		{"ptx-copy/floor", run + "testdata/speed/copy.yaml", floor},
 		{"small-example/floor", run + "ptx-ring", floor},
-		{"sampled-copy/floor", tmaCopy + " --sample --set tensor.shape=[32768,32768]", floor},
 		{"tenfold-ptx/once", transpose + " --set grid.1=250", transpose + " --set grid.1=25"},
 	}
 	for _, kind := range []string{"copy", "broadcast", "transpose", "stencil"} {
 		sized := run + kind + " --set warmup=0 --set tensor.shape="
 		pairs = append(pairs, pair{"tenfold-" + kind + "/once", sized + "[10240,4096]", sized + "[1024,4096]"})
 	}
-	for _, example := range []string{"copy", "copy-cp-async", "transpose", "stencil"} {
+	for _, example := range []string{"copy", "copy-cp-async", "transpose"} {
 		pairs = append(pairs, pair{"4096-" + example + "/floor", run + example + " --set warmup=0 --set tensor.shape=[4096,4096] --set tensor.strides=[4096,1]", floor})
 	}
 	for _, p := range pairs {
