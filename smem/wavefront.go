@@ -28,6 +28,17 @@ func (op Op) String() string {
 // MarshalText gives the operation's name.
 func (op Op) MarshalText() ([]byte, error) { return []byte(op.String()), nil }
 
+// UnmarshalText reads an operation's name, so that a stored result can be read back.
+func (op *Op) UnmarshalText(text []byte) error {
+	for known := Load; known <= StoreMatrix; known++ {
+		if known.String() == string(text) {
+			*op = known
+			return nil
+		}
+	}
+	return fmt.Errorf("%q is not a kind of shared access", text)
+}
+
 // Cost is what one warp instruction takes. A wavefront moves at most one word per bank.
 type Cost struct {
 	Wavefronts int
