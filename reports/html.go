@@ -14,7 +14,7 @@ import (
 	"github.com/hopsim/hopsim/workloads"
 )
 
-//go:embed html.tmpl html.css html.js
+//go:embed html.tmpl htmlcompare.tmpl html.css html.js
 var htmlFiles embed.FS
 
 // The most bytes that each part of the page may take. Together with the fixed parts, they keep the page under 5 MB.
@@ -33,18 +33,23 @@ const (
 
 // HTML writes a run's report as one page that needs no other file. Several of its parts need sm90.Options.Record.
 func HTML(w io.Writer, r *workloads.Result) error {
-	t, err := template.New("html.tmpl").Funcs(template.FuncMap{
-		"css": func() (template.CSS, error) { b, err := htmlFiles.ReadFile("html.css"); return template.CSS(b), err },
-		"js":  func() (template.JS, error) { b, err := htmlFiles.ReadFile("html.js"); return template.JS(b), err },
-	}).ParseFS(htmlFiles, "html.tmpl")
-	if err != nil {
-		return err
-	}
 	p, err := newHTMLPage(analyzed(r))
 	if err != nil {
 		return err
 	}
-	return t.Execute(w, p)
+	return writePage(w, "html.tmpl", p)
+}
+
+// writePage fills in one of the templates.
+func writePage(w io.Writer, name string, data any) error {
+	t, err := template.New(name).Funcs(template.FuncMap{
+		"css": func() (template.CSS, error) { b, err := htmlFiles.ReadFile("html.css"); return template.CSS(b), err },
+		"js":  func() (template.JS, error) { b, err := htmlFiles.ReadFile("html.js"); return template.JS(b), err },
+	}).ParseFS(htmlFiles, "*.tmpl")
+	if err != nil {
+		return err
+	}
+	return t.Execute(w, data)
 }
 
 // htmlPage is what the template shows.

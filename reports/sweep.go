@@ -105,11 +105,16 @@ func sweepTable(p *page, r *workloads.SweepResult, good []workloads.SweepRow) {
 	p.table("r"+strings.Repeat("l", len(r.Vary))+"rrrrrlr", rows) // The empty last column keeps a wide table from being cut.
 	p.more("", more, "row")
 	if tied {
-		p.line("= ties with the fastest: it is within " + percent(good[0].TieWithin()) + ", the model's " + when(good[0].MeanError == 0, "assumed ") + "error for such kernels.")
+		p.line("= ties with the fastest: it is within " + tieBasis(good[0].Figures) + ".")
 	}
 	if sampled {
 		p.line("~ is extrapolated from a sample.")
 	}
+}
+
+// tieBasis says how near to the fastest a time must be for a tie, and why.
+func tieBasis(fastest *workloads.Figures) string {
+	return percent(fastest.TieWithin()) + ", the model's " + when(fastest.MeanError == 0, "assumed ") + "error for such kernels"
 }
 
 // slower writes a time against the best as "+3.1%" or "2.40x".

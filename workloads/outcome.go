@@ -66,6 +66,9 @@ const assumedError = 0.1
 // TieWithin is by what share another time must be longer than this one before the model can tell them apart.
 func (f *Figures) TieWithin() float64 { return cmp.Or(f.MeanError, assumedError) }
 
+// tiesWith reports whether the model cannot tell a time that is no shorter from this one.
+func (f *Figures) tiesWith(seconds float64) bool { return seconds <= f.Seconds*(1+f.TieWithin()) }
+
 func (o Outcome) rankedSeconds() float64 {
 	if o.Status != StatusOK || o.Figures == nil {
 		return math.Inf(1)

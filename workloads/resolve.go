@@ -36,6 +36,26 @@ func Resolve(s *spec.Spec) (*spec.Spec, error) {
 	return plan.Spec, nil
 }
 
+// InputFiles lists the paths of the files that a spec names, and that a run of it reads.
+func InputFiles(s *spec.Spec) (paths []string) {
+	names := []string{s.PTX, s.Cubin}
+	if !slices.Contains(sm90.PresetNames(), strings.ToLower(s.GPU)) {
+		names = append(names, s.GPU)
+	}
+	if s.Tensor != nil {
+		names = append(names, s.Tensor.File)
+	}
+	for _, b := range s.Buffers {
+		names = append(names, b.File)
+	}
+	for _, name := range names {
+		if name != "" {
+			paths = append(paths, s.Path(name))
+		}
+	}
+	return paths
+}
+
 func resolve(s *spec.Spec) (*builtin.Plan, *sm90.Preset, error) {
 	if err := s.Validate(); err != nil {
 		return nil, nil, err

@@ -8,8 +8,6 @@ import (
 	"io"
 	"os"
 	"runtime/debug"
-	"slices"
-	"strings"
 
 	"github.com/hopsim/hopsim/sm90"
 	"github.com/hopsim/hopsim/workloads/internal/points"
@@ -99,10 +97,10 @@ func (s *Sweep) identify(ctx context.Context) (string, error) {
 		if err != nil {
 			continue
 		}
-		for _, name := range inputFiles(at) {
+		for _, name := range InputFiles(at) {
 			if !seen[name] {
 				seen[name] = true
-				hashFile(h, at.Path(name))
+				hashFile(h, name)
 			}
 		}
 	}
@@ -122,21 +120,6 @@ func (s *Sweep) readablePoint(ctx context.Context) (point int, at *spec.Spec, fi
 		firstErr = cmp.Or(firstErr, err)
 	}
 	return 0, nil, firstErr
-}
-
-// inputFiles lists what may name a file that a run reads.
-func inputFiles(s *spec.Spec) []string {
-	names := []string{s.PTX, s.Cubin}
-	if !slices.Contains(sm90.PresetNames(), strings.ToLower(s.GPU)) {
-		names = append(names, s.GPU)
-	}
-	if s.Tensor != nil {
-		names = append(names, s.Tensor.File)
-	}
-	for _, b := range s.Buffers {
-		names = append(names, b.File)
-	}
-	return names
 }
 
 // hashFile adds nothing for what cannot be read: the point's row will say so.

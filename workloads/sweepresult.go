@@ -61,6 +61,6 @@ func (r *SweepResult) Rank() {
 	})
 	for i, row := range r.Rows {
 		best := r.Rows[0]
-		r.Rows[i].Tie = row.Status == StatusOK && row.Figures != nil && row.Seconds <= best.Seconds*(1+best.TieWithin())
+		r.Rows[i].Tie = row.Status == StatusOK && row.Figures != nil && best.tiesWith(row.Seconds)
 	}
 }

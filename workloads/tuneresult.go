@@ -83,7 +83,7 @@ func (t *Tuning) rank(entries []Finalist) {
 	}
 	slices.SortStableFunc(t.Best, func(a, b Finalist) int { return cmp.Compare(a.Cycles, b.Cycles) })
 	t.Accuracy, t.TieWithin = t.Best[0].accuracy, t.Best[0].TieWithin()
-	ties := func(f Finalist) bool { return f.rankedSeconds() <= t.Best[0].Seconds*(1+t.TieWithin) }
+	ties := func(f Finalist) bool { return t.Best[0].tiesWith(f.rankedSeconds()) }
 	t.Start.Tie = ties(t.Start)
 	// The start stays among the best only if it ties with the fastest.
 	t.Best = slices.DeleteFunc(t.Best, func(f Finalist) bool { return f.Spec == t.Start.Spec && !t.Start.Tie })

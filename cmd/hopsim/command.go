@@ -28,7 +28,7 @@ type command struct {
 type action func(ctx context.Context, a *app, args []string) error
 
 func commands() []command {
-	return []command{runCommand(), execCommand(), banksCommand(), tensormapCommand(), layoutCommand(), sweepCommand(), mergeCommand(), tuneCommand(), initCommand(), examplesCommand(), gpusCommand(), accuracyCommand(), schemaCommand(), versionCommand()}
+	return []command{runCommand(), execCommand(), compareCommand(), banksCommand(), tensormapCommand(), layoutCommand(), sweepCommand(), mergeCommand(), tuneCommand(), initCommand(), examplesCommand(), gpusCommand(), accuracyCommand(), schemaCommand(), versionCommand()}
 }
 
 // dispatch runs the command that args name.

@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -58,7 +57,7 @@ Examples:
 					return err
 				}
 				s.Source = append(s.Source, f.sources...)
-				if err := f.pictures.prepare(flags, []string{args[0], s.Path(s.PTX), s.Path(s.Cubin)}, &f.options); err != nil {
+				if err := f.pictures.prepare(flags, append(workloads.InputFiles(s), args[0]), &f.options); err != nil {
 					return err
 				}
 				if err := prepareFolders(flags, "dump"); err != nil {
@@ -134,6 +133,9 @@ func (a *app) loadSpec(name string, sets []string) (*spec.Spec, error) {
 	return parse(sets...)
 }
 
+// stdinName is what messages call standard input.
+const stdinName = "<stdin>"
+
 // openSpec reads a spec's text once, for parse to apply overrides to.
 // It reads standard input for "-". A file comes before an example of the same name.
 func (a *app) openSpec(name string) (parse func(sets ...string) (*spec.Spec, error), err error) {
@@ -141,21 +143,15 @@ func (a *app) openSpec(name string) (parse func(sets ...string) (*spec.Spec, err
 	e, isExample := examples.Find(name)
 	switch {
 	case name == "-":
-		name = "<stdin>"
+		name = stdinName
 		data, err = io.ReadAll(io.LimitReader(a.stdin, spec.MaxBytes+1))
 		if err != nil {
 			return nil, fmt.Errorf("reading standard input: %w", err)
 		}
 	case isExample && !isFile(name):
 		name, data = "<example "+e.Name+">", e.YAML
-	case strings.EqualFold(filepath.Ext(name), ".ptx"):
-		return nil, fmt.Errorf("%s is a kernel, and needs a spec for its launch and arguments; write one with: hopsim init %[1]s --out my.yaml", name)
-	case strings.EqualFold(filepath.Ext(name), ".cu"):
-		return nil, fmt.Errorf("%s is source code; run its program with: hopsim exec %[1]s", name)
-	case strings.EqualFold(filepath.Ext(name), ".py"):
-		return nil, fmt.Errorf("%s is source code; run it with: hopsim exec python %[1]s", name)
-	case slices.Contains([]string{".cuh", ".cpp", ".mojo"}, strings.ToLower(filepath.Ext(name))):
-		return nil, fmt.Errorf("%s is source code; compile it to PTX, as by nvcc -arch=sm_90a -ptx -lineinfo, and give that to hopsim init", name)
+	case refuseSource(name) != nil:
+		return nil, refuseSource(name)
 	default:
 		data, err = spec.Read(name)
 		if errors.Is(err, fs.ErrNotExist) {
@@ -163,6 +159,21 @@ func (a *app) openSpec(name string) (parse func(sets ...string) (*spec.Spec, err
 		}
 	}
 	return func(sets ...string) (*spec.Spec, error) { return spec.Parse(name, data, sets...) }, err
+}
+
+// refuseSource says what to do with a kernel's code that was given in place of a spec. It returns nil for other names.
+func refuseSource(name string) error {
+	switch strings.ToLower(filepath.Ext(name)) {
+	case ".ptx":
+		return fmt.Errorf("%s is a kernel, and needs a spec for its launch and arguments; write one with: hopsim init %[1]s --out my.yaml", name)
+	case ".cu":
+		return fmt.Errorf("%s is source code; run its program with: hopsim exec %[1]s", name)
+	case ".py":
+		return fmt.Errorf("%s is source code; run it with: hopsim exec python %[1]s", name)
+	case ".cuh", ".cpp", ".mojo":
+		return fmt.Errorf("%s is source code; compile it to PTX, as by nvcc -arch=sm_90a -ptx -lineinfo, and give that to hopsim init", name)
+	}
+	return nil
 }
 
 // nearestSpec looks for a misspelt name among the specs in its folder, and then among the examples.
