@@ -81,6 +81,7 @@ func (d *Device) run(ctx context.Context, l Launch, o Options) (*Result, error) 
 	if err != nil {
 		return nil, err
 	}
+	defer m.observers.stop()
 	d.warm = true
 	err = m.run(ctx)
 	defer d.advanceClock(max(m.chip.Now, m.chip.End))

@@ -51,13 +51,16 @@ func (m *machine) finish() *Result {
 			m.log.Add(f)
 		}
 	}
+	unjudged := sim.NotChecked{"races, proxy fences, phases, cluster lifetimes, swizzles and undefined values (--no-hazards)"}
 	if m.observers.hazards != nil {
-		for _, f := range m.observers.hazards.Findings() {
+		var found []sim.Finding
+		found, unjudged = m.observers.hazards.Finish()
+		for _, f := range found {
 			m.log.Add(f)
 		}
 	}
 	r.Hazards, r.Findings, r.Output = m.options.hazards(), m.log.Findings(asynchronousLines(r.Sites)), m.output.String()
-	r.NotChecked = m.notChecked(r.Sample)
+	r.NotChecked = m.notChecked(r.Sample, unjudged)
 	return r
 }
 
@@ -73,7 +76,7 @@ func asynchronousLines(sites []SiteCounts) fault.Lines {
 }
 
 // notChecked gathers what the options, the sampler and each checker have left out. It is never nil.
-func (m *machine) notChecked(sample *Sample) sim.NotChecked {
+func (m *machine) notChecked(sample *Sample, byHazards sim.NotChecked) sim.NotChecked {
 	list := sim.NotChecked{}
 	if m.log.Stopped {
 		list.Add("what the kernel would have done after it stopped")
@@ -81,11 +84,7 @@ func (m *machine) notChecked(sample *Sample) sim.NotChecked {
 	if sample != nil {
 		list.Add(sample.NotChecked...)
 	}
-	if m.observers.hazards == nil {
-		list.Add("races, proxy fences, phases, cluster lifetimes, swizzles and undefined values (--no-hazards)")
-	} else {
-		list.Add(m.observers.hazards.NotChecked()...)
-	}
+	list.Add(byHazards...)
 	list.Add(m.log.NotChecked...)
 	return list
 }

@@ -67,7 +67,9 @@ func newMachine(d *Device, l Launch, o Options) (*machine, error) {
 	m.names.Buffers = d.memory.Buffers()
 	m.log = fault.Log{Names: &m.names, Memory: &d.memory, ExplainAddress: o.ExplainAddress}
 	m.observers = newObservers(&m.names, &m.chip, &o, d.clock)
-	m.observers.followUndefined(m)
+	if !o.NoHazards {
+		m.observers.checkHazards(m)
+	}
 	m.chip.Begin(d.timing, d.hierarchy, timing.Launch{
 		Start: d.clock, L1Bytes: l.l1Bytes(), Ranks: ranks, JitterSeed: o.Schedule,
 		Stalls: &m.observers,

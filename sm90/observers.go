@@ -17,7 +17,7 @@ import (
 
 // observers is the consumers that only read records. They give no answer, so none can change what the kernel does.
 type observers struct {
-	hazards  *hazard.Checker        // nil with Options.NoHazards
+	hazards  *hazard.Background     // nil with Options.NoHazards
 	trips    *deadlock.TripCounter  // nil without clusters
 	timeline *timeline.Recorder     // nil without Options.Record
 	across   *crosslaunch.Collector // nil without Options.Touched
@@ -30,9 +30,6 @@ type observers struct {
 
 func newObservers(l *names.Launch, chip *timing.Chip, o *Options, start sim.Cycles) observers {
 	all := observers{counters: counters.New(l), chip: chip}
-	if !o.NoHazards {
-		all.hazards = hazard.NewChecker(l, o.Strict)
-	}
 	if l.Ranks() > 1 {
 		all.trips = deadlock.NewTripCounter(l)
 	}
@@ -45,12 +42,21 @@ func newObservers(l *names.Launch, chip *timing.Chip, o *Options, start sim.Cycl
 	return all
 }
 
-// followUndefined lets a program that follows undefined values report them when they are used, and not when they are read.
-func (o *observers) followUndefined(m *machine) {
-	if program, ok := m.launch.Program.(undefined.Follower); ok && o.hazards != nil {
+// checkHazards adds the observers that look for mistakes. A program that follows undefined values reports them when
+// they are used, and not when they are read.
+func (o *observers) checkHazards(m *machine) {
+	program, follows := m.launch.Program.(undefined.Follower)
+	o.hazards = hazard.NewBackground(&m.names, hazard.Options{Strict: m.options.Strict, AllowUnwrittenReads: follows})
+	if follows {
 		o.unwritten = unwritten.New(&m.names, m.options.Touched.Unwritten)
-		o.hazards.AllowUnwrittenReads()
 		program.Follow(o.unwritten.Tracker)
+	}
+}
+
+// stop ends what runs beside the machine, however the launch has ended.
+func (o *observers) stop() {
+	if o.hazards != nil {
+		o.hazards.Stop()
 	}
 }
 

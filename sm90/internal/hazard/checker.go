@@ -6,7 +6,7 @@ import (
 	"github.com/hopsim/hopsim/sm90/internal/record"
 )
 
-// Checker checks one launch. It is the package's only way in.
+// Checker checks one launch, record by record.
 type Checker struct {
 	names *names.Launch
 	log   Log
@@ -30,9 +30,6 @@ func NewChecker(l *names.Launch, strict bool) *Checker {
 	return k
 }
 
-// AllowUnwrittenReads leaves out the reads of shared memory that nothing has written.
-func (k *Checker) AllowUnwrittenReads() { k.log.allowsUnwritten = true }
-
 // Findings lists what has been found. It is called once, when the launch has ended.
 func (k *Checker) Findings() []sim.Finding {
 	k.offPeriod.judge(&k.log, k.names)
@@ -48,7 +45,7 @@ func (k *Checker) Findings() []sim.Finding {
 // NotChecked lists what the checker met and did not judge, or did not report.
 func (k *Checker) NotChecked() sim.NotChecked { return k.log.notChecked }
 
-// Consume takes the launch's next record.
+// Consume takes the launch's next record. Each case here has one in batch.add.
 func (k *Checker) Consume(r record.Record) {
 	switch r := r.(type) {
 	case *record.ClusterBegin:

@@ -6,7 +6,8 @@
 // follows its issue, and precedes only those who know of its barrier's phase or of its issuer's wait. Shared memory
 // has a shadow that remembers, to the byte, the accesses that a later one could conflict with.
 //
-// To follow one access, read in this order. Checker takes its record (checker.go). Warp.Access walks the words that
+// To follow one access, read in this order. Background copies its record (background.go, batch.go), and hands that to
+// Checker (checker.go). Warp.Access walks the words that
 // it touches (access.go), as a visit that skips words whose outcome it already knows (visit.go, memo.go). Each word is
 // judged (race.go) and gains an entry in its history (history.go, shadow.go). Conflicts are merged (conflict.go),
 // worded (describe.go) and logged (log.go).
