@@ -32,35 +32,46 @@ type phase struct {
 type access struct {
 	first node // so that most accesses are one allocation
 	warp  *Warp
-	// time is the warp's time at the access or, if it is asynchronous, at the wait_group of the lanes in waited.
-	time   uint32
-	waited smem.Lanes
-	site   siteID
+	progress
+	site siteID
+	// place counts the steps before it in its stream of the cluster's course.
+	place  int32
 	kind   Kind
 	strong bool
 	remote bool
 	layout Layout
-	// completes is the phase whose end tells that an asynchronous access is over.
-	completes phase
 	// after is the last phase that the warp had waited for.
 	after phase
 }
 
+// progress is the part of an access that says when it is over. That of an asynchronous one changes after its issue.
+type progress struct {
+	// time is the warp's time at the access or, if it is asynchronous, at the wait_group of the lanes in waited.
+	time   uint32
+	waited smem.Lanes
+	// completes is the phase whose end tells that an asynchronous access is over.
+	completes phase
+}
+
+// allocate gives room for an access.
+func (c *Cluster) allocate() *access {
+	n := len(c.arena)
+	if n == cap(c.arena) {
+		return new(access)
+	}
+	c.arena = c.arena[:n+1]
+	return &c.arena[n]
+}
+
 func (w *Warp) newAccess(op Op, kind Kind, rank int) *access {
-	c := w.cluster
 	a := w.lastLoad
 	// The loads of one site between two synchronisations are one access.
 	plainLoad := kind == Load && rank == w.rank && !op.Strong
 	if plainLoad && a != nil && a.time == w.time && a.site == op.Site && a.after == w.waited {
 		return a
 	}
-	if n := len(c.arena); n < cap(c.arena) {
-		c.arena = c.arena[:n+1]
-		a = &c.arena[n]
-	} else {
-		a = new(access)
-	}
-	*a = access{warp: w, time: w.time, site: op.Site, kind: kind, strong: op.Strong, remote: rank != w.rank, after: w.waited}
+	a = w.cluster.allocate()
+	*a = access{warp: w, progress: progress{time: w.time}, site: op.Site, kind: kind, strong: op.Strong, remote: rank != w.rank, after: w.waited}
 	if a.remote {
 		w.checkRemote(op, a, rank)
 	} else if plainLoad {
@@ -96,22 +107,57 @@ type Access struct {
 
 // Access checks an access and enters it in the history.
 func (w *Warp) Access(x *Access) {
-	a := w.newAccess(x.Op, x.Kind, x.Rank)
+	c, views := w.cluster, w.viewsOf(x.Lanes)
+	// A plain access to the warp's own CTA matters only to the shadow, so it is not made unless that is visited.
+	var a *access
+	if x.Kind > Store || x.Strong || x.Rank != w.rank {
+		a = w.newAccess(x.Op, x.Kind, x.Rank)
+	}
 	switch x.Kind {
 	case CpAsync:
 		w.enlist(CpAsyncGroup, a, x.Lanes)
 	case StoreAsync:
 		a.completes = x.Barrier.phaseOf(x.Phase)
 	}
-	v, memory := w.cluster.beginVisit(a, x.Rank), w.cluster.ctas[x.Rank].shadow
-	v.data, v.clears = x.Data, x.Clears
-	for _, view := range w.views {
-		lanes := view.lanes & x.Lanes
-		v.useClock(view.clock)
-		if x.WidthBytes >= wordBytes && x.Kind != Atomic && x.consecutive(lanes) {
-			v.touchRun(memory, x, lanes)
+	if c.reuse.watchesSteps() {
+		s := step{views: views}
+		if a == nil {
+			s.stepKey = stepKey{stream: uint16(w.id), rank: uint8(x.Rank), site: x.Site, kind: x.Kind, time: w.time}
 		} else {
-			v.touchLanes(memory, x, lanes)
+			s.stepKey, a.place = keyOf(a, visitLanes, x.Rank), c.reuse.taken[w.id]
+		}
+		s.setLanes(x)
+		if c.putsOff(&s, deferredStep{access: a, after: w.waited}) {
+			return
+		}
+	}
+	if a == nil {
+		a = w.newAccess(x.Op, x.Kind, x.Rank)
+	}
+	c.visitLanes(a, x, views)
+}
+
+// viewsOf gives the views of some lanes, in scratch space.
+func (w *Warp) viewsOf(lanes smem.Lanes) []view {
+	views := w.cluster.grid.views[:0]
+	for _, v := range w.views {
+		if v.lanes&lanes != 0 {
+			views = append(views, view{v.lanes & lanes, v.clock})
+		}
+	}
+	return views
+}
+
+// visitLanes takes the lanes of some views through the shadow.
+func (c *Cluster) visitLanes(a *access, x *Access, views []view) {
+	v, memory := c.beginVisit(a, x.Rank), c.ctas[x.Rank].shadow
+	v.data, v.clears = x.Data, x.Clears
+	for _, view := range views {
+		v.useClock(view.clock)
+		if x.WidthBytes >= wordBytes && x.Kind != Atomic && x.consecutive(view.lanes) {
+			v.touchRun(memory, x, view.lanes)
+		} else {
+			v.touchLanes(memory, x, view.lanes)
 		}
 	}
 	v.finish()
@@ -162,13 +208,18 @@ func (v *visit) group(offsets *[32]uint32, lanes smem.Lanes, widthBytes int) (*[
 		first := int(table[slot] - 1)
 		v.sharers[first] |= 1 << lane
 		firsts &^= 1 << lane
-		if a := v.access; a.kind.writes() && !a.strong && !v.data.Alike(first, lane) {
+		if a := v.access; a.kind.writes() && !a.strong && !v.storeAlike(first, lane) {
 			v.lane, v.address, v.bytes, v.spanBytes = uint8(lane), offsets[lane], 1, uint32(widthBytes)
 			v.note(race, a, 1<<first)
 			v.spanBytes = 0
 		}
 	}
 	return &v.sharers, firsts
+}
+
+func (v *visit) storeAlike(laneA, laneB int) bool {
+	v.cluster.reuse.particular = true
+	return v.data.Alike(laneA, laneB)
 }
 
 // Range is consecutive bytes of shared memory.
@@ -214,9 +265,21 @@ func (w *Warp) sweep(a *access, rank int, lanes smem.Lanes, ranges []Range) {
 }
 
 func (c *Cluster) sweep(a *access, rank int, knows *clock, lanes smem.Lanes, ranges []Range) {
+	by := view{lanes, knows}
+	if c.reuse.watchesSteps() {
+		s := step{stepKey: keyOf(a, visitRanges, rank), views: append(c.grid.views[:0], by), ranges: ranges}
+		a.place = c.reuse.taken[s.stream]
+		if c.putsOff(&s, deferredStep{access: a}) {
+			return
+		}
+	}
+	c.visitRanges(a, rank, by, ranges)
+}
+
+func (c *Cluster) visitRanges(a *access, rank int, by view, ranges []Range) {
 	v, memory := c.beginVisit(a, rank), c.ctas[rank].shadow
-	v.useClock(knows)
-	v.lane, v.lanes = uint8(lanes.First()), lanes
+	v.useClock(by.clock)
+	v.lane, v.lanes = uint8(by.lanes.First()), by.lanes
 	for _, r := range ranges {
 		end := r.Offset + r.Bytes
 		for v.address = r.Offset; v.address < end; {

@@ -32,6 +32,9 @@ func NewChecker(l *names.Launch, strict bool) *Checker {
 
 // Findings lists what has been found. It is called once, when the launch has ended.
 func (k *Checker) Findings() []sim.Finding {
+	for _, c := range k.clusters {
+		c.endCourse()
+	}
 	k.offPeriod.judge(&k.log, k.names)
 	list := k.log.Findings()
 	for i := range list {

@@ -68,13 +68,15 @@ type clock struct {
 	own []ownStep
 	// frozen is set once several warps or barriers may point to the clock. It is copied before any change.
 	frozen bool
+	// snapshot is a clock of a course that is known to match this one, or nil. Whoever changes this one clears it.
+	snapshot *clock
 }
 
 func (c *clock) reset() {
 	for l := range c.of {
 		c.of[l] = c.of[l][:0]
 	}
-	c.others, c.own = nil, c.own[:0]
+	c.others, c.own, c.snapshot = nil, c.own[:0], nil
 }
 
 func (c *clock) join(o *clock) {

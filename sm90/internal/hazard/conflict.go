@@ -64,7 +64,7 @@ func span(bytes uint8) (first, count uint32) {
 
 // note records a problem with the current word.
 func (v *visit) note(p problem, old *access, oldLanes smem.Lanes) {
-	v.unrepeatable = true
+	v.unrepeatable, v.cluster.reuse.particular = true, true
 	if p == race && v.followsExchange(old, oldLanes) {
 		p = exchangeRace
 	}

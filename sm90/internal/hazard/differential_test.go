@@ -25,9 +25,11 @@ type program struct {
 	*rand.Rand
 	oracle
 	cluster *Cluster
-	log     Log
+	log     *Log
 	// tame keeps to what the checker follows exactly: only lane 0 or the whole warp synchronises.
 	tame bool
+	// reusable keeps to what lets a later cluster have this one's verdict: no fault and no atomic.
+	reusable bool
 
 	site     siteID
 	warp     int
@@ -47,8 +49,13 @@ type completed struct {
 }
 
 func newProgram(seed uint64, tame bool) *program {
-	p := &program{Rand: rand.New(rand.NewPCG(seed, 4)), tame: tame, faults: map[breach]bool{}, spoiled: map[uint32]bool{}}
-	p.cluster = newCluster(&grid{log: &p.log}, 1, testWarps, dataBytes+steps*barrierBytes)
+	log := new(Log)
+	return newProgramIn(newCluster(&grid{log: log}, 1, testWarps, dataBytes+steps*barrierBytes), seed, tame)
+}
+
+// newProgramIn starts a program in place of the one that a cluster has run.
+func newProgramIn(c *Cluster, seed uint64, tame bool) *program {
+	p := &program{Rand: rand.New(rand.NewPCG(seed, 4)), cluster: c, log: c.log, tame: tame, faults: map[breach]bool{}, spoiled: map[uint32]bool{}}
 	p.cluster.Begin(numberedSites())
 	for i := range steps {
 		p.fresh = append(p.fresh, p.checker().InitBarrier(Op{Lanes: 1}, uint32(dataBytes+i*barrierBytes)))
@@ -107,7 +114,7 @@ func (p *program) step() {
 
 // retry draws until an operation is clean, but now and then lets a faulty one through.
 func (p *program) retry(draw func(mayFault bool) bool) {
-	for i := 0; i < 6 && !draw(p.IntN(40) == 0); i++ {
+	for i := 0; i < 6 && !draw(p.IntN(40) == 0 && !p.reusable); i++ {
 	}
 }
 
@@ -181,6 +188,9 @@ func (p *program) admit(lanes smem.Lanes, eventOf func(lane int) event, mayFault
 
 func (p *program) access(mayFault bool) bool {
 	x := Access{Kind: [...]Kind{Load, Load, Load, Store, Store, Atomic, CpAsync}[p.IntN(7)], Offsets: new([32]uint32), Data: allDifferent{}}
+	if x.Kind == Atomic && p.reusable {
+		x.Kind = Store
+	}
 	x.WidthBytes = 1 << p.IntN(5)
 	if x.Kind == CpAsync {
 		x.WidthBytes = max(x.WidthBytes, 4)

@@ -6,7 +6,7 @@ import (
 	"github.com/hopsim/hopsim/sm90/internal/names"
 )
 
-// grid is what the clusters of a launch have in common: global memory, and the flags through which they meet.
+// grid is what the clusters of a launch have in common: global memory, the flags through which they meet, and verdicts.
 type grid struct {
 	names *names.Launch
 	log   *Log
@@ -31,6 +31,11 @@ type grid struct {
 	laneAccesses int
 	mergedLanes  bool
 
+	courses cleanCourses
+
+	// Scratch.
+	views    [32]view
+	offsets  [32]uint32
 	gathered [32]flagBytes
 	visit    globalVisit
 	scratch  gathering

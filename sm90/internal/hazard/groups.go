@@ -55,10 +55,12 @@ func (w *Warp) WaitGroup(op Op, g Group, keep int) {
 				}
 			}
 		} else if e.lanes&due != 0 {
+			before := e.access.progress
 			if e.access.waited == 0 {
 				e.access.time = w.time
 			}
 			e.access.waited |= e.lanes & due
+			w.cluster.advanced(e.access, before)
 		}
 		e.lanes &^= due
 	}
@@ -73,7 +75,9 @@ func (w *Warp) ArriveAfterCopies(op Op, b *Barrier) {
 			if e.access.completes.barrier != nil {
 				break
 			}
+			before := e.access.progress
 			e.access.completes = phase{b, b.phase}
+			w.cluster.advanced(e.access, before)
 		}
 	}
 }

@@ -6,11 +6,11 @@
 // follows its issue, and precedes only those who know of its barrier's phase or of its issuer's wait. Shared memory
 // has a shadow that remembers, to the byte, the accesses that a later one could conflict with.
 //
-// To follow one access, read in this order. Background copies its record (background.go, batch.go), and hands that to
-// Checker (checker.go). Warp.Access walks the words that
-// it touches (access.go), as a visit that skips words whose outcome it already knows (visit.go, memo.go). Each word is
-// judged (race.go) and gains an entry in its history (history.go, shadow.go). Conflicts are merged (conflict.go),
-// worded (describe.go) and logged (log.go).
+// To follow one access, read in this order. Background copies its record (background.go, batch.go) for Checker
+// (checker.go). Warp.Access walks the words that it touches (access.go), as a visit that skips words whose outcome it
+// already knows (visit.go, memo.go). Each word is judged (race.go) and gains an entry in its history (history.go,
+// shadow.go). Conflicts are merged (conflict.go), worded (describe.go) and logged (log.go). A cluster that does just
+// what an earlier one did is spared these visits (reuse.go, course.go).
 //
 // An access to global memory takes the same steps in the files whose names begin with "global". It is cut into marks
 // (globalaccess.go, mark.go), which are judged (globalrace.go) and kept (globalhistory.go, globalshadow.go). Order
@@ -71,6 +71,7 @@ type Cluster struct {
 	// flagWrites counts its threads' strong writes to global memory.
 	flagWrites int
 
+	reuse reuse
 	visit visit
 	// arena has the first accesses of each cluster, so that short CTAs allocate nothing.
 	arena []access
@@ -100,6 +101,7 @@ type cta struct {
 func newCluster(g *grid, ctas, warpsPerCTA, sharedBytes int) *Cluster {
 	c := &Cluster{warpsPerCTA: warpsPerCTA, log: g.log, grid: g, ctas: make([]cta, ctas), warps: make([]Warp, ctas*warpsPerCTA)}
 	c.emptyClock.frozen, c.arena = true, make([]access, 0, 4*len(c.warps))
+	c.reuse.taken = make([]int32, 2*len(c.warps))
 	for rank := range c.ctas {
 		c.ctas[rank].shadow = make(shadow, (sharedBytes+lineBytes-1)/lineBytes)
 	}
@@ -112,15 +114,15 @@ func newCluster(g *grid, ctas, warpsPerCTA, sharedBytes int) *Cluster {
 // Begin forgets the previous cluster, and starts on the one that has these names.
 func (c *Cluster) Begin(n names.Cluster) {
 	threadsPerCTA := n.Threads()
+	c.endCourse()
+	c.beginCourse()
 	c.withdrawOffers()
 	c.names, c.touchedGlobal = n, false
 	c.grid.begin(c)
 	c.components, c.passed, c.arena = len(c.warps), nil, c.arena[:0]
-	clear(c.visit.made[:])
 	c.arriving.reset()
 	for rank := range c.ctas {
 		t := &c.ctas[rank]
-		t.shadow.reset()
 		t.left.reset()
 		for id := range t.named {
 			t.named[id].reset()

@@ -113,3 +113,14 @@ func (t *laneTimes) before(time uint32, lanes smem.Lanes) smem.Lanes {
 }
 
 func (k known) latest() uint32 { return max(k.all, k.some) }
+
+// equal reports whether two components know the same steps of each lane.
+func (k known) equal(o known) bool {
+	switch {
+	case k.all != o.all || k.latest() != o.latest():
+		return false
+	case k.some <= k.all:
+		return true
+	}
+	return k.lanes == o.lanes && (k.each == o.each || k.each != nil && o.each != nil && *k.each == *o.each)
+}

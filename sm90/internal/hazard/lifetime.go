@@ -69,6 +69,9 @@ func (w *Warp) Exit(op Op) {
 func (c *Cluster) Retire(rank int, site siteID) {
 	t := &c.ctas[rank]
 	t.exited, t.exitSite = true, site
+	if c.allHaveExited() {
+		c.endCourse()
+	}
 	for _, v := range t.inUse {
 		a := v.access
 		over := !a.kind.asynchronous() && a.time <= t.left.ran(a.warp.id) || a.waited != 0
@@ -79,6 +82,15 @@ func (c *Cluster) Retire(rank int, site siteID) {
 			c.reportOutlived(rank, v)
 		}
 	}
+}
+
+func (c *Cluster) allHaveExited() bool {
+	for rank := range c.ctas {
+		if !c.ctas[rank].exited {
+			return false
+		}
+	}
+	return true
 }
 
 func (c *Cluster) reportOutlived(rank int, v pendingUse) {

@@ -57,6 +57,7 @@ func (v *visit) checkWrites(first *node, lane uint8) (benign, repeats bool) {
 		lanes := n.lanes << (lane % 32)
 		p, anyLanes := v.judge(n.access, lanes)
 		v.unrepeatable = v.unrepeatable || p != none
+		v.cluster.reuse.particular = v.cluster.reuse.particular || p != none
 		allHarmless = allHarmless && anyLanes
 		switch {
 		case p == none:
@@ -133,8 +134,12 @@ func (v *visit) checkReads(first *node, lane uint8) {
 // AnyLanes is set if there would be none for any lanes of either access.
 func (v *visit) judge(old *access, lanes smem.Lanes) (p problem, anyLanes bool) {
 	a := v.access
-	if old.kind == barrierInit && a.kind != barrierInit && old.completes.barrier.live {
-		return liveBarrier, false
+	if old.kind == barrierInit && a.kind != barrierInit {
+		// Nothing need order the access with the barrier's inval.
+		v.cluster.reuse.particular = true
+		if old.completes.barrier.live {
+			return liveBarrier, false
+		}
 	}
 	ok, anyLanes := v.follows(old, lanes, ordered)
 	if !ok {

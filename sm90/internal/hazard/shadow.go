@@ -101,6 +101,8 @@ func (c *Cluster) tooLong(n *node) bool { return n != nil && int(n.depth) > 2*ke
 
 // thin keeps the newest accesses of each warp, and any that alone covers some byte.
 func (c *Cluster) thin(n *node) (*node, uint8) {
+	// What is dropped depends on the order in which the warps ran.
+	c.reuse.particular = true
 	counts, covered := make([]uint8, len(c.warps)), uint8(0)
 	return filter(n, func(n *node) bool {
 		count, fresh := &counts[n.access.warp.id], n.bytes&^covered != 0

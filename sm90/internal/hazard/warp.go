@@ -96,6 +96,7 @@ func (w *Warp) edit(lanes smem.Lanes, f func(c *clock, lanes smem.Lanes)) {
 		case v.clock.frozen:
 			v.clock = w.copyOf(v.clock)
 		}
+		v.clock.snapshot = nil
 		f(v.clock, v.lanes&lanes)
 	}
 }

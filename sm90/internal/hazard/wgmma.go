@@ -128,6 +128,7 @@ func (w *Warp) judgeOperand(o *operand) {
 	a.completes, a.layout = phase{&g.order, g.order.phase}, o.layout
 	// Batches complete in order, so this one stands for the earlier ones that read the same bytes.
 	g.issued.of[ordered].add(g.order.component, known{all: g.order.phase})
+	g.issued.snapshot = nil
 	w.cluster.sweep(a, w.rank, g.issued, 1, g.ranges)
 }
 

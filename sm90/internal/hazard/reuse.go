@@ -1,0 +1,227 @@
+package hazard
+
+import "slices"
+
+// Most clusters do with their shared memory just what an earlier one did, and can have its verdict.
+//
+// A cluster that is checked in full may note its course. If it ends with no finding, and nothing in its verdict came
+// from the values that it stored or from the order in which its warps happened to run, the course is known to be clean.
+// A later cluster compares each of its steps with a clean course, and puts off its visits to the shadow for as long
+// as they agree. If it takes all of the course's steps, the visits are never made. Otherwise it catches up: it makes
+// them in the order in which they came, and is checked in full from there on.
+//
+// Only the shadow of shared memory is spared. Clocks, barriers and global memory are followed for every cluster.
+
+const (
+	// keptCourses is enough for the inside of a grid of tiles, two of its edges and their corner.
+	keptCourses = 4
+	// notingClusters is how many clusters may note their courses at once.
+	notingClusters = 2
+	// courseBytes bounds one course, and deferredSteps the steps that all resident clusters may have put off.
+	courseBytes   = 4 << 20
+	deferredSteps = 1 << 20
+)
+
+// cleanCourses is what the clusters of a launch know of each other's verdicts.
+type cleanCourses struct {
+	// list has the newest last.
+	list []*course
+	// noting counts the clusters that note a course. None begins to once a course has been tooLong.
+	noting  int
+	tooLong bool
+	// reused counts the clusters that have had an earlier one's verdict.
+	reused int
+}
+
+// reuse is one cluster's part in that.
+type reuse struct {
+	// inFull is set once the cluster has left all clean courses. Until then its shadows are those of an earlier cluster.
+	inFull bool
+	// followed is the course that it has kept to so far, or nil before its first step. Taken counts its steps by stream.
+	followed *course
+	taken    []int32
+	deferred []deferredStep
+	// superseded has, for each deferred advance, the progress that it replaced.
+	superseded []progress
+
+	// noted is its own course, or nil if it is not noting that.
+	noted *course
+	// particular is set once its verdict holds for itself alone.
+	particular bool
+}
+
+// deferredStep is a step that has been put off.
+type deferredStep struct {
+	// step is nil for an advance.
+	step *step
+	// access is nil if the step and after say all that there is to say of it.
+	access *access
+	after  phase
+}
+
+// beginCourse starts on the cluster's steps.
+func (c *Cluster) beginCourse() {
+	r := &c.reuse
+	clear(r.taken)
+	*r = reuse{taken: r.taken, deferred: r.deferred[:0], superseded: r.superseded[:0]}
+}
+
+// watchesSteps reports whether putsOff must be told of the cluster's steps.
+func (r *reuse) watchesSteps() bool { return !r.inFull || r.noted != nil }
+
+// putsOff takes the cluster's next step, and reports whether it has been put off. If not, the shadows are up to date.
+func (c *Cluster) putsOff(s *step, d deferredStep) bool {
+	r := &c.reuse
+	if !r.inFull {
+		d.step = c.follow(s)
+		if d.step != nil {
+			r.taken[s.stream]++
+			if s.action != advance {
+				r.deferred = append(r.deferred, d)
+			}
+			return true
+		}
+		c.catchUp()
+		c.beginNoting()
+	}
+	if r.noted == nil {
+		return false
+	}
+	r.noted.add(s)
+	r.taken[s.stream]++
+	// Strong accesses need no order, so which of them comes first can decide whether one reads unwritten bytes.
+	r.particular = r.particular || s.strong && s.kind != barrierInit
+	if courses := &c.grid.courses; r.noted.bytes > courseBytes || r.noted.steps*len(c.grid.resident) > deferredSteps {
+		courses.tooLong = true
+		c.endNoting()
+	} else if r.particular {
+		c.endNoting()
+	}
+	return false
+}
+
+// advanced follows a change in the progress of an asynchronous access.
+func (c *Cluster) advanced(a *access, before progress) {
+	r := &c.reuse
+	if !r.watchesSteps() {
+		return
+	}
+	// Nothing need order another warp's access with a second change, so it may see the access before or after that.
+	r.particular = r.particular || before.waited != 0 || before.completes.barrier != nil
+	if !r.inFull {
+		// This comes first, so that catching up now would undo the change too.
+		r.deferred, r.superseded = append(r.deferred, deferredStep{access: a}), append(r.superseded, before)
+	}
+	s := step{stepKey: keyOf(a, advance, 0)}
+	s.base = uint32(a.place)
+	c.putsOff(&s, deferredStep{})
+}
+
+// follow finds a step in a clean course that also has all of the cluster's steps so far. It gives nil if there is none.
+func (c *Cluster) follow(s *step) *step {
+	r := &c.reuse
+	if c.offPeriod != nil && len(c.offPeriod.tiles) > 0 {
+		// The judgement of such tiles learns from the visits.
+		return nil
+	}
+	if r.followed != nil {
+		if same := r.followed.next(s, r.taken); same != nil {
+			return same
+		}
+	}
+	for _, other := range slices.Backward(c.grid.courses.list) {
+		if other == r.followed || !other.beginsLike(r.followed, r.taken) {
+			continue
+		}
+		if same := other.next(s, r.taken); same != nil {
+			r.followed = other
+			return same
+		}
+	}
+	return nil
+}
+
+// catchUp makes the visits that have been put off. Each sees the asynchronous accesses as far on as they were then.
+func (c *Cluster) catchUp() {
+	r := &c.reuse
+	r.inFull = true
+	clear(c.visit.made[:])
+	for rank := range c.ctas {
+		c.ctas[rank].shadow.reset()
+	}
+	advances := len(r.superseded)
+	for _, d := range slices.Backward(r.deferred) {
+		if d.step == nil {
+			advances--
+			d.access.progress, r.superseded[advances] = r.superseded[advances], d.access.progress
+		}
+	}
+	for _, d := range r.deferred {
+		if d.step == nil {
+			d.access.progress = r.superseded[advances]
+			advances++
+		} else {
+			c.makeVisit(d)
+		}
+	}
+}
+
+// makeVisit makes one that was put off. It needs no data, because the visits of a clean course compared none.
+func (c *Cluster) makeVisit(d deferredStep) {
+	s, a := d.step, d.access
+	if a == nil {
+		a = c.allocate()
+		*a = access{warp: &c.warps[s.stream], progress: progress{time: s.time}, site: s.site, kind: s.kind, after: d.after}
+	}
+	if s.action == visitRanges {
+		c.visitRanges(a, int(s.rank), s.views[0], s.ranges)
+		return
+	}
+	x := s.lanes(&c.grid.offsets)
+	c.visitLanes(a, &x, s.views)
+}
+
+func (c *Cluster) beginNoting() {
+	if r, courses := &c.reuse, &c.grid.courses; courses.noting < notingClusters && !courses.tooLong {
+		r.noted = r.followed.beginning(r.taken)
+		courses.noting++
+	}
+}
+
+func (c *Cluster) endNoting() {
+	c.reuse.noted = nil
+	c.grid.courses.noting--
+}
+
+// endCourse settles the verdict of a cluster that will take no more steps. It may be called more than once.
+func (c *Cluster) endCourse() {
+	r, courses := &c.reuse, &c.grid.courses
+	if !r.inFull && r.followed != nil {
+		if r.tookAllOf(r.followed) || slices.ContainsFunc(courses.list, r.tookAllOf) {
+			courses.reused++
+		} else {
+			// What a cluster leaves out can be a mistake too.
+			c.catchUp()
+			c.beginNoting()
+		}
+		r.followed = nil
+	}
+	if r.noted == nil {
+		return
+	}
+	r.followed = r.noted
+	if !r.particular && !slices.ContainsFunc(courses.list, r.tookAllOf) {
+		courses.list = append(courses.list[max(len(courses.list)+1-keptCourses, 0):], r.noted)
+	}
+	c.endNoting()
+}
+
+// tookAllOf reports whether the cluster's steps are just those of a course.
+func (r *reuse) tookAllOf(c *course) bool {
+	for i, n := range r.taken {
+		if int(n) != len(c.streams[i]) {
+			return false
+		}
+	}
+	return c == r.followed || c.beginsLike(r.followed, r.taken)
+}
