@@ -10,7 +10,7 @@ import (
 )
 
 // batchesInFlight bounds how far the machine runs ahead of the checker.
-const batchesInFlight = 8
+const batchesInFlight = 4
 
 // Background checks one launch beside the machine, on a goroutine of its own. It is the package's only way in.
 //

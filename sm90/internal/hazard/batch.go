@@ -10,8 +10,8 @@ import (
 
 // A batch is full at either limit. It then holds well under a millisecond of work, and fits the host's cache.
 const (
-	batchRecords = 2048
-	batchBytes   = 256 << 10
+	batchRecords = 1024
+	batchBytes   = 128 << 10
 )
 
 // batch is copies of consecutive records, which own all that the checker reads through them. The copies of each type
