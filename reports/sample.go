@@ -17,6 +17,9 @@ func sample(p *page, r *workloads.Result) {
 	default:
 		p.field("sample", fmt.Sprintf("simulated %s of %s %s; the time and every counter are extrapolated", count(s.Simulated), count(s.Total), s.Unit))
 	}
+	if r.Sample != nil && r.Sample.SkippedCycles > 0 {
+		p.field("", fmt.Sprintf("skipped %s cycles of steady loops, at the pace of the iterations just before them", count(int64(r.Sample.SkippedCycles))))
+	}
 	if r.Tensor != nil && r.Tensor.KeptBecause != "" {
 		p.field("", "the tensor cores' arithmetic was done, because "+r.Tensor.KeptBecause)
 	}

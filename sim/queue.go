@@ -2,7 +2,6 @@ package sim
 
 import (
 	"container/heap"
-	"iter"
 	"math/bits"
 )
 
@@ -81,11 +80,17 @@ func (q *Queue[T]) Pop() (Cycles, T) {
 	return q.now, n.event
 }
 
-// Due yields the events that are left in the cycle of the last one popped, and leaves them in the queue.
-func (q *Queue[T]) Due() iter.Seq[T] {
-	return func(yield func(T) bool) {
-		for i := q.slots[q.now&(wheelCycles-1)].head; i != 0 && yield(q.nodes[i].event); {
-			i = q.nodes[i].next
+// Next gives the next events in the storage of a slice, and leaves them in the queue. It takes whole cycles until it has at least n, or
+// has looked some cycles ahead, and returns the last cycle that it took.
+func (q *Queue[T]) Next(events []T, n int) ([]T, Cycles) {
+	const farthest = 64
+	at := q.now
+	for events = events[:0]; ; at++ {
+		for i := q.slots[at&(wheelCycles-1)].head; i != 0; i = q.nodes[i].next {
+			events = append(events, q.nodes[i].event)
+		}
+		if len(events) >= n || len(events) == q.inWheel || at == q.now+farthest {
+			return events, at
 		}
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"container/heap"
 	"fmt"
 	"math/rand/v2"
-	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -104,13 +103,16 @@ func TestFindingsFoldAndSort(t *testing.T) {
 	assert.Equal(t, []string{"d6", "e1", "f1", "c1", "a1", "b1"}, got)
 }
 
-func TestDueLeavesTheRestOfACycleInTheQueue(t *testing.T) {
+func TestNextTakesWholeCyclesAndLeavesThemInTheQueue(t *testing.T) {
 	var q sim.Queue[string]
 	q.Push(5, "first")
-	q.Push(6, "later")
+	q.Push(7, "third")
 	q.Push(5, "second")
+	q.Push(7, "fourth")
+	q.Push(9, "fifth")
 	q.Pop()
-	q.Push(5, "third")
-	assert.Equal(t, []string{"second", "third"}, slices.Collect(q.Due()))
-	assert.Equal(t, 3, q.Len())
+	next, last := q.Next(nil, 2)
+	assert.Equal(t, []string{"second", "third", "fourth"}, next)
+	assert.EqualValues(t, 7, last)
+	assert.Equal(t, 4, q.Len())
 }

@@ -4,6 +4,7 @@ import (
 	"github.com/hopsim/hopsim/sim"
 	"github.com/hopsim/hopsim/sim/dtype"
 	"github.com/hopsim/hopsim/sm90/internal/record"
+	"github.com/hopsim/hopsim/smem"
 	"github.com/hopsim/hopsim/tma"
 )
 
@@ -11,7 +12,11 @@ import (
 type bulkCopy struct {
 	// Bulk is the record of its issue, which bulkPlanner fills in.
 	record.Bulk
+	m    *machine
 	warp *Warp
+	// source is the shared memory of the warp's CTA, and targets that of each receiver.
+	source  smem.Memory
+	targets []smem.Memory
 	// barriers has the barrier of each receiver.
 	barriers []*liveMBarrier
 	// reduce, if set, combines elements of elementType with the destination.
@@ -53,7 +58,8 @@ func (u *tmaUnits) issue(w *Warp, op Op, b *Bulk) {
 			Op: w.recordOf(op), At: w.issue(op.Site), Number: u.issued, Kind: record.BulkKind(b.Kind), Multicast: b.Multicast, Reduces: b.Reduce != 0,
 			Box: record.Box{Rank: b.Rank}, Runs: c.Runs[:0], Receivers: c.Receivers[:0],
 		},
-		warp: w, barriers: c.barriers[:0], unwritten: c.unwritten[:0], reduce: b.Reduce, elementType: b.Type,
+		m: w.m, warp: w, source: w.cta.memory, targets: c.targets[:0],
+		barriers: c.barriers[:0], unwritten: c.unwritten[:0], reduce: b.Reduce, elementType: b.Type,
 	}
 	planner := bulkPlanner{copy: c, warp: w, op: op, Bulk: b}
 	if w.m.log.Stopped || !planner.plan() {
@@ -69,10 +75,12 @@ func (u *tmaUnits) issue(w *Warp, op Op, b *Bulk) {
 	}
 	for _, barrier := range c.barriers {
 		c.Receivers = append(c.Receivers, barrier.charge(w, op.Site, c.TxBytes))
+		c.targets = append(c.targets, barrier.cta.memory)
 	}
 	if c.Kind == record.BulkStore {
 		w.groups[BulkGroup].add(&c.member, op.Lanes)
 		c.member.store = c
+		c.noteWrites()
 	}
 	if c.Reduces {
 		c.ElementBytes = c.elementType.Size()
@@ -81,6 +89,19 @@ func (u *tmaUnits) issue(w *Warp, op Op, b *Bulk) {
 	w.m.watchdog.idleInstructions = 0
 	w.cta.cluster.inFlight++
 	u.queues[w.cta.sm].add(c)
+}
+
+// noteWrites tells sampling of the buffers that a store will write.
+func (c *bulkCopy) noteWrites() {
+	global := &c.m.global
+	if global.written == nil {
+		return
+	}
+	for _, r := range c.Runs {
+		if r.Kind != tma.Outside {
+			global.noteWrite(global.memory.Find(r.Global, int(r.Bytes)))
+		}
+	}
 }
 
 // allSent reports whether the copy's last piece has left the TMA unit.

@@ -3,7 +3,6 @@ package sm90
 import (
 	"slices"
 
-	"github.com/hopsim/hopsim/internal/hostcache"
 	"github.com/hopsim/hopsim/sm90/internal/record"
 	"github.com/hopsim/hopsim/tma"
 )
@@ -14,8 +13,10 @@ type tmaUnits struct {
 	maps   decodedMaps
 	// issued counts the copies so far.
 	issued int64
-	copies pool[bulkCopy]
-	pieces pool[piece]
+	// skipsBytes is set once nothing depends on the bytes of copies, so that they take their time and move none.
+	skipsBytes bool
+	copies     pool[bulkCopy]
+	pieces     pool[piece]
 	// Scratch: the lines of a piece and the runs that it writes, the longest run that a copy can have, and a tensor map.
 	lines      []record.Line
 	written    []record.WrittenRun
@@ -52,15 +53,16 @@ func (q *tmaQueue) fire() {
 	m, c := q.m, q.copies[0]
 	endRun, bytes := m.chip.CutPiece(&c.Bulk, c.nextRun)
 	p := m.tma.pieces.get()
-	*p = piece{copy: c, runs: c.Runs[c.nextRun:endRun], bytes: bytes, data: p.data[:0]}
+	*p = piece{copy: c, runs: c.Runs[c.nextRun:endRun], bytes: bytes, moves: !m.tma.skipsBytes, data: p.data[:0]}
 	c.nextRun = endRun
 	c.piecesInFlight++
 
 	r := record.Piece{Origin: c.Origin, Copy: &c.Bulk, Bytes: bytes}
-	switch c.Kind {
-	case record.BulkStore:
+	switch {
+	case !p.moves:
+	case c.Kind == record.BulkStore:
 		p.readShared(c.Offset)
-	case record.BulkRemote:
+	case c.Kind == record.BulkRemote:
 		p.readShared(c.SourceOffset)
 	}
 	if c.Kind != record.BulkRemote {
@@ -71,7 +73,10 @@ func (q *tmaQueue) fire() {
 	t := m.chip.SendPiece(&r)
 	m.queue.Push(t.Done, p)
 	if c.Kind == record.BulkStore {
-		c.unwritten, c.member.landsAt = append(c.unwritten, p), max(c.member.landsAt, t.Done)
+		c.member.landsAt = max(c.member.landsAt, t.Done)
+		if p.moves {
+			c.unwritten = append(c.unwritten, p)
+		}
 	}
 
 	if c.allSent() {
@@ -91,6 +96,8 @@ type piece struct {
 	copy  *bulkCopy
 	runs  []tma.Run
 	bytes int
+	// moves is set unless it only takes the time of those bytes.
+	moves bool
 	// data is what it has read of shared memory.
 	data []byte
 }
@@ -99,7 +106,7 @@ func (p *piece) readShared(offset uint32) {
 	p.data = slices.Grow(p.data, p.bytes)[:p.bytes]
 	rest := p.data
 	for _, r := range p.runs {
-		p.copy.warp.cta.memory.Read(rest[:r.Bytes], offset+r.Shared, p.copy.Swizzle)
+		p.copy.source.Read(rest[:r.Bytes], offset+r.Shared, p.copy.Swizzle)
 		rest = rest[r.Bytes:]
 	}
 }
@@ -122,14 +129,15 @@ func (p *piece) appendLines(lines []record.Line) []record.Line {
 // fire lands the piece.
 func (p *piece) fire() {
 	c := p.copy
-	m := c.warp.m
+	m := c.m
 	switch {
+	case !p.moves:
 	case c.Kind == record.BulkLoad:
 		p.landLoad()
 	case c.Kind == record.BulkStore:
 		p.landStore()
 	case c.Kind == record.BulkRemote && len(p.runs) > 0:
-		combine(c.barriers[0].cta.memory[c.Offset+p.runs[0].Shared:][:p.bytes], p.data, c.reduce, c.elementType)
+		combine(c.targets[0][c.Offset+p.runs[0].Shared:][:p.bytes], p.data, c.reduce, c.elementType)
 	}
 	c.piecesInFlight--
 	last, credit := c.piecesInFlight == 0 && c.allSent(), p.bytes
@@ -149,7 +157,7 @@ func (p *piece) fire() {
 
 func (p *piece) landLoad() {
 	c := p.copy
-	m, tensorMap := c.warp.m, c.Box.Map
+	m, tensorMap := c.m, c.Box.Map
 	rounds := tensorMap != nil && tensorMap.RoundsOnLoad()
 	for _, r := range p.runs {
 		data := m.tma.run[:r.Bytes]
@@ -162,8 +170,8 @@ func (p *piece) landLoad() {
 				tma.RoundTF32(data)
 			}
 		}
-		for _, b := range c.barriers {
-			b.cta.memory.Write(c.Offset+r.Shared, c.Swizzle, data)
+		for _, memory := range c.targets {
+			memory.Write(c.Offset+r.Shared, c.Swizzle, data)
 		}
 	}
 }
@@ -178,7 +186,7 @@ func (p *piece) landStore() {
 }
 
 func (p *piece) writeGlobal() {
-	m := p.copy.warp.m
+	m := p.copy.m
 	runs, end, rest := m.tma.written[:0], uint64(0), p.data
 	for _, r := range p.runs {
 		data := rest[:r.Bytes]
@@ -193,11 +201,9 @@ func (p *piece) writeGlobal() {
 		}
 		end = r.Global + uint64(r.Bytes)
 		b := m.global.memory.Find(r.Global, len(data))
-		m.global.noteWrite(b)
 		for offset := int64(r.Global - b.Address); len(data) > 0; {
 			to := b.From(offset)
 			n := min(len(to), len(data))
-			hostcache.FetchSlice(to[:n])
 			runs = append(runs, record.WrittenRun{Address: b.Address + uint64(offset), Stored: record.Stored{Data: data[:n], Before: to[:n]}})
 			data, offset = data[n:], offset+int64(n)
 		}
@@ -208,7 +214,7 @@ func (p *piece) writeGlobal() {
 
 // write stores or reduces some runs, whose old bytes are those of global memory itself.
 func (c *bulkCopy) write(runs []record.WrittenRun) {
-	if c.warp.m.observers.wantOldGlobalBytes() {
+	if c.m.observers.wantOldGlobalBytes() {
 		c.warp.emit(&record.BulkWrite{Origin: c.Origin, Number: c.Number, Runs: runs})
 	}
 	for i := range runs {

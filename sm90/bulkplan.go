@@ -16,6 +16,9 @@ const (
 	tensorMapAlignment = 64
 )
 
+// The runs of a plain copy end on multiples of longestPlainRun bytes in global memory, so that no line is split between two.
+const longestPlainRun = 1024
+
 // bulkPlanner checks the operands of a bulk copy, and fills in the copy's runs, offsets and barriers.
 // Its methods that give a bool report whether the launch can go on.
 type bulkPlanner struct {
@@ -102,10 +105,8 @@ func (p *bulkPlanner) planPlainRuns() bool {
 			w.Report(p.op.Site, p.bad(c.Name()).misalignedGlobal(b, p.Global, bulkAlignment))
 		}
 	}
-	// Runs end on multiples of runBytes in global memory, so that no line is split between two.
-	const runBytes = 1024
 	for done := 0; done < moved; {
-		n := min(moved-done, runBytes-int((p.Global&^(bulkAlignment-1)+uint64(done))%runBytes))
+		n := min(moved-done, longestPlainRun-int((p.Global&^(bulkAlignment-1)+uint64(done))%longestPlainRun))
 		c.Runs = append(c.Runs, tma.Run{Global: p.Global + uint64(done), Shared: uint32(done), Bytes: uint32(n)})
 		done += n
 	}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/hopsim/hopsim/internal/steering"
 	"github.com/hopsim/hopsim/sim"
 	"github.com/hopsim/hopsim/sm90/gmem"
 	"github.com/hopsim/hopsim/sm90/internal/fault"
@@ -68,6 +69,10 @@ func (p *bulkPlanner) readMap() *decodedMap {
 	}
 	if p.Map%tensorMapAlignment != 0 {
 		w.Report(site, p.bad("tensor map").misalignedGlobal(b, p.Map, tensorMapAlignment))
+	}
+	if w.m.tma.skipsBytes && w.m.global.written.Has(b) {
+		w.Refuse(site, &steering.Error{Site: w.m.names.Site(site.internal())})
+		return nil
 	}
 	descriptor := &w.m.tma.descriptor
 	b.Read(descriptor[:], int64(p.Map-b.Address))

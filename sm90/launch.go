@@ -104,6 +104,9 @@ type Options struct {
 	ExplainAddress func(address uint64) (what, fix string)
 	// Touched is for hopsim's own driver, which judges one launch against another. Leave it zero.
 	Touched touched.Launch
+
+	// loopsKept, if set, says why a sampled launch must run every iteration of its loops.
+	loopsKept string
 }
 
 func (o *Options) maxInstructions() int64 { return cmp.Or(o.MaxInstructions, DefaultMaxInstructions) }

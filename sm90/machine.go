@@ -34,6 +34,7 @@ type machine struct {
 
 	dispatcher *dispatch.Dispatcher
 	sampler    *sample.Sampler // nil without Options.Sample
+	loops      *sample.Loops   // nil without that, or if the front end cannot skip iterations
 	watchdog   watchdog
 
 	// The parts that have or move data.
@@ -43,9 +44,8 @@ type machine struct {
 	tma      tmaUnits
 	tensor   tensorUnit
 
-	queue sim.Queue[event]
-	// due is scratch space for fetchAhead.
-	due []*Warp
+	queue    sim.Queue[event]
+	upcoming upcoming
 }
 
 // newMachine sets a launch up, and starts its first wave.
@@ -96,22 +96,6 @@ func (l *Launch) names() names.Launch {
 	return n
 }
 
-func (m *machine) beginSampling(residentClusters int64) {
-	l := &m.launch
-	s := sample.Launch{
-		Shape: l.itemShape(), ResidentClusters: residentClusters, L2Bytes: m.device.preset.l2Bytes(),
-		TooLarge: l.checkGrid(m.options), FirstCTA: func(cluster int64) string { return l.firstCTA(cluster).String() },
-		Dispatcher: m.dispatcher, Chip: &m.chip, Counters: &m.observers.counters, Memory: m.global.memory, Log: &m.log,
-	}
-	if l.Tiles != nil {
-		s.Tiled, s.Ahead = true, l.Tiles.Ahead
-	}
-	m.sampler = sample.New(s)
-	if l.InertProducts {
-		m.tensor.skips, m.global.written = true, new(sample.Written)
-	}
-}
-
 func (m *machine) run(ctx context.Context) error {
 	if m.sampler != nil {
 		return m.sampler.Run(func() error { return m.drain(ctx) })
@@ -142,12 +126,15 @@ func (m *machine) drain(ctx context.Context) error {
 			}
 		}
 		now, e := m.queue.Pop()
-		if now != m.chip.Now {
-			m.chip.Now = now
+		m.chip.Now = now
+		if now > m.upcoming.until {
 			m.fetchAhead()
 		}
 		e.fire()
 		m.watchdog.wakePollers()
+		if m.loops != nil {
+			m.loops.EndEvent()
+		}
 	}
 	if !m.log.Stopped && m.dispatcher.ExitedCTAs < m.dispatcher.StartedCTAs {
 		m.watchdog.reportDeadlock()

@@ -13,11 +13,13 @@ import (
 // tensorUnit does the arithmetic of all the tensor cores.
 type tensorUnit struct {
 	// skips is set if sampling leaves that arithmetic out.
-	skips   bool
-	decoder tensor.Decoder
-	// Scratch: the operands that come from registers, and the addresses of those that come from shared memory.
-	a, b   tensor.Operand
-	chunks [2][]uint32
+	skips bool
+	// voidsCopies is set if bulk copies then need move no bytes either, from the first MMA on.
+	voidsCopies bool
+	decoder     tensor.Decoder
+	footprints  tensor.Footprints
+	// Scratch: the operands that come from registers.
+	a, b tensor.Operand
 }
 
 // SkipsProducts reports whether MMAs take their time but compute nothing, so that their fragments may be left out.
@@ -40,6 +42,7 @@ func (w *Warp) Steer(a *Access) {
 // issueMMA issues the tensor-core instruction of a name, and reports whether it can run.
 func issueMMA(w *Warp, op Op, p *Product, name string) bool {
 	w.issue(op.Site)
+	w.m.tma.skipsBytes = w.m.tensor.voidsCopies
 	if err := p.Check(); err != nil {
 		w.Refuse(op.Site, fmt.Errorf("%s: %w", name, err))
 	} else if (p.M == wgmmaRows) != (name == "wgmma") {

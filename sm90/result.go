@@ -111,12 +111,15 @@ type Tensor struct {
 
 // Sample says what became of Options.Sample. docs/sampling.md has the method.
 type Sample struct {
-	// Unit is what the other fields count: "CTAs", or "tiles" if the launch has Tiles.
+	// Unit is what Simulated and Total count: "CTAs", or "tiles" if the launch has Tiles, or "instructions" if every CTA
+	// ran and only iterations of their loops were skipped.
 	Unit      string `json:"unit"`
 	Simulated int64  `json:"simulated"`
 	Total     int64  `json:"total"`
 	// Ranges lists what was simulated. CTAs are numbered x fastest, a cluster at a time.
 	Ranges []Range `json:"ranges"`
+	// SkippedCycles is the time of the iterations that the simulated CTAs skipped in steady loops.
+	SkippedCycles sim.Cycles `json:"skipped_cycles,omitempty"`
 	// Reason says why nothing was extrapolated, if so.
 	Reason string `json:"reason,omitempty"`
 	// Extrapolated names the parts of the result that are estimates, and NotChecked what was left unexamined.

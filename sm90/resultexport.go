@@ -47,7 +47,8 @@ func exportSite(c counters.SiteCounts) SiteCounts {
 
 func exportSample(s *sample.Sample) *Sample {
 	return &Sample{
-		Unit: s.Unit, Simulated: s.Simulated, Total: s.Total, Reason: s.Reason, Extrapolated: s.Extrapolated, NotChecked: s.NotChecked,
+		Unit: s.Unit, Simulated: s.Simulated, Total: s.Total, SkippedCycles: s.SkippedCycles,
+		Reason: s.Reason, Extrapolated: s.Extrapolated, NotChecked: s.NotChecked,
 		Ranges: mapSlice(s.Ranges, func(r sample.Range) Range { return Range(r) }),
 	}
 }

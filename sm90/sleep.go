@@ -59,7 +59,7 @@ func (w *Warp) wake(at sim.Cycles, match func(*wait) bool) {
 			continue
 		}
 		r := wt.record(w, at)
-		w.emit(&r)
+		w.emitOwn(&r)
 		w.clock.Wake(&r, wt.isForLoad())
 		w.asleep, w.parked = w.asleep&^wt.op.Lanes, 0
 		w.waits = slices.Delete(w.waits, i, i+1)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/hopsim/hopsim/internal/spin"
+	"github.com/hopsim/hopsim/internal/steady"
 	"github.com/hopsim/hopsim/sim"
 	"github.com/hopsim/hopsim/sm90/gmem"
 	"github.com/hopsim/hopsim/sm90/internal/ledger"
@@ -51,6 +52,8 @@ type Warp struct {
 	atNamed        namedArrivals
 	// groups has the kinds of group that each lane counts for itself.
 	groups [WgmmaGroup]groups
+	// steady is nil unless the launch is sampled along its loops.
+	steady *steady.Warp
 }
 
 // begin starts a new warp in the storage of one that has ended. That one left no wait, copy or arrival behind,
@@ -61,6 +64,9 @@ func (w *Warp) begin(ctaStart sim.Cycles, threads int) {
 	w.live, w.asleep, w.parked = smem.AllLanes>>(WarpSize-threads), 0, 0
 	w.site, w.synchronised, w.extraRegisters, w.atCluster = 0, 0, 0, clusterArrivals{}
 	w.code = w.m.launch.Program.Start(w)
+	if w.m.loops != nil {
+		w.followLoops()
+	}
 	w.schedule()
 }
 
@@ -78,7 +84,13 @@ func (w *Warp) fire() {
 	}
 	w.m.watchdog.lastWarp = w
 	w.clock.BeginStep()
-	w.code.Step()
+	if loops := w.m.loops; loops != nil {
+		loops.BeginStep(w.steady)
+		w.code.Step()
+		loops.EndStep(w.steady, w.live == 0)
+	} else {
+		w.code.Step()
+	}
 	w.clock.EndStep()
 	w.queued = false
 	switch {

@@ -2,6 +2,7 @@ package sm90
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/hopsim/hopsim/sim"
 	"github.com/hopsim/hopsim/sm90/internal/record"
@@ -100,7 +101,7 @@ func (g *warpgroup) run(w *Warp, op Op) {
 	if !r.Faulted {
 		g.readOperand(w, &r, tensor.B)
 	}
-	w.emit(&r)
+	g.warps[0].emitOwn(&r)
 	if r.Faulted {
 		return
 	}
@@ -123,15 +124,13 @@ func (g *warpgroup) readOperand(w *Warp, r *record.Wgmma, side tensor.Side) {
 	if side == tensor.A {
 		d, rows, t = tensor.Decode(x.DescriptorA, x.TransposeA), x.M, x.A
 	}
-	chunks := d.AppendChunks(u.chunks[side][:0], rows)
-	u.chunks[side] = chunks
-	end := SharedBase + w.m.launch.SharedBytes
-	for _, address := range chunks {
-		if address < SharedBase || int(address)+tensor.ChunkBytes > end {
-			w.Fault(SiteID(r.Site), describeStrayOperand(w, side, &d, address))
-			r.Faulted = true
-			return
-		}
+	footprint := u.footprints.Of(d, rows)
+	chunks := footprint.Chunks
+	if end := uint32(SharedBase + w.m.launch.SharedBytes); footprint.Start < SharedBase || footprint.End > end {
+		stray := slices.IndexFunc(chunks, func(address uint32) bool { return address < SharedBase || address+tensor.ChunkBytes > end })
+		w.Fault(SiteID(r.Site), describeStrayOperand(w, side, &d, chunks[stray]))
+		r.Faulted = true
+		return
 	}
 	r.Operands[side] = record.Operand{Swizzle: d.Swizzle, BaseOffset: uint8(d.BaseOffset), MNMajor: d.MNMajor, Chunks: chunks}
 	r.SharedBytes += rows * tensor.RowBytes

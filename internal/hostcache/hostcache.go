@@ -9,6 +9,13 @@ import "unsafe"
 // Fetch starts to fetch all of a value.
 func Fetch[T any](p *T) { prefetch(unsafe.Pointer(p), unsafe.Sizeof(*p)) }
 
+// FetchBytes starts to fetch all of some bytes.
+func FetchBytes(b []byte) {
+	if len(b) > 0 {
+		prefetch(unsafe.Pointer(&b[0]), uintptr(len(b)))
+	}
+}
+
 // FetchSlice starts to fetch a slice's elements, or the first of them if they are many.
 func FetchSlice[T any](s []T) {
 	const mostBytes = 1024

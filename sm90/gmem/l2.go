@@ -50,6 +50,9 @@ func (h *Hierarchy) visit(part int, now sim.Cycles, l line, sectors, each sim.Wo
 	p := &h.partitions[part]
 	served := p.slices[scale(uint32(l)*golden, len(p.slices))].Use(now, max(sectors, sliceSectors)*each)
 	e, old := p.tags.claim(l, h.config.VictimWays)
+	if *e>>tagBits == 0 {
+		h.fills++
+	}
 	if old.dirty() != 0 {
 		victim := p.tags.victim(l, old, 0)
 		// HBM takes whole sectors, so one that was written in part is read first.
@@ -61,11 +64,20 @@ func (h *Hierarchy) visit(part int, now sim.Cycles, l line, sectors, each sim.Wo
 	return e, served
 }
 
+// WarmRun is Warm for the lines of some consecutive bytes.
+func (h *Hierarchy) WarmRun(sm int, address uint64, bytes int) {
+	for end := address + uint64(bytes); address < end; address = (address | (LineBytes - 1)) + 1 {
+		h.Warm(sm, address)
+	}
+}
+
 // Warm has the host fetch the tags that a request will need. Misses of the host's own cache overlap
 // if this is done for a batch of lines first. It changes nothing.
 func (h *Hierarchy) Warm(sm int, address uint64) {
 	l := lineOf(address)
 	index, _ := h.partitions[0].tags.locate(l)
-	hostcache.Fetch(&h.partitions[h.sms[sm].partition].tags[index])
+	near := h.sms[sm].partition
+	hostcache.Fetch(&h.partitions[near].tags[index])
 	hostcache.Fetch(&h.partitions[home(l)].tags[index])
+	hostcache.Fetch(h.partitions[near].coalescer.entry(l))
 }

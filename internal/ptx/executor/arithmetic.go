@@ -68,10 +68,12 @@ func runIsSpace(w *warp, s *step, active lanes) {
 }
 
 func runMapShared(w *warp, s *step, active lanes) {
-	w.setEach(s, active, w.chargeOne(s, 1), func(l int) uint64 {
-		address, rank := w.arg(s, 0, l), int(w.arg32(s, 1, l))
-		return address>>32<<32 | uint64(sm90.MapShared(uint32(address), rank))
-	})
+	w.setEach(s, active, w.chargeOne(s, 1), func(l int) uint64 { return mapShared(w.arg(s, 0, l), int(w.arg32(s, 1, l))) })
+}
+
+// mapShared is mapa, of a shared or a generic address.
+func mapShared(address uint64, rank int) uint64 {
+	return address>>32<<32 | uint64(sm90.MapShared(uint32(address), rank))
 }
 
 func runRankOf(w *warp, s *step, active lanes) {

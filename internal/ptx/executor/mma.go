@@ -82,7 +82,7 @@ func runWgmmaAccumulate(w *warp, s *step, active lanes) {
 
 func runWgmmaFence(w *warp, s *step, active lanes) {
 	if w.groups.Converge(active) {
-		w.wgmmaState().fences++
+		w.wgmmaState().fence()
 		w.m.Compute(s.site, 1)
 	}
 }

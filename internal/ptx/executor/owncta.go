@@ -34,7 +34,11 @@ func checkOwnCTA(w *warp, s *step, active lanes) {
 	active &= addressingLanes(s)
 	for _, operand := range s.OwnCTA {
 		value := w.regs.Get(s.Src[operand.Source])
-		for l := range active.All() {
+		distinct := active
+		if value.Uniform() {
+			distinct &= -distinct
+		}
+		for l := range distinct.All() {
 			if rank := w.m.RankOf(uint32(value.At(l) + operand.Offset)); rank != own && rank < ranks {
 				w.m.Fault(s.site, sim.Finding{
 					Code:    sim.OutOfBounds,

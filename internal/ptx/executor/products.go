@@ -1,6 +1,8 @@
 package executor
 
 import (
+	"slices"
+
 	"github.com/hopsim/hopsim/internal/ptx/ir"
 	"github.com/hopsim/hopsim/internal/steering"
 	"github.com/hopsim/hopsim/sim"
@@ -54,3 +56,16 @@ func steer(w *warp, s *step, a *sm90.Access, space ir.Space, widthBytes int) {
 
 // SteeredAt gives the site at which a result of the tensor cores can reach a branch or an address, if a pass has found one.
 func (p *Program) SteeredAt() sim.Site { return p.ir.SteeredAt }
+
+// SteersByShared reports whether a branch, an address or a tensor map can depend on bytes of shared memory, in a kernel
+// whose MMAs are inert.
+func (p *Program) SteersByShared() bool {
+	return slices.ContainsFunc(p.ir.Code, func(in ir.Instr) bool {
+		if in.Op == ir.CopyTensorMap || in.Op == ir.ReplaceInTensorMap {
+			return true
+		}
+		form, accesses := in.Form.(*ir.Access)
+		readsShared := accesses && (in.Op == ir.LoadMatrix || form.Space.Memories()&ir.SharedMemory != 0)
+		return readsShared && (in.ControlDepends || in.Op == ir.Atomic && len(in.Dst) > 0)
+	})
+}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/hopsim/hopsim/internal/ptx/alu"
 	"github.com/hopsim/hopsim/internal/ptx/definedness"
+	"github.com/hopsim/hopsim/internal/ptx/dryrun"
 	"github.com/hopsim/hopsim/internal/ptx/ir"
 	"github.com/hopsim/hopsim/internal/ptx/regfile"
 	"github.com/hopsim/hopsim/internal/ptx/scoreboard"
@@ -32,6 +33,8 @@ type Program struct {
 	fmaExcess sim.Work
 	// conversions is conversionPattern, once a printf has needed it.
 	conversions *regexp.Regexp
+	// dry is nil until a launch is sampled.
+	dry *dryrun.Program
 
 	// Bind sets these, and the constants in the pool.
 	binding    Binding
@@ -119,6 +122,9 @@ func (p *Program) Close() {
 	p.started, p.idleWarps, p.idleRegisters = false, nil, nil
 	p.tracker, p.follows, p.localPages, p.products = nil, false, localPages{}, productWords{}
 	p.pool.Drain()
+	if p.dry != nil {
+		p.dry.EndLaunch()
+	}
 }
 
 // takeRegisters gives a warp registers that are zero and ready.

@@ -120,12 +120,16 @@ func (t *laneTable) fill(s ir.Special, block sm90.Dim3) {
 }
 
 func runReadSpecial(w *warp, s *step, active lanes) {
-	if s.laneValues != nil {
-		w.regs.Set(s.Dst[0], active, &s.laneValues.values[w.m.Index()])
-	} else {
-		w.regs.SetAffine(s.Dst[0], active, uint64(warpSpecial(s.Form.(ir.Special), w.m, &w.p.binding.Cluster)), 0)
-	}
+	readSpecial(w, s, &w.regs, active)
 	w.wrote(s, active, w.chargeOne(s, specialDepth))
+}
+
+func readSpecial(w *warp, s *step, regs *regfile.File, active lanes) {
+	if s.laneValues != nil {
+		regs.Set(s.Dst[0], active, &s.laneValues.values[w.m.Index()])
+	} else {
+		regs.SetAffine(s.Dst[0], active, uint64(warpSpecial(s.Form.(ir.Special), w.m, &w.p.binding.Cluster)), 0)
+	}
 }
 
 func runReadClock(w *warp, s *step, active lanes) {

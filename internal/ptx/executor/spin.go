@@ -29,6 +29,9 @@ func sleepIfSpinning(w *warp, pc int32, op sm90.Op) bool {
 // runLatch closes a loop. Its sources are the carried registers on which the loop's course depends.
 func runLatch(w *warp, latch *step, active lanes) {
 	g, top := &w.groups, latch.Targets[0]
+	if w.steady != nil {
+		followLoop(w, latch, active)
+	}
 	if !w.loops.Polls(top, g.PC) {
 		g.Jump(active, top)
 		return

@@ -9,6 +9,7 @@ import (
 	"github.com/hopsim/hopsim/internal/ptx/scoreboard"
 	"github.com/hopsim/hopsim/internal/ptx/simt"
 	"github.com/hopsim/hopsim/internal/spin"
+	"github.com/hopsim/hopsim/internal/steady"
 	"github.com/hopsim/hopsim/sim"
 	"github.com/hopsim/hopsim/sm90"
 )
@@ -25,6 +26,8 @@ type warp struct {
 	local     *localMemory
 	wgmmas    *wgmmaRegisters
 	meetings  meetings
+	// steady is nil unless the warp may skip iterations.
+	steady *steady.Warp
 	// owed is the part of a slot that its FMAs have yet to take.
 	owed sim.Work
 }

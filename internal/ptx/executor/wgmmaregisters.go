@@ -20,8 +20,10 @@ type wgmmaRegisters struct {
 	fences, waits int
 	// writes has the latest write of each register that a wgmma may take.
 	writes []registerWrite
-	// issued has the latest run of each wgmma, by the pc of its accumulation.
-	issued map[int32]*issuedWgmma
+	// anyUnfenced is set if there may have been such a write since the last fence.
+	anyUnfenced bool
+	// issued has the latest run of each wgmma.
+	issued []issuedWgmma
 }
 
 // registerWrite is a step, and the count of fences before it. The step is nil if the register needs no fence.
@@ -31,28 +33,44 @@ type registerWrite struct {
 }
 
 type issuedWgmma struct {
+	// pc is that of its accumulation.
+	pc     int32
 	number scoreboard.Wgmma
 	// waits is the count of waits before it.
 	waits int
 	// a is its registers of A, and overwrittenBy a step that has changed one of them while it was in flight.
-	a             [4]alu.Vector
+	a             []alu.Vector
 	overwrittenBy *step
 }
 
 // wgmmaState gives the warp's wgmmaRegisters, which most kernels never need.
 func (w *warp) wgmmaState() *wgmmaRegisters {
 	if w.wgmmas == nil {
-		w.wgmmas = &wgmmaRegisters{writes: make([]registerWrite, len(w.p.ir.Registers)), issued: map[int32]*issuedWgmma{}}
+		w.wgmmas = &wgmmaRegisters{writes: make([]registerWrite, len(w.p.ir.Registers))}
 	}
 	return w.wgmmas
 }
 
 func (g *wgmmaRegisters) reset() {
-	g.fences, g.waits = 0, 0
+	g.fences, g.waits, g.anyUnfenced = 0, 0, false
 	clear(g.writes)
-	for _, x := range g.issued {
-		x.number, x.overwrittenBy = 0, nil
+	for i := range g.issued {
+		g.issued[i].number, g.issued[i].overwrittenBy = 0, nil
 	}
+}
+
+// fence makes all writes so far visible to wgmmas.
+func (g *wgmmaRegisters) fence() { g.fences, g.anyUnfenced = g.fences+1, false }
+
+// latest gives the latest run of the wgmma at a pc. Its number is 0 if there has been none.
+func (g *wgmmaRegisters) latest(pc int32) *issuedWgmma {
+	for i := range g.issued {
+		if g.issued[i].pc == pc {
+			return &g.issued[i]
+		}
+	}
+	g.issued = append(g.issued, issuedWgmma{pc: pc})
+	return &g.issued[len(g.issued)-1]
 }
 
 // runBesideWgmmas runs a step that may read the result of a wgmma, or write one of its operands.
@@ -75,6 +93,7 @@ func runBesideWgmmas(w *warp, s *step, active lanes) {
 	handlerOf(s.Op)(w, s, active)
 	w.board.Inherit(s.Dst, writer)
 	if s.FeedsWgmma {
+		g.anyUnfenced = g.anyUnfenced || write.step != nil
 		for _, r := range s.Dst {
 			g.writes[r] = write
 		}
@@ -95,6 +114,9 @@ func reportAccumulator(w *warp, s *step, access string) {
 
 // unfenced gives a write to any of some operands since the last fence, or else the zero value.
 func (g *wgmmaRegisters) unfenced(operands []ir.Reg) registerWrite {
+	if !g.anyUnfenced {
+		return registerWrite{}
+	}
 	for _, r := range operands {
 		if !r.IsConstant() && g.writes[r].step != nil && g.writes[r].fences == g.fences {
 			return g.writes[r]
@@ -105,7 +127,7 @@ func (g *wgmmaRegisters) unfenced(operands []ir.Reg) registerWrite {
 
 // inFlight gives the latest run of the wgmma at a pc, or nil if that has been waited for.
 func (g *wgmmaRegisters) inFlight(w *warp, pc int32) *issuedWgmma {
-	if x := g.issued[pc]; x != nil && w.board.Pending(x.number) {
+	if x := g.latest(pc); w.board.Pending(x.number) {
 		return x
 	}
 	return nil
@@ -148,16 +170,13 @@ func (g *wgmmaRegisters) issue(w *warp, s *step) {
 	if write := cmp.Or(g.unfenced(s.Dst), g.unfenced(a)); write.step != nil || g.fences == 0 {
 		reportMissingFence(w, s, write.step)
 		// The wgmmas after this one lack the same fence.
-		g.fences++
+		g.fence()
 	}
-	if x := g.inFlight(w, pc); x != nil && x.overwrittenBy != nil {
+	x := g.latest(pc)
+	if x.overwrittenBy != nil && w.board.Pending(x.number) {
 		x.reportOverwrite(w, s)
 	}
-	x := g.issued[pc]
-	if x == nil {
-		x = new(issuedWgmma)
-		g.issued[pc] = x
-	}
+	x.a = slices.Grow(x.a[:0], len(a))[:len(a)]
 	x.number, x.waits, x.overwrittenBy = w.board.Writer(s.Dst[:1]), g.waits, nil
 	for i, r := range a {
 		x.a[i] = *w.regs.Get(r).Lanes(&x.a[i])

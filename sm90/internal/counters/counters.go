@@ -60,7 +60,7 @@ func (s *Set) Consume(r record.Record) {
 		s.countCpAsyncBanks(r)
 		s.Bytes.OOBFilled += int64(r.FilledBytes)
 	case *record.StoreAsync:
-		s.countSent(r.Rank, r.Receiver.Rank, r.Bytes)
+		s.countSent(r.Rank, r.Receiver.Rank, int64(r.Bytes))
 		s.Bytes.Remote += int64(r.Bytes)
 	case *record.Bulk:
 		s.countBulk(r)
@@ -123,7 +123,7 @@ func (c *SectorCounts) countRequest(lines []record.Line, payloadBytes int) {
 
 func (s *Set) countBulk(r *record.Bulk) {
 	for _, receiver := range r.Receivers {
-		s.countSent(r.Rank, receiver.Rank, r.TxBytes)
+		s.countSent(r.Rank, receiver.Rank, int64(r.TxBytes))
 	}
 	counts := &s.sites[r.Site].TMA
 	switch r.Kind {
@@ -143,7 +143,7 @@ func (s *Set) countBulk(r *record.Bulk) {
 }
 
 // countSent counts the bytes that one rank sends to a barrier of another, or of its own.
-func (s *Set) countSent(from, to, bytes int) {
+func (s *Set) countSent(from, to int, bytes int64) {
 	ranks := s.names.Ranks()
 	if ranks == 1 {
 		return
@@ -151,7 +151,7 @@ func (s *Set) countSent(from, to, bytes int) {
 	for len(s.sentBytes) < ranks {
 		s.sentBytes = append(s.sentBytes, make([]int64, ranks))
 	}
-	s.sentBytes[from][to] += int64(bytes)
+	s.sentBytes[from][to] += bytes
 }
 
 // openBarrier starts the ledger of a shared address, at the first init there in any CTA.

@@ -1,16 +1,21 @@
 package sample
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/hopsim/hopsim/sim"
+)
 
 // Sample becomes an sm90.Sample.
 type Sample struct {
-	Unit         string
-	Simulated    int64
-	Total        int64
-	Ranges       []Range
-	Reason       string
-	Extrapolated []string
-	NotChecked   []string
+	Unit          string
+	Simulated     int64
+	Total         int64
+	Ranges        []Range
+	SkippedCycles sim.Cycles
+	Reason        string
+	Extrapolated  []string
+	NotChecked    []string
 }
 
 // Range becomes an sm90.Range.
@@ -46,11 +51,13 @@ func (s *Sampler) Account() *Sample {
 		for _, g := range s.plan {
 			add(g.First, g.Count)
 		}
-		out.Extrapolated = []string{"time", "counters", "sites", "resources"}
 		out.NotChecked = []string{"faults and hazards in the other " + out.Unit}
 		if !s.l2Filled {
 			out.NotChecked = append(out.NotChecked, "HBM traffic once L2 is full")
 		}
+	case s.loops.HasSkipped():
+		out.Unit, out.Ranges = "instructions", []Range{}
+		out.Simulated, out.Total = s.Chip.Issued, s.Chip.Issued+s.skips().instructions
 	default:
 		add(0, d.Items)
 		if s.reason != "" {
@@ -60,6 +67,15 @@ func (s *Sampler) Account() *Sample {
 		if d.Items <= s.wave {
 			out.Reason = "the grid is a single wave, as a persistent kernel's is, so no CTA can stand for another"
 		}
+	}
+	if s.loops.HasSkipped() {
+		out.Reason, out.SkippedCycles = "", s.skips().cycles
+		out.NotChecked = append(out.NotChecked, "faults and hazards in the skipped iterations of loops")
+	}
+	if out.Reason == "" {
+		out.Extrapolated = []string{"time", "counters", "sites", "resources"}
+	} else if s.loops != nil && s.loops.Steady.Unsound != "" && !s.Log.Stopped {
+		out.Reason += "; " + (&UnsoundSkip{s.loops.Steady.Unsound}).Error()
 	}
 	return out
 }

@@ -6,29 +6,24 @@ import (
 	"slices"
 
 	"github.com/hopsim/hopsim/sim"
-	"github.com/hopsim/hopsim/sm90/gmem"
 	"github.com/hopsim/hopsim/sm90/internal/counters"
 	"github.com/hopsim/hopsim/sm90/internal/timing"
 )
 
 // tally is a copy of the counters, taken while the chip is drained.
 type tally struct {
-	instructions int64
-	counters     counters.Set
-	traffic      gmem.Traffic
-	busy         timing.Busy
+	load
+	counters counters.Set
 }
 
-func (s *Sampler) tally() tally {
-	return tally{s.Chip.Issued, s.Counters.Clone(), s.Chip.Memory.Traffic, s.Chip.Busy()}
-}
+func (s *Sampler) tally() tally { return tally{s.load().plus(s.skips().load), s.Counters.Clone()} }
 
 // busy is the cycles of work that the segment gave a kind of resource.
 func (g *segment) busy(r timing.Resource) float64 { return g.after.busy[r] - g.before.busy[r] }
 
 // measure times the segment that has just drained.
 func (s *Sampler) measure(g *segment, began sim.Cycles) {
-	g.cycles = s.Chip.End - began
+	g.cycles = s.Chip.End + s.skips().cycles - began
 	// A wave's mean start moves evenly whether CTAs flow or go in lockstep. But persistent CTAs take no work from
 	// each other, so the last one counts, unless it has only to wait for the others to leave it the memory system.
 	persistent := s.Dispatcher.Persistent()
@@ -76,6 +71,8 @@ func (g *segment) pace(fallback float64) float64 {
 // Extrapolate makes the chip's end, its traffic, the counters and the given busy cycles those of the whole launch.
 // It does nothing if the launch ran in full or was stopped.
 func (s *Sampler) Extrapolate(busy *timing.Busy) {
+	whole := s.load().plus(s.skips().load)
+	s.Chip.End, s.Chip.Memory.Traffic, *busy = s.Chip.End+s.skips().cycles, whole.traffic, whole.busy
 	if s.plan == nil || s.Log.Stopped {
 		return
 	}

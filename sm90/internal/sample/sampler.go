@@ -60,6 +60,8 @@ type Sampler struct {
 	// l2Filled is whether the head turned L2 over.
 	l2Filled                bool
 	doneItems, plannedItems int64
+	// loops is nil unless the front end can skip iterations.
+	loops *Loops
 }
 
 // New returns a sampler that follows the launch's dispatcher, which must not have begun.
@@ -74,6 +76,22 @@ func New(l Launch) *Sampler {
 		s.wave, s.lead = d.Clusters, d.Clusters*int64(1+max(l.Ahead, 0))
 	}
 	return s
+}
+
+// FollowLoops lets each segment skip along steady loops too.
+func (s *Sampler) FollowLoops(c Clusters, warpsPerCluster int) *Loops {
+	s.loops = &Loops{Launch: &s.Launch, clusters: c, leastUnits: 1}
+	s.loops.eventsPerSurvey = max(min(s.ResidentClusters, s.Dispatcher.Clusters)*int64(warpsPerCluster), 64)
+	s.loops.Steady.CountAside = s.loops.CountAside
+	return s.loops
+}
+
+// skips is what has been skipped so far. The sampler's own times are the chip's plus those cycles.
+func (s *Sampler) skips() *skips {
+	if s.loops == nil {
+		return new(skips)
+	}
+	return &s.loops.total
 }
 
 // Progress gives the items that have begun and those that are planned, once there is a plan.
@@ -92,7 +110,7 @@ func (s *Sampler) claim(item int64) {
 		s.starts = append(s.starts, -1)
 	}
 	if s.starts[i] < 0 {
-		s.starts[i] = s.Chip.Now
+		s.starts[i] = s.Chip.Now + s.skips().cycles
 	}
 	// A few rows of a transpose touch every page of its output, and the host should not prepare pages in bulk for that.
 	const slackBytes, pageShare = 16 << 20, 4
@@ -100,9 +118,9 @@ func (s *Sampler) claim(item int64) {
 	if s.plan != nil || !furthest || item < 2*s.lead {
 		return
 	}
-	t := s.Chip.Memory.Traffic
-	effort, budget := t.L2Read+t.L2Written+s.Chip.Issued*instructionEffort+item*itemEffort, budgetL2s*s.L2Bytes
-	s.l2Filled = t.DRAMRead+t.DRAMWritten >= s.L2Bytes
+	effort, l2Filled := s.effort()
+	effort, budget := effort+item*itemEffort, budgetL2s*s.L2Bytes
+	s.l2Filled = l2Filled
 	if s.l2Filled || effort >= budget {
 		// The items in flight are taken to be half done.
 		s.decide(item+1, budget/(effort/(item-s.lead/2)))
@@ -157,7 +175,7 @@ func Impossible(reason string) error {
 // it is idle, so that the counters of each segment are its own.
 func (s *Sampler) Run(drain func() error) error {
 	before, began := s.tally(), s.Chip.Start
-	if err := drain(); err != nil || s.Log.Stopped {
+	if err := s.loops.drain(drain); err != nil || s.Log.Stopped {
 		return err
 	}
 	for i, g := range s.plan {
@@ -165,7 +183,8 @@ func (s *Sampler) Run(drain func() error) error {
 			began = max(s.Chip.Now, s.Chip.End)
 			s.starts, s.Chip.Now = s.starts[:0], began
 			s.Dispatcher.Begin(g.First, g.First+g.Count, began)
-			if err := drain(); err != nil || s.Log.Stopped {
+			began += s.skips().cycles
+			if err := s.loops.drain(drain); err != nil || s.Log.Stopped {
 				return err
 			}
 		}

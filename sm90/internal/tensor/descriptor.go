@@ -4,7 +4,11 @@
 // sections of mma and wgmma for registers.
 package tensor
 
-import "github.com/hopsim/hopsim/smem"
+import (
+	"slices"
+
+	"github.com/hopsim/hopsim/smem"
+)
 
 // A wgmma reads its operands in chunks: 8 make a core matrix, and 2 core matrices hold all of K for 8 rows.
 const (
@@ -61,4 +65,36 @@ func (d *Descriptor) AppendChunks(chunks []uint32, rows int) []uint32 {
 		chunks = append(chunks, core[:]...)
 	}
 	return chunks
+}
+
+// Footprint is the chunks of an operand, which lie from Start up to End. It never changes.
+type Footprint struct {
+	Chunks     []uint32
+	Start, End uint32
+}
+
+// Footprints remembers footprints, since all CTAs of a kernel use the same few. The zero value is empty.
+type Footprints struct{ known map[footprintKey]*Footprint }
+
+type footprintKey struct{ place, form uint64 }
+
+// Of gives the footprint of an operand with some rows.
+func (f *Footprints) Of(d Descriptor, rows int) *Footprint {
+	const mostKept = 4096
+	key := footprintKey{
+		place: uint64(d.Start) | uint64(d.LeadingBytes)<<20 | uint64(d.StrideBytes)<<40,
+		form:  uint64(d.Swizzle) | uint64(d.BaseOffset)<<8 | uint64(rows)<<16,
+	}
+	if d.MNMajor {
+		key.form |= 1 << 63
+	}
+	if footprint := f.known[key]; footprint != nil {
+		return footprint
+	}
+	if f.known == nil || len(f.known) == mostKept {
+		f.known = map[footprintKey]*Footprint{}
+	}
+	chunks := d.AppendChunks(nil, rows)
+	f.known[key] = &Footprint{chunks, slices.Min(chunks), slices.Max(chunks) + ChunkBytes}
+	return f.known[key]
 }
