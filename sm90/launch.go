@@ -95,6 +95,8 @@ type Options struct {
 	Schedule uint64
 	// Sample simulates only a part of a large launch and extrapolates. Memory then has only that part's output.
 	Sample bool
+	// WholeLoops keeps Sample from skipping iterations of loops.
+	WholeLoops bool
 	// Record fills Result.Recording, and changes nothing else in the result.
 	Record bool
 	// RecordCTAs chooses whose activity Record keeps, by index in the grid, x fastest. None means the first cluster.

@@ -72,9 +72,10 @@ func (m *machine) beginSampling(residentClusters int64) {
 	}
 	m.sampler = sample.New(s)
 	m.tensor.skips, m.global.written = l.InertProducts, new(sample.Written)
-	if program, ok := l.Program.(compiled); ok {
-		// The checker compares the bytes of stores.
-		m.tensor.voidsCopies = l.InertProducts && m.options.NoHazards && !program.SteersByShared()
+	program, isCompiled := l.Program.(compiled)
+	// The checker compares the bytes of stores.
+	m.tensor.voidsCopies = isCompiled && l.InertProducts && m.options.NoHazards && !program.SteersByShared()
+	if isCompiled && !m.options.WholeLoops {
 		m.loops = m.sampler.FollowLoops(&skippingClusters{m: m}, int(l.Cluster.Count())*l.warps())
 		m.loops.Steady.Unsound = m.options.loopsKept
 		m.loops.Steady.Written = func(address uint64) bool { return m.global.written.Has(m.global.memory.Find(address, 1)) }

@@ -133,6 +133,13 @@ func TestASkipWorksOutWhatABranchDependsOn(t *testing.T) {
 	assert.Equal(t, want.Buffers[1].Bytes(), got.Buffers[1].Bytes())
 }
 
+func TestWholeLoopsSkipsNothing(t *testing.T) {
+	keys := smallGPU(t) + loopKeys(t, "", "", "")
+	got := runWith(t, keys, sm90.Options{Sample: true, WholeLoops: true})
+	assert.False(t, got.Sample.Partial())
+	assert.Equal(t, runWith(t, keys, sm90.Options{}).Time, got.Time)
+}
+
 func TestAHangAfterASkipIsReportedAsInAFullRun(t *testing.T) {
 	keys := smallGPU(t) + loopKeys(t, "", "", "mov.u32 %y, %tid.x; setp.lt.u32 %p, %y, 32; @%p bar.sync 1; @!%p bar.sync 2;")
 	got, want := runWith(t, keys, sm90.Options{Sample: true}), runWith(t, keys, sm90.Options{})

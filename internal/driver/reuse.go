@@ -24,7 +24,7 @@ type launchKey struct {
 
 func keyOf(l Launch, o sm90.Options) (key launchKey) {
 	h := sha256.New()
-	fmt.Fprint(h, l.Grid, l.Block, l.Cluster, l.DynamicSharedBytes, o.NoHazards, o.Strict, o.Sample, o.Schedule, o.MaxInstructions)
+	fmt.Fprint(h, l.Grid, l.Block, l.Cluster, l.DynamicSharedBytes, o.NoHazards, o.Strict, o.Sample, o.WholeLoops, o.Schedule, o.MaxInstructions)
 	for _, arg := range l.Args {
 		h.Write(arg)
 	}

@@ -28,7 +28,7 @@ func (p profile) figure(quantity string) float64 {
 
 // profile runs a launch, without the tensor cores' arithmetic.
 func (b *bench) profile(l sm90.Launch) profile {
-	r := b.runWith(l, sm90.Options{NoHazards: true, Sample: l.InertProducts})
+	r := b.runWith(l, sm90.Options{NoHazards: true, Sample: l.InertProducts, WholeLoops: true})
 	p := profile{seconds: r.Time.Seconds}
 	for name, count := range map[string]int64{
 		"smsp__inst_executed":                                  r.Instructions,
