@@ -79,7 +79,7 @@ func estimate(p *page, r *workloads.Result) {
 	p.table("lrl", [][]string{
 		{"estimate", "cycles"},
 		{indent + "fill", cycles(e.FillCycles), "until the first data is there"},
-		{indent + "steady", cycles(e.Cycles - e.FillCycles - e.DrainCycles), "the longer of these two, and more where they are close:"},
+		{indent + "steady", cycles(e.Cycles - e.FillCycles - e.DrainCycles), fmt.Sprintf("the longer of these two, plus 1/%d of the other, for %s of tiles:", e.Rounds+1, plural(e.Rounds, "round"))},
 		{indent + indent + "roofline", cycles(e.RooflineCycles), "the work of the busiest resource: " + resourceName(e.Resource)},
 		{indent + indent + "latency", cycles(e.LatencyCycles), "Little's law: the tiles' own time, over those under way at once"},
 		{indent + "drain", cycles(e.DrainCycles), "until the last store is in L2"},

@@ -21,7 +21,7 @@ func check(ctx context.Context, s *spec.Spec, p *sm90.Preset, r *sm90.Result, in
 	var estimate *Estimate // It is set before expected receives.
 	if r.Time.Finished {
 		go func() {
-			list, e := analytic.Expect(s, p)
+			list, e := analytic.ExpectAndEstimate(s, p)
 			if r.Time.Schedule == 0 {
 				estimate = estimateOf(e)
 			}
@@ -61,7 +61,7 @@ func estimateOf(e analytic.Estimate) *Estimate {
 	whole := func(cycles float64) sim.Cycles { return sim.Cycles(math.Round(cycles)) }
 	return &Estimate{
 		Cycles: whole(e.Cycles()), Resource: e.Resource, RooflineCycles: whole(e.Roofline), LatencyCycles: whole(e.Latency),
-		FillCycles: whole(e.Fill), DrainCycles: whole(e.Drain), Overlap: e.Overlap,
+		FillCycles: whole(e.Fill), DrainCycles: whole(e.Drain), Rounds: e.Rounds,
 	}
 }
 

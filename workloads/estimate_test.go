@@ -15,12 +15,12 @@ import (
 	"github.com/hopsim/hopsim/workloads/spec"
 )
 
-var estimatedSpecs = flag.Int("estimates", 24, "how many random specs of a MiB or more to compare with their estimates")
+var estimatedSpecs = flag.Int("estimates", 40, "how many random specs of a MiB or more to compare with their estimates")
 
 func TestSimulatedTimesAreNearTheirEstimates(t *testing.T) {
 	t.Parallel()
 	// The estimate was shaped on seeds below this one.
-	const firstSeed = 1000
+	const firstSeed = 10_000
 	kinds := []spec.Kind{spec.Copy, spec.Broadcast, spec.Transpose, spec.Stencil}
 	near, ran := 0, 0
 	for seed := firstSeed; ran < *estimatedSpecs; seed++ {
@@ -45,5 +45,5 @@ func TestSimulatedTimesAreNearTheirEstimates(t *testing.T) {
 		}
 	}
 	t.Logf("%d of %d are within 25%%", near, ran)
-	assert.GreaterOrEqual(t, float64(near), 0.85*float64(ran))
+	assert.GreaterOrEqual(t, 100*near, 95*ran)
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"math"
 	"slices"
 	"testing"
 
@@ -230,6 +231,8 @@ func TestRandomSpecsPassEveryCheck(t *testing.T) {
 				require.NoError(t, err, "%s", text)
 				require.NotEmpty(t, r.Checks)
 				require.Empty(t, faultsOf(r), "%s", text)
+				// Small launches are held to no near estimate, but it must be a number of the right order.
+				require.InDelta(t, 0, math.Log10(float64(r.Estimate.Cycles)/float64(r.Time.Cycles)), 1, "%s", text)
 			})
 			for _, method := range c.methods {
 				assert.Greater(t, ran[method], refused[method], "too few legal specs for %s", method)

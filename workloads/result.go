@@ -79,8 +79,9 @@ type Estimate struct {
 	// FillCycles pass before the first data is there, and DrainCycles after the last store has left its SM.
 	FillCycles  sim.Cycles `json:"fill_cycles"`
 	DrainCycles sim.Cycles `json:"drain_cycles"`
-	// Overlap is the p of the p-norm that joins the roofline and the latency.
-	Overlap float64 `json:"overlap"`
+	// Rounds is how many tiles each place on the chip has in turn. Of the shorter of the roofline and the latency, one
+	// part in Rounds + 1 adds to the longer.
+	Rounds int64 `json:"rounds"`
 }
 
 // Check compares one simulated figure with what the spec alone predicts.

@@ -22,13 +22,23 @@ type Expectation struct {
 }
 
 // Expect lists what a run of the resolved spec s on p must show: bytes, then
-// counters, then time. It also estimates that time. Its cost follows the tile and the window, not the tensor.
-func Expect(s *spec.Spec, p *sm90.Preset) ([]Expectation, Estimate) {
+// counters, then time. Its cost follows the tile and the window, not the tensor.
+func Expect(s *spec.Spec, p *sm90.Preset) []Expectation {
 	w := newWorkload(s)
-	c := w.count()
-	t := w.traffic(c, p)
-	model := w.timeModel(c, t, p)
-	floor, ceiling := model.bounds()
+	return w.timeModel(w.count(nil), p).expectations()
+}
+
+// ExpectAndEstimate is Expect, and also estimates the time.
+func ExpectAndEstimate(s *spec.Spec, p *sm90.Preset) ([]Expectation, Estimate) {
+	w := newWorkload(s)
+	path := w.newPathTracker(p)
+	model := w.timeModel(w.count(path), p)
+	return model.expectations(), model.estimate(path.paths)
+}
+
+func (s *timeModel) expectations() []Expectation {
+	c, t := s.c, s.t
+	floor, ceiling := s.bounds()
 	list := []Expectation{
 		exact("bytes.global_read", "bytes", c.read.bytes),
 		exact("bytes.global_written", "bytes", c.written.bytes),
@@ -50,7 +60,7 @@ func Expect(s *spec.Spec, p *sm90.Preset) ([]Expectation, Estimate) {
 	list = append(list, c.sharedLoad.expect("shared.load")...)
 	list = append(list, c.sharedAsync.expect("shared.cp_async")...)
 	list = append(list, c.sharedStore.expect("shared.store")...)
-	return append(list, Expectation{"time", "cycles", int64(floor), int64(math.Ceil(ceiling))}), model.estimate()
+	return append(list, Expectation{"time", "cycles", int64(floor), int64(math.Ceil(ceiling))})
 }
 
 func exact(name, unit string, n int64) Expectation { return Expectation{name, unit, n, n} }

@@ -34,7 +34,7 @@ func load(t testing.TB, text string, sets ...string) (*spec.Spec, *sm90.Preset) 
 	return s, p
 }
 
-func byName(list []Expectation, _ Estimate) map[string]bounds {
+func byName(list []Expectation) map[string]bounds {
 	named := map[string]bounds{}
 	for _, e := range list {
 		named[e.Name] = bounds{e.Min, e.Max}
@@ -181,9 +181,33 @@ func BenchmarkExpect(b *testing.B) {
 func TestARateOfZeroLeavesItsEffectOut(t *testing.T) {
 	s, p := load(t, broadcast)
 	p.L2SliceWriteGBps, p.MulticastBytesPerCycle = p.L2SliceGBps, math.Inf(1)
-	want, wantEstimate := Expect(s, p)
+	want, wantEstimate := ExpectAndEstimate(s, p)
 	p.L2SliceWriteGBps, p.MulticastBytesPerCycle = 0, 0
-	got, gotEstimate := Expect(s, p)
+	got, gotEstimate := ExpectAndEstimate(s, p)
 	assert.Equal(t, want, got)
 	assert.Equal(t, wantEstimate, gotEstimate)
+}
+
+// One CTA of one warp loads a tile of 32 words that L2 holds, and stores it. Nothing queues, so the estimate is a sum
+// of the preset's numbers.
+func TestEstimateOfOneWarmLoadAndStore(t *testing.T) {
+	s, p := load(t, `{kind: copy, method: direct, tensor: {dtype: f32, shape: [32]}, tile: [32], threads: 32, vector: 4, ctas_per_sm: 0, warmup: 1}`)
+	_, e := ExpectAndEstimate(s, p)
+	hit := p.L2HitCycles + p.L2HitNs*p.ClockMHz/1000
+	assert.InDelta(t, hit, e.Fill, 0.01)
+	assert.InDelta(t, (hit+p.L2FarNs*p.ClockMHz/1000)/2, e.Drain, 0.01)
+	const findSlots, loadSlots, storedBytes = 2, 4, 128
+	assert.InDelta(t, p.WarpLaunchCycles+findSlots+loadSlots+storedBytes/p.SMWriteBytesPerCycle, e.Latency, 0.01)
+	assert.EqualValues(t, 1, e.Rounds)
+}
+
+func TestRefreshWaitIsTheMeanOfTheLongest(t *testing.T) {
+	m := timeModel{p: &sm90.Preset{HBMRefreshNs: 200, HBMRefreshPeriodNs: 1000}}
+	assert.InDelta(t, 0.2*100, m.refreshNs(1), 1e-9) // One read in five waits, for half a refresh.
+	assert.InDelta(t, 200, m.refreshNs(1e6), 0.01)
+}
+
+func TestL2KeepsAllOfLittleAndItsOwnSizeOfMuch(t *testing.T) {
+	assert.InDelta(t, 1, shareThatFits(0.25), 1e-5)
+	assert.InDelta(t, 0.25, shareThatFits(4), 1e-5)
 }

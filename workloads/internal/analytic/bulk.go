@@ -52,7 +52,9 @@ func (t *tile) addRows(f *flow, at *residues, shape []int64, address func(point)
 		return
 	}
 	for row := range product(shape[:t.last]) {
-		f.add(request{{0, address(unflatten(row, shape[:t.last])), shape[t.last] * t.size}}, at)
+		run := access{0, address(unflatten(row, shape[:t.last])), shape[t.last] * t.size}
+		f.add(request{run}, at)
+		t.path.noteRow(run)
 	}
 }
 

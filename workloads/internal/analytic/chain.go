@@ -1,189 +1,180 @@
 package analytic
 
-import (
-	"math"
+import "github.com/hopsim/hopsim/workloads/spec"
 
-	"github.com/hopsim/hopsim/sim/dtype"
-	"github.com/hopsim/hopsim/workloads/spec"
-)
+// This file has the estimate's latency term: what a launch takes if no CTA ever queues behind another.
 
-// This file has the estimate's latency term: what a CTA takes when it meets no queue.
+// latencyCycles is Little's law for the whole launch: the waves of teams, times the life of one.
+func (s *estimator) latencyCycles() float64 {
+	times := map[point]tileTime{}
+	var meanCycles, longestCycles float64
+	for i := range s.paths {
+		path := &s.paths[i]
+		t, share := s.timeOf(path), float64(path.count)/float64(s.tiles())
+		times[s.edgesOf(path.tile)] = t
+		meanCycles, longestCycles = meanCycles+share*t.alone, max(longestCycles, t.alone)
+	}
+	if s.turns() > 1 {
+		longestCycles = s.slowestTeamCycles(times)
+		meanCycles = longestCycles
+	}
+	waves, setUp := float64(s.waves()), s.setUpCycles()
+	// A few costly tiles can outlast all the waves of the others.
+	return max(waves*(setUp+meanCycles)+(waves-1)*s.p.CTATurnoverCycles, setUp+longestCycles)
+}
+
+// slowestTeamCycles adds up the tiles of each persistent team, since one may get all the tiles along a costly edge.
+func (s *estimator) slowestTeamCycles(times map[point]tileTime) (slowest float64) {
+	grid, tiles := s.extents(axis.tiles), s.tiles()
+	timeOf := func(tile int64) tileTime { return times[s.edgesOf(unflatten(tile, grid))] }
+	for team := range s.teams {
+		cycles := timeOf(team).alone
+		for tile := team + s.teams; tile < tiles; tile += s.teams {
+			cycles += timeOf(tile).inTurn
+		}
+		slowest = max(slowest, cycles)
+	}
+	return slowest
+}
+
+// edgesOf gives the same point for tiles that meet the tensor's edges in the same way.
+func (w *workload) edgesOf(tile point) point {
+	for i := range w.axes {
+		if w.axes[i].interior(tile[i]) {
+			tile[i] = -1
+		}
+	}
+	return tile
+}
+
+// setUpCycles is the part of a CTA's life that is not its tiles'.
+func (s *timeModel) setUpCycles() float64 {
+	p := s.p
+	cycles := float64(s.warps()) * p.WarpLaunchCycles
+	if s.bulk() {
+		cycles += float64(s.stages())*p.MBarrierInitCycles + s.barrierCycles() + p.TMADescriptorCycles
+	}
+	if s.ring() {
+		cycles += float64(s.stages()) * p.MBarrierInitCycles
+	}
+	if s.multicasts() {
+		cycles += 2 * (s.hitCycles() + 2*p.ClusterBarrierCycles) // The cluster synchronises at both ends, with a release.
+	}
+	return cycles
+}
+
+func (s *timeModel) barrierCycles() float64 {
+	return s.p.BarrierCycles + float64(s.warps())*s.p.BarrierWarpCycles
+}
 
 func (s *timeModel) farCycles() float64 { return s.p.L2FarNs * s.cyclesPerNs() }
 
-// slots gives the issue slots of a global access, of a shared one and of finding a tile (docs/workloads.md, "Address arithmetic").
-func (s *timeModel) slots() (global, shared, tile float64) {
-	global, shared, tile = 1+3, 1+1, 2*float64(len(s.axes))
-	if s.IndexType == dtype.I64 {
-		global, tile = 1+6, 2*tile
-	}
-	if s.span > 0 {
-		shared++
-	}
-	return global, shared, tile
+func (w *workload) multicasts() bool { return w.Kind == spec.Broadcast && valueOf(w.Multicast) }
+
+// tileTime is the cycles that a tile takes alone, and those that it adds when it follows others through a CTA's stages.
+type tileTime struct{ alone, inTurn float64 }
+
+// pipelined is for a tile that holds a stage for some cycles, and keeps a thread busy for others.
+func (s *timeModel) pipelined(inStage, busy float64) tileTime {
+	return tileTime{inStage, max(busy, inStage/float64(s.stages()))}
 }
 
-// instructions is the issue slots of all warps.
-func (s *timeModel) instructions() float64 {
-	global, shared, tile := s.slots()
-	visits, c := float64(s.tiles()*s.receivers), s.c
-	n := global*float64(s.globalRequests()) + shared*float64(s.sharedRequests()+c.sharedAsync.requests)
-	if s.Kind == spec.Stencil {
-		n += float64(c.globalStore.requests*s.useVector) * float64(len(s.taps)+1)
+func (s *estimator) timeOf(path *tilePath) tileTime {
+	if s.ring() {
+		return s.ringTime(path)
 	}
-	switch {
-	case s.ring():
-		return n + visits*(2*tile+8) + global*float64(c.tmaLoads+c.tmaStores)
-	case s.Method == spec.Direct:
-		return n + visits*float64(s.warps())*(tile+1)
+	p, fetch := s.p, &path.phase[fetching]
+	// busy is the time of the CTA's threads, and loading what an asynchronous fetch adds to it.
+	busy, loading := s.findSlots()+s.phaseCycles(&path.phase[using], s.missShare), 0.0
+	if s.Method != spec.Direct {
+		busy += s.findSlots() + s.barrierCycles()
 	}
-	return n + visits*float64(s.warps())*(2*tile+3)
+	// A repair reads what a fetch has already brought into L2.
+	if repair := s.phaseCycles(&path.phase[repairing], 0); repair > 0 {
+		busy += repair + s.barrierCycles()
+	}
+	switch s.Method {
+	case spec.Direct:
+		busy += s.phaseCycles(fetch, s.missShare)
+	case spec.LdSt:
+		busy += s.phaseCycles(fetch, s.missShare) + s.barrierCycles()
+	case spec.CpAsync:
+		issuing := s.phaseCycles(fetch, s.missShare)
+		busy += issuing + s.barrierCycles()
+		loading = s.loadCycles(fetch.read, s.missShare) + p.CpAsyncCycles + max(s.portCycles(fetch)-issuing, 0)
+	case spec.TMA:
+		busy += p.MBarrierWaitCycles + p.ProxyFenceCycles
+		loading = s.copyCycles(path)
+	}
+	if s.bulkStore() {
+		busy += p.ProxyFenceCycles + s.barrierCycles() + p.TMATensorCycles + s.storeUnitCycles()
+	}
+	return s.pipelined(loading+busy, busy)
 }
 
-// loadCycles is the wait for the slowest of some lines.
-func (s *timeModel) loadCycles(t likely, lines float64) float64 {
-	if t.dramRead == 0 {
-		return s.hitCycles()
-	}
-	inAny := func(chance, tries float64) float64 { return 1 - math.Pow(1-min(chance, 1), max(tries, 1)) }
-	// A line that a neighbour has asked for a moment ago takes as long as a miss.
-	const neighbours = 16
-	misses := min(neighbours*t.distinct/t.l2Read, 1)
-	refreshing := s.p.HBMRefreshNs / max(s.p.HBMRefreshPeriodNs, 1)
-	refresh := s.p.HBMRefreshNs * inAny(refreshing/2, lines/2)
-	return s.hitCycles() + misses*((s.p.HBMNs+refresh)*s.cyclesPerNs()+s.farCycles()*inAny(0.5, lines/4))
-}
-
-// rounds is how many tiles each place for a team has, one after the other.
-func (s *timeModel) rounds() float64 {
-	return float64(ceilDiv(s.teams, s.resident) * ceilDiv(s.tiles(), s.teams))
-}
-
-// passes is what a sweep of a tile or a box takes. Rows past the tensor's edge take none. In one round the slowest
-// tile counts, and in many the mean.
-func (s *timeModel) passes(shape []int64, vector int64) float64 {
-	passes := float64(s.sweep(shape, vector).passes())
-	for _, a := range s.axes[:s.last] {
-		if s.rounds() < 3 {
-			passes *= min(float64(a.Out)/float64(a.tile), 1)
-		} else {
-			passes *= float64(a.Out) / float64(a.tiles()*a.tile)
+// phaseCycles is how long a CTA's threads take over a phase, with the SM to themselves: the waits of the slowest warp,
+// or else the work of the busiest part of the SM.
+func (s *estimator) phaseCycles(w *phaseWork, missShare float64) float64 {
+	p := s.p
+	cycles := max(w.wavefronts, w.tagCycles, w.slots/smSchedulers, w.writtenSectors*sectorBytes/p.SMWriteBytesPerCycle)
+	for _, warp := range w.warps {
+		own := warp.slots + warp.sharedBatches*p.SharedCycles + (warp.globalBatches-warp.missingBatches)*p.L1Cycles
+		if n := warp.missingBatches; n > 0 {
+			own = max(own+n*s.loadCycles(spread{w.read.dramRows / n, w.read.homes / n}, missShare), s.portCycles(w))
 		}
+		cycles = max(cycles, own)
 	}
-	return max(passes, 1)
+	return cycles
 }
 
-// repairCycles is what a tile takes to load again those parts of its halo that clamp or wrap.
-func (s *timeModel) repairCycles() float64 {
-	if s.Kind != spec.Stencil || !s.repairs() || s.Method == spec.LdSt {
+// portCycles is the time for which threads' loads hold the SM's port, or its entries for misses.
+func (s *estimator) portCycles(w *phaseWork) float64 {
+	return max(w.readSectors*sectorBytes/s.p.SMLoadBytesPerCycle, w.readLines*s.cyclesPerMiss())
+}
+
+// loadCycles is the mean wait for the slowest of some loads that miss L1.
+func (s *estimator) loadCycles(loads spread, missShare float64) float64 {
+	rows := max(loads.dramRows, 1)
+	far := chanceOfAny(s.farShare, max(loads.homes, 1)) * s.farCycles()
+	missNs := s.p.HBMNs + s.refreshNs(max(rows*missShare, 1))
+	return s.hitCycles() + far + chanceOfAny(missShare, rows)*missNs*s.cyclesPerNs()
+}
+
+// refreshNs is the mean of the longest wait for a refresh, among reads that meet their banks at random times.
+func (s *timeModel) refreshNs(reads float64) float64 {
+	refresh, period := s.p.HBMRefreshNs, s.p.HBMRefreshPeriodNs
+	if period == 0 {
 		return 0
 	}
-	inner := 1.0
-	for _, a := range s.axes {
-		before, after := ceilDiv(a.Before, a.tile*a.Stride), ceilDiv(max(a.covers(a.Out)-a.Before-a.In, 0), a.tile*a.Stride)
-		inner *= max(1-float64(before+after)/float64(a.tiles()), 0)
-	}
-	edges := min((1-inner)*(1+8/s.rounds()), 1)
-	if s.rounds() < 3 {
-		edges = math.Ceil(edges)
-	}
-	return edges * math.Sqrt(math.Ceil(s.passes(s.box(), 1)/passesAhead)) * s.hitCycles()
+	return refresh - period/(reads+1)*chanceOfAny(refresh/period, reads+1)
 }
 
-// chainCycles is Little's law for the whole launch: the waves of CTAs, times the life of one.
-func (s *timeModel) chainCycles(t likely) float64 {
+// copyCycles is the time from the start of a tile's load by the TMA unit until its last byte has landed.
+func (s *estimator) copyCycles(path *tilePath) float64 {
+	p, fetch := s.p, &path.phase[fetching]
+	bytes := fetch.readSectors * sectorBytes
+	latency := p.TMATensorCycles + s.loadCycles(fetch.read, s.missShare)
+	streaming := max(s.loadUnitCycles(), bytes/p.SMReadBytesPerCycle, float64(path.copies-1)*p.TMAIssueCycles)
+	if s.multicasts() && s.receivers > 1 {
+		return latency + p.MulticastCycles + max(streaming, bytes/s.multicastBytesPerCycle())
+	}
+	return latency + streaming
+}
+
+// ringTime is a tile's time in a ring. The producer and the consumer each take tiles one after the other, and a stage is
+// in use from the start of its load until its store has read it.
+func (s *estimator) ringTime(path *tilePath) tileTime {
 	p := s.p
-	turns := float64(ceilDiv(s.tiles(), s.teams))
-	life := float64(s.warps())*p.WarpLaunchCycles + p.BarrierCycles
-	if s.bulk() {
-		life += float64(s.stages())*p.MBarrierInitCycles + p.TMADescriptorCycles
-	}
-	if s.ring() {
-		life += s.ringCycles(t, turns)
-	} else {
-		life += s.threadCycles(t, turns)
-	}
-	waves := float64(s.teams) / float64(s.resident)
-	if waves < 4 {
-		waves = math.Ceil(waves)
-	}
-	return waves*(life+p.CTATurnoverCycles) - p.CTATurnoverCycles
-}
-
-func (s *timeModel) multicasts() bool { return s.Kind == spec.Broadcast && valueOf(s.Multicast) }
-
-// copyCycles is the time from the start of a tile's load by the TMA unit until its barrier is seen to be full.
-func (s *timeModel) copyCycles(t likely) float64 {
-	p, loads := s.p, float64(s.tiles()*s.loaders)
-	bytes := t.l2Read / loads
-	cycles := p.TMATensorCycles + s.loadCycles(t, float64(s.c.read.lines)/loads) + p.MBarrierWaitCycles
-	streaming := max(s.loadUnitCycles(), bytes/p.SMReadBytesPerCycle, (float64(s.c.tmaLoads)/loads-1)*p.TMAIssueCycles)
+	issuing := float64(path.copies-1) * p.TMAIssueCycles
+	sending := path.phase[using].writtenSectors*sectorBytes/p.SMWriteBytesPerCycle - p.LSUQueueCycles
+	produce := s.findSlots() + p.MBarrierWaitCycles + issuing
+	consume := s.findSlots() + p.MBarrierWaitCycles + p.TMATensorCycles + max(issuing, s.storeUnitCycles(), sending)
+	inStage := p.MBarrierWaitCycles + s.copyCycles(path) + consume
 	if s.multicasts() && s.receivers > 1 {
-		return cycles + max(streaming, bytes/s.multicastBytesPerCycle()) + p.MulticastCycles
+		inStage += p.DSMEMCycles / 2 // A receiver releases the stage from afar.
 	}
-	return cycles + streaming
-}
-
-// ringCycles is a ring's time for some tiles. Its producer and its consumer each take them one after the other, and a
-// stage is in use from the start of its load to the end of its store.
-func (s *timeModel) ringCycles(t likely, turns float64) float64 {
-	p, visits := s.p, float64(s.tiles()*s.receivers)
-	_, _, tile := s.slots()
-	copies := float64(s.c.tmaStores) / visits
-	sending := float64(s.c.written.sectors*sectorBytes) / visits / p.SMWriteBytesPerCycle
-	produce := tile + p.MBarrierWaitCycles + copies*p.TMAIssueCycles
-	consume := tile + p.MBarrierWaitCycles + (copies-1)*p.TMAIssueCycles + p.TMATensorCycles + max(s.storeUnitCycles(), sending-p.LSUQueueCycles) + p.SharedCycles
-	setUp, lap := float64(s.stages())*p.MBarrierInitCycles, s.copyCycles(t)+consume
-	if s.multicasts() {
-		setUp += 2 * (s.hitCycles() + 2*p.ClusterBarrierCycles)
-	}
-	if s.multicasts() && s.receivers > 1 {
-		lap += p.DSMEMCycles / 2
-	}
-	turn := max(produce, consume)
 	if s.warps() == 1 {
-		turn = produce + consume
+		return s.pipelined(inStage, produce+consume)
 	}
-	return setUp + lap + (turns-1)*max(turn, lap/float64(s.stages()))
-}
-
-// threadCycles is the time of a CTA whose threads move some tiles.
-func (s *timeModel) threadCycles(t likely, turns float64) float64 {
-	p, c, visits := s.p, s.c, float64(s.tiles()*s.receivers)
-	fetches, uses, taps := s.passes(s.box(), s.fetchVector), s.passes(s.tile(), s.useVector), float64(len(s.tapLoads))
-	busyWarps := min(float64(s.warps()), math.Ceil(float64(product(s.tile())/s.useVector)/warpLanes))
-	// Every warp finds the tile, and only the busy ones move it.
-	_, _, tile := s.slots()
-	idle := (float64(s.warps()) - busyWarps) * (2*tile + 1)
-	own := max((s.instructions()/visits-idle)/busyWarps, s.pipeWavefronts()/visits, float64(c.written.sectors*sectorBytes)/visits/p.SMWriteBytesPerCycle)
-	// waits is the time for some batches of loads, of which some come to sectors that L1 does not have yet.
-	waits := func(batches, linesEach float64) float64 {
-		missing := min(batches, max(1, t.l2Read/visits/fetchBytes))
-		return missing*s.loadCycles(t, linesEach) + (batches-missing)*p.L1Cycles
-	}
-	batches, lines := math.Ceil(fetches/passesAhead), float64(c.read.lines)*t.missesL1/visits
-	switch {
-	case s.Method == spec.Direct && s.Kind == spec.Stencil:
-		batches = uses * math.Ceil(taps/tapsAhead)
-		// Each pass meets new sectors, and so do some of its later batches.
-		missing := min(math.Sqrt(uses*batches), max(1, t.l2Read/visits/sectorBytes))
-		return turns * (own + missing*s.loadCycles(t, busyWarps) + (batches-missing)*p.L1Cycles)
-	case s.Method == spec.Direct:
-		return turns * (own + waits(batches, lines/batches/busyWarps))
-	}
-	own += s.repairCycles() + 2*(p.BarrierCycles+float64(s.warps())*p.BarrierWarpCycles)
-	if s.Kind == spec.Stencil {
-		own += uses * math.Ceil(taps/tapsAhead) * p.SharedCycles
-	} else {
-		own += math.Ceil(uses/passesAhead) * p.SharedCycles
-	}
-	load := s.loadCycles(t, lines)
-	switch s.Method {
-	case spec.LdSt:
-		return turns * (own + waits(batches, lines/batches))
-	case spec.TMA:
-		load = s.copyCycles(t)
-		own += p.MBarrierWaitCycles + p.ProxyFenceCycles + s.storeUnitCycles()
-	}
-	return load + own + (turns-1)*max(own, (load+own)/float64(s.stages()))
+	return s.pipelined(inStage, max(produce, consume))
 }

@@ -28,6 +28,11 @@ type class struct {
 	in, out residues
 }
 
+// interior reports whether a tile and its box touch no edge.
+func (a axis) interior(tile int64) bool {
+	return a.start(tile) >= 0 && a.start(tile)+a.box <= a.In && (tile+1)*a.tile <= a.Out
+}
+
 // axisClasses groups the tiles along axis i. Each tile that touches an edge is a class of its own. The others are
 // grouped by their offset within an aligned box.
 func (w *workload) axisClasses(i int) []class {
@@ -47,15 +52,12 @@ func (w *workload) axisClasses(i int) []class {
 		classes[len(classes)-1].tile[i] = tile
 		return len(classes) - 1
 	}
-	interior := func(tile int64) bool {
-		return a.start(tile) >= 0 && a.start(tile)+a.box <= a.In && (tile+1)*a.tile <= a.Out
-	}
 	first, end := int64(0), a.tiles()
-	for ; first < end && !interior(first); first++ {
+	for ; first < end && !a.interior(first); first++ {
 		c := open(first)
 		add(&classes[c], first, 1)
 	}
-	for ; first < end && !interior(end-1); end-- {
+	for ; first < end && !a.interior(end-1); end-- {
 		c := open(end - 1)
 		add(&classes[c], end-1, 1)
 	}

@@ -5,11 +5,12 @@ import (
 	"math"
 	"slices"
 
+	"github.com/hopsim/hopsim/sim/dtype"
 	"github.com/hopsim/hopsim/sm90"
 	"github.com/hopsim/hopsim/workloads/spec"
 )
 
-// Estimate is the time that a launch is likely to take, with its terms, all in cycles. docs/checks.md has the method.
+// Estimate is the time that a launch is likely to take, with its terms in cycles. docs/checks.md has the method.
 type Estimate struct {
 	// Roofline is the work of the busiest unit of Resource.
 	Resource sm90.Resource
@@ -18,170 +19,171 @@ type Estimate struct {
 	Latency float64
 	// Fill passes before the first data is there, and Drain after the last store has left.
 	Fill, Drain float64
-	// Overlap is the power of the blend: 1 would add the two terms, and a high one takes the longer.
-	Overlap float64
+	// Rounds is how many tiles each place on the chip has, one after the other.
+	Rounds int64
 }
 
-// Cycles adds fill and drain to a blend of the other two terms, which is the longer of them unless they are close.
+// Cycles treats queueing and latency as two stages of a pipeline: the longer sets the pace, and hides all of the
+// shorter but about one round's part. With a single round half of it shows, as a tile queues behind half of the others.
 func (e Estimate) Cycles() float64 {
-	return e.Fill + math.Pow(math.Pow(e.Roofline, e.Overlap)+math.Pow(e.Latency, e.Overlap), 1/e.Overlap) + e.Drain
+	longer, shorter := max(e.Roofline, e.Latency), min(e.Roofline, e.Latency)
+	return e.Fill + longer + shorter/float64(e.Rounds+1) + e.Drain
+}
+
+// An estimator has what the terms of an Estimate are made from.
+type estimator struct {
+	*timeModel
+	paths []tilePath
+	likelyTraffic
+}
+
+func (m *timeModel) estimate(paths []tilePath) Estimate {
+	s := &estimator{timeModel: m, paths: paths}
+	s.likelyTraffic = s.estimateTraffic()
+	busiest := slices.MaxFunc(s.roofline(), func(a, b work) int { return cmp.Compare(a.cycles, b.cycles) })
+	e := Estimate{Resource: busiest.resource, Roofline: busiest.cycles, Rounds: s.waves() * s.turns()}
+	e.Drain = (s.hitCycles() + s.farCycles()) / 2 // one way, to the far partition
+	if s.l2ReadBytes > 0 {
+		e.Fill = s.loadCycles(spread{1, 1}, s.missShare)
+	}
+	e.Latency = max(s.latencyCycles()-e.Fill, 0)
+	return e
+}
+
+// waves is how many teams follow each other in one place on the chip, and turns how many tiles a team has.
+func (s *timeModel) waves() int64 { return ceilDiv(s.teams, s.resident) }
+
+func (s *timeModel) turns() int64 { return ceilDiv(s.tiles(), s.teams) }
+
+// total adds a figure up over every phase of every tile, for one CTA of each team.
+func (s *estimator) total(of func(*phaseWork) float64) (sum float64) {
+	for i := range s.paths {
+		for phase := range phases {
+			sum += float64(s.paths[i].count) * of(&s.paths[i].phase[phase])
+		}
+	}
+	return sum
 }
 
 // work is the cycles for which the busiest unit of a resource works.
 type work struct {
-	Resource sm90.Resource
-	Cycles   float64
+	resource sm90.Resource
+	cycles   float64
 }
 
-func (s *timeModel) estimate() Estimate {
-	t := s.likelyTraffic()
-	busiest := slices.MaxFunc(s.likelyWork(t), func(a, b work) int { return cmp.Compare(a.Cycles, b.Cycles) })
-	e := Estimate{Resource: busiest.Resource, Roofline: busiest.Cycles}
-	// CTAs that start together load together and store together. They fall out of step over some rounds.
-	e.Overlap = min(1.25+s.rounds()/4, 3)
-	e.Drain = (s.hitCycles() + s.farCycles()) / 2
-	if t.l2Read > 0 {
-		e.Fill = s.loadCycles(t, 1)
-	}
-	e.Latency = max(s.chainCycles(t)-e.Fill, 0)
-	return e
+// roofline gives each resource's work over its rate.
+func (s *estimator) roofline() []work {
+	return slices.Concat(s.memoryWork(), s.smWork(), []work{{sm90.Dispatch, float64(s.teams*s.cluster) / s.p.DispatchCTAsPerCycle}})
 }
 
-// likely is the bytes that most probably pass the caches.
-type likely struct {
-	l2Read, dramRead, dramWritten float64
-	// distinct is the bytes of the input that are read at all.
-	distinct float64
-	// missesL1 is the share of the sectors that are asked for which L1 does not have.
-	missesL1 float64
-}
-
-func (s *timeModel) likelyTraffic() (t likely) {
-	// L1 has a CTA's own tile, and seldom a neighbour's.
-	inner := s.inner()
-	perRow := min(float64(inner.box), (float64((inner.box-1)*inner.inStep+s.size)+sectorBytes/2)/sectorBytes)
-	boxes := s.wholeTiles() * float64(product(s.box()[:s.last])*s.loaders) * perRow * sectorBytes
-	t.l2Read = min(max(boxes, float64(s.t.l2Read.min)), float64(s.t.l2Read.max))
-	t.missesL1 = t.l2Read / float64(max(s.t.l2Read.max, 1))
-
-	// A line lies in its home partition and, half of the time, in the other too.
-	room := s.p.L2MiB * (1 << 20) / 1.5
-	inSpan, _ := s.spans()
-	touched := s.extents(func(a axis) int64 { return a.touched(0, a.Window, a.Dilation) })
-	rowBytes := min(touched[s.last]*fetchBytes, inner.In*inner.inStep+fetchBytes/2)
-	t.distinct = float64(max(s.distinctInputBytes(fetchBytes), min(product(touched[:s.last])*rowBytes, inSpan, s.c.read.fetches*fetchBytes)))
-	written := float64(s.writtenBytes())
-	kept := min(room/(t.distinct+written), 1)
-	t.dramWritten = written * (1 - kept)
-	if s.Warmup == 0 || kept < 1 {
-		t.dramRead = t.distinct
-	}
-	if s.Warmup > 0 && kept < 1 {
-		t.dramWritten = written
-	}
-	if 2*float64(s.c.written.bytes) < written {
-		t.dramRead += t.dramWritten // Sectors that stay partly written are read when they leave.
-	}
-	return t
-}
-
-// writtenBytes is the output in whole sectors.
-func (s *timeModel) writtenBytes() int64 {
-	_, outSpan := s.spans()
-	return min(s.c.written.sectors*sectorBytes, outSpan)
-}
-
-// wholeTiles is the number of tiles, with each ragged one counted as the part that it is.
-func (s *timeModel) wholeTiles() float64 {
-	tiles := 1.0
-	for _, a := range s.axes {
-		tiles *= float64(a.Out) / float64(a.tile)
-	}
-	return tiles
-}
-
-// busiestShare is the part of all CTAs' work that the busiest SM does.
-func (s *timeModel) busiestShare() float64 {
-	spread := max(1, int64(s.p.ResidentClusters(int(s.cluster), 1)))
-	tiles := float64(ceilDiv(s.teams, spread) * ceilDiv(s.tiles(), s.teams))
-	if s.teams > s.resident {
-		// Those that end early take more, and the ranks that work do not always meet the same SMs.
-		return (tiles/float64(s.cluster) + (1-1/float64(s.cluster))/float64(s.receivers)) / float64(s.tiles())
-	}
-	return tiles / float64(s.tiles()*s.receivers)
-}
-
-func (s *timeModel) likelyWork(t likely) []work {
-	p, c, share := s.p, s.c, s.busiestShare()
-	rate := func(bytes, gbps float64) float64 { return bytes / gbps * s.cyclesPerNs() }
+// memoryWork is that of the resources which SMs share.
+func (s *estimator) memoryWork() []work {
+	p, c := s.p, s.c
+	cycles := func(bytes, gbps float64) float64 { return bytes / gbps * s.cyclesPerNs() }
 	written := float64(c.written.sectors * sectorBytes)
-	// A slice takes 64 bytes at the least. Half of the lines are far, and pass through both partitions.
-	sliceRead := max(float64(c.read.lines*fetchBytes)*t.missesL1, t.l2Read)
+
+	// A channel turns its bus round for each burst of writes, and opens each row.
+	hbmNs := (s.dramReadBytes+s.dramWrittenBytes)/(p.HBMPeakGBps*p.HBMEfficiency) +
+		s.dramWrittenBytes/max(p.HBMWriteBurstBytes, sectorBytes)*p.HBMTurnaroundNs/p.HBMChannels +
+		(s.dramReadBytes+s.dramWrittenBytes)/dramRowBytes*p.HBMActivateNs/p.HBMChannels
+	// A slice takes 64 bytes at the least. Half of the writes are far, and pass through both partitions.
+	sliceRead := max(s.l2ReadLines*fetchBytes, s.l2ReadBytes) + s.farReadBytes
 	sliceWritten := 1.5 * max(float64(c.written.lines*fetchBytes), written)
-	farRead := 0.0
-	if t.dramRead > 0 {
-		farRead = min(t.distinct, t.l2Read/2)
-	}
+	// An input of a few lines keeps only their slices busy, one in each partition.
+	readSlices := min(p.L2Slices, 2*max(s.inputLines, 1))
 	perGPC := min(1, max(float64(slices.Max(p.GPCSMs))/float64(p.SMs()), 1/float64(s.teams)))
-	received := t.l2Read * float64(s.receivers) / float64(s.loaders)
+	return []work{
+		{sm90.HBM, hbmNs * s.cyclesPerNs()},
+		{sm90.L2, cycles(sliceRead, readSlices*p.L2SliceGBps) + cycles(sliceWritten, p.L2Slices*s.sliceWriteGBps())},
+		{sm90.L2Link, cycles(s.farReadBytes+(written+float64(c.written.lines)*p.L2LinkHeaderBytes)/2, 2*p.L2LinkGBps)},
+		{sm90.GPCPort, perGPC * max(cycles(s.l2ReadBytes, p.GPCReadGBps), cycles(written, p.GPCWriteGBps))},
+	}
+}
+
+// smWork is that of the SM which gets most tiles.
+func (s *estimator) smWork() []work {
+	p, share := s.p, s.busiestShare()
+	total := func(of func(*phaseWork) float64) float64 { return share * s.total(of) }
 	readRate := p.SMLoadBytesPerCycle
 	if s.bulk() {
 		readRate = p.SMReadBytesPerCycle
 	}
+	reading := share * s.l2ReadBytes / float64(s.loaders) / readRate
+	writing := share * float64(s.c.written.sectors*sectorBytes) / float64(s.receivers) / p.SMWriteBytesPerCycle
+	missing := total(func(w *phaseWork) float64 { return w.readLines }) * s.cyclesPerMiss()
 	return []work{
-		{sm90.HBM, rate(t.dramRead+1.2*t.dramWritten, p.HBMPeakGBps*p.HBMEfficiency)},
-		{sm90.L2, rate(sliceRead+farRead, p.L2Slices*p.L2SliceGBps) + rate(sliceWritten, p.L2Slices*s.sliceWriteGBps())},
-		{sm90.L2Link, rate(farRead+(written+float64(c.written.lines)*p.L2LinkHeaderBytes)/2, 2*p.L2LinkGBps)},
-		{sm90.GPCPort, perGPC * max(rate(t.l2Read, p.GPCReadGBps), rate(written, p.GPCWriteGBps))},
-		{sm90.SMPort, share * max(received/readRate, written/p.SMWriteBytesPerCycle)},
-		{sm90.SharedPipe, share * s.pipeWavefronts()},
-		{sm90.L1Tags, share * s.tagCycles()},
-		{sm90.TMAUnit, share * s.unitCycles()},
-		{sm90.IssueSlots, share * s.instructions() / smSchedulers},
-		{sm90.Dispatch, float64(s.teams*s.cluster) / p.DispatchCTAsPerCycle},
+		{sm90.SMPort, max(reading, writing, missing)},
+		{sm90.SharedPipe, total(func(w *phaseWork) float64 { return w.wavefronts })},
+		{sm90.L1Tags, total(func(w *phaseWork) float64 { return w.tagCycles })},
+		{sm90.TMAUnit, share * float64(s.tiles()) * (s.loadUnitCycles() + s.storeUnitCycles())},
+		{sm90.IssueSlots, (total(func(w *phaseWork) float64 { return w.slots }) + share*s.otherSlots()) / smSchedulers},
 	}
 }
 
-// threadFlows gives what threads, and not the TMA unit, read and write.
-func (s *timeModel) threadFlows() (read, written flow) {
-	if !s.bulk() {
-		read = s.c.read
+// cyclesPerMiss is Little's law for L1, which can have only so many lines on their way.
+func (s *estimator) cyclesPerMiss() float64 {
+	return s.loadCycles(spread{1, 1}, s.missShare) / cmp.Or(s.p.SMLoadLinesInFlight, math.Inf(1))
+}
+
+// busiestShare is the part of all tiles that the busiest SM works on.
+func (s *timeModel) busiestShare() float64 {
+	atOnce := max(1, int64(s.p.ResidentClusters(int(s.cluster), 1)))
+	tiles := float64(ceilDiv(s.teams, atOnce) * s.turns())
+	if s.teams > s.resident {
+		// The ranks that work do not always meet the same SMs.
+		tiles *= float64(s.receivers) / float64(s.cluster)
 	}
-	if !s.bulkStore() {
-		written = s.c.written
+	return max(tiles, 1) / float64(s.tiles())
+}
+
+// These are issue slots, from "Address arithmetic" in docs/workloads.md.
+const (
+	setUpSlots = 6 // at the start of a warp
+	remapSlots = 2 // for each axis, to clamp or wrap a tap
+)
+
+// globalSlots and sharedSlots are those of an access with its address, and findSlots those of finding a tile.
+func (w *workload) globalSlots() float64 { return 1 + 3*w.indexWords() }
+
+func (w *workload) sharedSlots() float64 {
+	if w.span > 0 {
+		return 1 + 2
 	}
-	return read, written
+	return 1 + 1
 }
 
-// pipeWavefronts is the work of the pipe that shared memory and L1 share.
-func (s *timeModel) pipeWavefronts() float64 {
-	c := s.c
-	read, written := s.threadFlows()
-	n := max(c.globalLoad.requests+c.globalAsync.requests, read.bytes/bankRow, read.lines/2, c.sharedAsync.wavefronts)
-	n += max(c.globalStore.requests, written.bytes/bankRow, written.lines/2)
-	n += c.sharedLoad.wavefronts + c.sharedStore.wavefronts + (c.completedBytes+c.written.bytes-written.bytes)/bankRow
-	return float64(n)
-}
+func (w *workload) findSlots() float64 { return 2 * w.indexWords() * float64(len(w.axes)) }
 
-func (s *timeModel) tagCycles() float64 {
-	read, written := s.threadFlows()
-	return max(float64(s.c.globalLoad.requests+s.c.globalAsync.requests), float64(read.lines)/s.p.L1TagsPerCycle) +
-		max(float64(s.c.globalStore.requests), float64(written.lines)/s.p.L1TagsPerCycle)
-}
-
-// unitCycles is the TMA units' work: a cycle for each row, or more for a long one.
-func (s *timeModel) unitCycles() float64 {
-	if !s.bulk() {
-		return 0
+func (w *workload) indexWords() float64 {
+	if w.IndexType == dtype.I64 {
+		return 2
 	}
-	return (s.loadUnitCycles()*float64(s.loaders) + s.storeUnitCycles()*float64(s.receivers)) * float64(s.tiles())
+	return 1
 }
 
+// otherSlots is what one CTA of every team issues beside its threads' accesses.
+func (s *timeModel) otherSlots() float64 {
+	tiles, warps := float64(s.tiles()), float64(s.warps())
+	slots := setUpSlots * warps * float64(s.teams)
+	switch {
+	case s.ring():
+		return slots + tiles*2*s.findSlots() + s.globalSlots()*2*float64(s.c.tmaStores/s.receivers)
+	case s.Method == spec.Direct:
+		return slots + tiles*warps*s.findSlots()
+	}
+	// The tile is found for its fetch and again for its use, and each ends at a barrier.
+	return slots + tiles*warps*2*(s.findSlots()+1)
+}
+
+// rowCycles is the TMA unit's work: a cycle for each row, or more for a long one.
 func (s *timeModel) rowCycles(rows, bytes int64) float64 {
 	return float64(rows) * max(1, float64(bytes)/s.p.TMABytesPerCycle)
 }
 
 func (s *timeModel) loadUnitCycles() float64 {
+	if !s.bulk() {
+		return 0
+	}
 	return s.rowCycles(product(s.box()[:s.last]), s.inner().box*s.size)
 }
 

@@ -29,10 +29,7 @@ type flow struct {
 // add counts the request r once for each tile in at, moved by that tile's residue, and returns the total of their
 // sectors. It sorts r by address.
 func (f *flow) add(r request, at *residues) (sectors int64) {
-	byAddress := func(a, b access) int { return int(a.address - b.address) }
-	if !slices.IsSortedFunc(r, byAddress) {
-		slices.SortFunc(r, byAddress)
-	}
+	r.sort()
 	var bytes int64
 	for _, a := range r {
 		bytes += a.bytes
@@ -50,6 +47,14 @@ func (f *flow) add(r request, at *residues) (sectors int64) {
 	}
 	f.sectors += sectors
 	return sectors
+}
+
+// sort orders the accesses by address.
+func (r request) sort() {
+	byAddress := func(a, b access) int { return int(a.address - b.address) }
+	if !slices.IsSortedFunc(r, byAddress) {
+		slices.SortFunc(r, byAddress)
+	}
 }
 
 // blocks counts the aligned blocks, of a power of two bytes, that a sorted

@@ -14,6 +14,7 @@ func (t *tile) source(at point) (address int64, ok bool) {
 			if !ok {
 				return 0, false
 			}
+			t.remapped = true
 		}
 		address += x * t.axes[i].inStep
 	}
@@ -35,10 +36,7 @@ func (t *tile) needed(at point) bool {
 // that is needed for ldst, and otherwise the halo that they repair.
 func (t *tile) fetchElements() {
 	all := t.Method == spec.LdSt
-	if !all && !t.repairs() {
-		return
-	}
-	for vectors := range t.sweep(t.box(), 1).warps() {
+	for vectors := range t.steps(t.box(), 1) {
 		taking := vectors[:0]
 		for _, s := range vectors {
 			if t.needed(s.at) && (all || !t.inInput(s.at)) {
@@ -60,8 +58,9 @@ func (t *tile) fetchElements() {
 
 // computeStencil counts the loads of the taps and the stores of the results.
 func (t *tile) computeStencil() {
-	for vectors := range t.sweep(t.workload.tile(), t.useVector).warps() {
-		for _, load := range t.tapLoads {
+	for vectors := range t.steps(t.workload.tile(), t.useVector) {
+		for i, load := range t.tapLoads {
+			t.batch = t.step.pass*int64(len(t.tapLoads)) + int64(i/tapsAhead)
 			for _, s := range vectors {
 				if load.firstUser < t.remaining(s.at) {
 					t.addTap(s, load.offset)

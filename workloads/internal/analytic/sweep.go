@@ -56,8 +56,11 @@ func (s sweep) passes() int64 {
 	return ceilDiv(rows, int64(len(s.threads))/s.columns) * ceilDiv(columns, s.columns)
 }
 
-// warps yields the slots of each warp in each pass, in a slice that it reuses.
-func (s sweep) warps() iter.Seq[[]laneVector] {
+// A step is what one warp does in one pass.
+type step struct{ pass, warp int64 }
+
+// warps yields the vectors of each warp in each pass, in a slice that it reuses.
+func (s sweep) warps() iter.Seq2[step, []laneVector] {
 	rows, columns := s.size()
 	last, threads := len(s.shape)-1, int64(len(s.threads))
 	placeOf := make([]int64, threads)
@@ -71,7 +74,7 @@ func (s sweep) warps() iter.Seq[[]laneVector] {
 		across := ceilDiv(columns, s.columns)
 		return pass/across*(threads/s.columns) + place/s.columns, pass%across*s.columns + place%s.columns
 	}
-	return func(yield func([]laneVector) bool) {
+	return func(yield func(step, []laneVector) bool) {
 		var vectors []laneVector
 		for pass := range s.passes() {
 			for first := int64(0); first < threads; first += warpLanes {
@@ -83,7 +86,7 @@ func (s sweep) warps() iter.Seq[[]laneVector] {
 						vectors = append(vectors, laneVector{lane, at})
 					}
 				}
-				if len(vectors) > 0 && !yield(vectors) {
+				if len(vectors) > 0 && !yield(step{pass, first / warpLanes}, vectors) {
 					return
 				}
 			}

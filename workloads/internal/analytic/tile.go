@@ -1,6 +1,10 @@
 package analytic
 
-import "github.com/hopsim/hopsim/workloads/spec"
+import (
+	"iter"
+
+	"github.com/hopsim/hopsim/workloads/spec"
+)
 
 // counts is everything that is known exactly about a launch.
 type counts struct {
@@ -26,20 +30,30 @@ type tile struct {
 	corner  point // the input at its box's first element
 	shift   int64 // how far into the box's row its first tap lies
 	request request
+
+	// step is under way. Its loads belong to a batch, which the warp issues whole before it waits for any of them.
+	step  step
+	batch int64
+	// remapped is set once a lane of the request has been clamped or wrapped.
+	remapped bool
+	// path is nil unless the time is to be estimated.
+	path *pathTracker
 }
 
-func (w *workload) count() *counts {
+// count visits one tile of each class. With a tracker, it also notes what the warps of those tiles wait for.
+func (w *workload) count(path *pathTracker) *counts {
 	total := &counts{}
 	w.eachClass(func(c *class) {
-		t := tile{workload: w, class: c, counts: total, visits: c.count * w.receivers}
+		t := tile{workload: w, class: c, counts: total, visits: c.count * w.receivers, path: path}
 		for i, a := range w.axes {
 			t.first[i], t.corner[i] = c.tile[i]*a.tile, a.start(c.tile[i])
 			t.outputs[i] = min(a.tile, a.Out-t.first[i])
 		}
 		t.shift = mod(t.corner[w.last], w.align)
 		t.corner[w.last] -= t.shift
-		t.fetch()
-		t.use()
+		path.follow(&t, fetching, t.fetch)
+		path.follow(&t, repairing, t.repair)
+		path.follow(&t, using, t.use)
 	})
 	total.savedBytes = total.read.bytes * max(0, w.receivers-w.loaders) / max(1, w.loaders)
 	return total
@@ -53,12 +67,18 @@ func (t *tile) fetch() {
 	case t.Method == spec.CpAsync:
 		t.asyncFetch()
 	case t.Kind != spec.Stencil:
-		for vectors := range t.sweep(t.box(), t.fetchVector).warps() {
+		for vectors := range t.steps(t.box(), t.fetchVector) {
 			t.moveVectors(vectors, t.inAddress, t.load)
 			t.stageVectors(vectors, &t.sharedStore)
 		}
+	case t.Method == spec.LdSt:
+		t.fetchElements()
 	}
-	if t.Kind == spec.Stencil && t.Method != spec.Direct {
+}
+
+// repair loads the halo that an asynchronous fetch has filled with zeros.
+func (t *tile) repair() {
+	if t.repairs() && (t.Method == spec.TMA || t.Method == spec.CpAsync) {
 		t.fetchElements()
 	}
 }
@@ -70,13 +90,25 @@ func (t *tile) use() {
 	case t.Kind == spec.Transpose && t.Method != spec.Direct:
 		t.readColumns()
 	case !t.ring():
-		for vectors := range t.sweep(t.workload.tile(), t.useVector).warps() {
+		for vectors := range t.steps(t.workload.tile(), t.useVector) {
 			t.stageVectors(vectors, &t.sharedLoad)
 			t.moveVectors(vectors, t.outAddress, t.store)
 		}
 	}
 	if t.bulkStore() {
 		t.storeRows()
+	}
+}
+
+// steps sweeps a shape, and keeps step and batch up to date.
+func (t *tile) steps(shape []int64, vector int64) iter.Seq[[]laneVector] {
+	return func(yield func([]laneVector) bool) {
+		for step, vectors := range t.sweep(shape, vector).warps() {
+			t.step, t.batch = step, step.pass/passesAhead
+			if !yield(vectors) {
+				return
+			}
+		}
 	}
 }
 
@@ -136,8 +168,9 @@ func (t *tile) store() { t.global(&t.globalStore, &t.written, &t.out) }
 func (t *tile) global(c *sectorCounts, f *flow, at *residues) {
 	if len(t.request) > 0 {
 		c.requests += t.visits
+		t.path.noteGlobal(t, c)
 		c.sectors += f.add(t.request, at)
-		t.request = t.request[:0]
+		t.request, t.remapped = t.request[:0], false
 	}
 }
 
@@ -147,6 +180,7 @@ func (t *tile) shared(c *bankCounts) {
 		c.requests += t.visits
 		c.wavefronts += t.visits * wavefronts
 		c.ideal += t.visits * ideal
+		t.path.noteShared(t, c, wavefronts)
 		t.request = t.request[:0]
 	}
 }
@@ -188,7 +222,7 @@ func (t *tile) stageVectors(vectors []laneVector, c *bankCounts) {
 
 // asyncFetch copies every vector of the box, and zero-fills what is not in the input.
 func (t *tile) asyncFetch() {
-	for vectors := range t.sweep(t.box(), t.fetchVector).warps() {
+	for vectors := range t.steps(t.box(), t.fetchVector) {
 		for _, s := range vectors {
 			var elements int64
 			if t.inInput(s.at) {
@@ -208,7 +242,7 @@ func (t *tile) asyncFetch() {
 // readColumns sweeps the transposed tile, out of the stage.
 func (t *tile) readColumns() {
 	height, width := t.axes[0].tile, t.axes[1].tile
-	for vectors := range t.sweep([]int64{width, height}, 1).warps() {
+	for vectors := range t.steps([]int64{width, height}, 1) {
 		for i, s := range vectors {
 			vectors[i].at = point{s.at[1], s.at[0]}
 		}

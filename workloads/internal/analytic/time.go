@@ -36,8 +36,8 @@ type timeModel struct {
 	resident int64 // teams on the chip at once
 }
 
-func (w *workload) timeModel(c *counts, t traffic, p *sm90.Preset) *timeModel {
-	s := &timeModel{workload: w, p: p, c: c, t: t, cluster: 1, teams: w.tiles()}
+func (w *workload) timeModel(c *counts, p *sm90.Preset) *timeModel {
+	s := &timeModel{workload: w, p: p, c: c, t: w.traffic(c, p), cluster: 1, teams: w.tiles()}
 	for _, n := range w.Cluster {
 		s.cluster *= int64(n)
 	}

@@ -28,8 +28,8 @@ func (w *workload) traffic(c *counts, p *sm90.Preset) traffic {
 	switch {
 	case w.Method == spec.Bulk: // rows that travel together may share a sector
 		t.l2Read.min, t.l2Written.min = c.read.bytes, c.written.bytes
-	case w.Method == spec.TMA || w.Method == spec.CpAsync && w.fetchVector*w.size == chunkBytes:
-		t.l2Read.min = (c.read.sectors - c.globalLoad.sectors) * sectorBytes // these bypass L1
+	case w.bypassesL1():
+		t.l2Read.min = (c.read.sectors - c.globalLoad.sectors) * sectorBytes
 	}
 	if w.Warmup > 0 {
 		t.dramRead.min = max(0, distinct-l2Bytes)

@@ -104,6 +104,11 @@ func (w *workload) ring() bool { return w.copies() && w.bulk() }
 // bulkStore reports whether the output leaves by the TMA unit.
 func (w *workload) bulkStore() bool { return w.bulk() && w.Kind != spec.Stencil }
 
+// bypassesL1 reports whether a fetch leaves nothing in L1.
+func (w *workload) bypassesL1() bool {
+	return w.bulk() || w.Method == spec.CpAsync && w.fetchVector*w.size == chunkBytes
+}
+
 func (w *workload) tiles() int64 {
 	n := int64(1)
 	for _, a := range w.axes {
@@ -250,4 +255,5 @@ func (w *workload) planTaps() {
 			}
 		}
 	}
+	slices.SortFunc(w.tapLoads, func(a, b tapLoad) int { return slices.Compare(a.offset[:], b.offset[:]) })
 }

@@ -160,8 +160,7 @@ func (s *Search) forecast(p Point) forecast {
 	}
 	if plan := s.plan(p); plan != nil {
 		f.legal = true
-		expected, _ := analytic.Expect(plan.Spec, s.Model.GPU)
-		for _, e := range expected {
+		for _, e := range analytic.Expect(plan.Spec, s.Model.GPU) {
 			switch e.Name {
 			case "time":
 				f.floor, f.ceiling = e.Min, e.Max
