@@ -109,10 +109,3 @@ func (b *Background) Finish() ([]sim.Finding, sim.NotChecked) {
 	findings := b.checker.Findings()
 	return findings, b.checker.NotChecked()
 }
-
-func (k *Checker) consumeBatch(b *batch) {
-	k.names.Sites = b.sites
-	for _, r := range b.records {
-		k.Consume(r)
-	}
-}

@@ -2,14 +2,16 @@ package hazard
 
 import (
 	"crypto/subtle"
+	"slices"
 
 	"github.com/hopsim/hopsim/sim"
 	"github.com/hopsim/hopsim/sm90/internal/record"
 	"github.com/hopsim/hopsim/tma"
 )
 
-// A batch is full at either limit. It then holds well under a millisecond of work, and fits the host's cache.
+// A batch is full at any of these limits. It then holds well under a millisecond of work, and fits the host's cache.
 const (
+	batchBriefs  = 4096
 	batchRecords = 1024
 	batchBytes   = 128 << 10
 )
@@ -17,15 +19,17 @@ const (
 // batch is copies of consecutive records, which own all that the checker reads through them. The copies of each type
 // lie in a slice that is reused, so filling a batch soon allocates nothing.
 type batch struct {
+	// briefs has an entry for each record, and records the copies of those that need more.
+	briefs  []brief
 	records []record.Record
+	// changes has the XOR of what each brief store writes and what it overwrites.
+	changes []byte
 	// sites is the launch's sites, as of the last record.
 	sites []sim.Site
 	// heldBytes is roughly the size of what the records point to.
 	heldBytes int
 
 	clusterBegins   []record.ClusterBegin
-	exits           []record.Exit
-	warpEnds        []record.WarpEnd
 	sharedAccesses  []record.SharedAccess
 	globalAccesses  []record.GlobalAccess
 	cpAsyncs        []record.CpAsync
@@ -62,12 +66,14 @@ type batch struct {
 	zeros []byte
 }
 
-func (b *batch) full() bool { return len(b.records) >= batchRecords || b.heldBytes >= batchBytes }
+func (b *batch) full() bool {
+	return len(b.briefs) >= batchBriefs || len(b.records) >= batchRecords || b.heldBytes >= batchBytes
+}
 
 // empty readies the batch for other records.
 func (b *batch) empty() {
 	*b = batch{
-		records: b.records[:0], clusterBegins: b.clusterBegins[:0], exits: b.exits[:0], warpEnds: b.warpEnds[:0],
+		briefs: b.briefs[:0], records: b.records[:0], changes: b.changes[:0], clusterBegins: b.clusterBegins[:0],
 		sharedAccesses: b.sharedAccesses[:0], globalAccesses: b.globalAccesses[:0], cpAsyncs: b.cpAsyncs[:0],
 		storeAsyncs: b.storeAsyncs[:0], bulks: b.bulks[:0], bulkWrites: b.bulkWrites[:0], bulkEnds: b.bulkEnds[:0],
 		tensorMapOps: b.tensorMapOps[:0], wgmmas: b.wgmmas[:0], converges: b.converges[:0], exchanges: b.exchanges[:0],
@@ -82,20 +88,19 @@ func (b *batch) empty() {
 
 // add copies a record, if Checker.Consume has a use for it.
 func (b *batch) add(r record.Record) {
+	if b.addBriefly(r) {
+		return
+	}
 	var kept record.Record
 	switch r := r.(type) {
 	case *record.ClusterBegin:
 		begin := keep(&b.clusterBegins, r)
 		begin.SMs, kept = nil, begin
-	case *record.Exit:
-		kept = keep(&b.exits, r)
-	case *record.WarpEnd:
-		kept = keep(&b.warpEnds, r)
 
 	case *record.SharedAccess:
 		access := keep(&b.sharedAccesses, r)
 		b.ownTarget(&access.Target)
-		b.ownStored(&access.Stored, r.WidthBytes, r.Target.Scattered == nil && r.Target.Stride != 0)
+		b.ownStored(&access.Stored, r.WidthBytes)
 		kept = access
 	case *record.GlobalAccess:
 		access := keep(&b.globalAccesses, r)
@@ -109,7 +114,7 @@ func (b *batch) add(r record.Record) {
 	case *record.StoreAsync:
 		store := keep(&b.storeAsyncs, r)
 		b.ownTarget(&store.Target)
-		b.ownStored(&store.Stored, r.WidthBytes, false)
+		b.ownStored(&store.Stored, r.WidthBytes)
 		kept = store
 	case *record.Bulk:
 		bulk := keep(&b.bulks, r)
@@ -120,7 +125,8 @@ func (b *batch) add(r record.Record) {
 		write := keep(&b.bulkWrites, r)
 		write.Runs = keepAll(&b.writtenRuns, r.Runs)
 		for i := range write.Runs {
-			b.ownChanges(&write.Runs[i].Stored, len(write.Runs[i].Data))
+			s := &write.Runs[i].Stored
+			*s = b.keepChanges(&b.bytes, s, len(s.Data))
 		}
 		kept = write
 	case *record.BulkEnd:
@@ -173,7 +179,7 @@ func (b *batch) add(r record.Record) {
 	default:
 		return
 	}
-	b.records = append(b.records, kept)
+	b.briefs, b.records = append(b.briefs, brief{form: fullRecord}), append(b.records, kept)
 }
 
 // runBytes is about the size of a tma.Run.
@@ -207,34 +213,24 @@ func (b *batch) ownGlobal(r *record.GlobalAccess) {
 	if r.Sizes != nil {
 		r.Sizes = (*[record.WarpSize]uint32)(keepAll(&b.words, r.Sizes[:]))
 	}
-	b.ownStored(&r.Stored, r.WidthBytes, r.Addresses.PerLane == nil && r.Addresses.Stride != 0)
+	b.ownStored(&r.Stored, r.WidthBytes)
 }
 
-// ownStored takes the data of a warp's store, if there is any. Distinct says that no two lanes have one address.
-func (b *batch) ownStored(s *record.Stored, widthBytes int, distinct bool) {
-	switch {
-	case s.Before == nil:
-		s.Data = nil
-	case distinct:
-		b.ownChanges(s, min(len(s.Data), record.WarpSize*widthBytes))
-	default:
-		s.Data, s.Before = b.keepLanes(s.Data, widthBytes), b.keepLanes(s.Before, widthBytes)
-	}
+// ownStored takes the data of a warp's store, if there is any.
+func (b *batch) ownStored(s *record.Stored, widthBytes int) {
+	s.Data, s.Before = b.keepLanes(s.Data, widthBytes), b.keepLanes(s.Before, widthBytes)
 }
 
-// ownChanges takes the first bytes of a store whose data is compared only with what it overwrites. It keeps their XOR
-// as a store over zeros, which compares alike and is half the size.
-func (b *batch) ownChanges(s *record.Stored, bytes int) {
+// keepChanges is for a store whose data is compared only with what it overwrites. It appends the XOR of their first
+// bytes to a list, and gives that as a store over zeros, which compares alike and is half the size.
+func (b *batch) keepChanges(list *[]byte, s *record.Stored, bytes int) record.Stored {
 	if len(b.zeros) < bytes {
 		b.zeros = make([]byte, 2*bytes)
 	}
-	if len(b.bytes)+bytes > cap(b.bytes) {
-		b.bytes = make([]byte, 0, 2*cap(b.bytes)+bytes)
-	}
-	first := len(b.bytes)
-	b.bytes, b.heldBytes = b.bytes[:first+bytes], b.heldBytes+bytes
-	subtle.XORBytes(b.bytes[first:], s.Data[:bytes], s.Before[:bytes])
-	s.Data, s.Before = b.bytes[first:], b.zeros[:bytes]
+	first := len(*list)
+	*list, b.heldBytes = slices.Grow(*list, bytes)[:first+bytes], b.heldBytes+bytes
+	subtle.XORBytes((*list)[first:], s.Data[:bytes], s.Before[:bytes])
+	return record.Stored{Data: (*list)[first:], Before: b.zeros[:bytes]}
 }
 
 // keepLanes copies the part of a buffer that the lanes of an access can have.

@@ -163,7 +163,7 @@ func (k *Checker) commit(r *record.Commit) {
 		w.CommitWgmma()
 	} else {
 		w.Commit(opOf(&r.Op), r.Group)
-		w.copies.commit(r.Lanes, r.Group)
+		w.async().commit(r.Lanes, r.Group)
 	}
 }
 

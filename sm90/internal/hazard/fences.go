@@ -77,6 +77,9 @@ func (w *Warp) addFences(lanes smem.Lanes) *fences {
 // fencesOf gives the fences that any of some lanes has.
 func (w *Warp) fencesOf(lanes smem.Lanes) iter.Seq[*fences] {
 	return func(yield func(*fences) bool) {
+		if len(w.fences) == 0 {
+			w.addFences(smem.AllLanes)
+		}
 		for _, f := range w.fences {
 			if f.lanes&lanes != 0 && !yield(f) {
 				return

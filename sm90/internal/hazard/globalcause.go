@@ -193,8 +193,8 @@ func (v *globalVisit) outlivesRelease(store, old *actor) bool {
 	if old.cluster == store.cluster {
 		return old.warp == store.warp && old.time > store.time || old.warp != store.warp && w.time > store.time+1
 	}
-	i := slices.IndexFunc(w.copies.stores, func(s pendingStore) bool { return s.mark.done == store.done })
-	return w.cluster.flagWrites > w.copies.stores[i].flagWrites
+	i := slices.IndexFunc(w.async().stores, func(s pendingStore) bool { return s.mark.done == store.done })
+	return w.cluster.flagWrites > w.async().stores[i].flagWrites
 }
 
 // missingWait is the cause of a race with a copy that is still in flight.

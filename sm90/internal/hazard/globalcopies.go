@@ -81,7 +81,7 @@ func (q *copyQueue) commit(lanes smem.Lanes) {
 
 // awaitCopies is wait_group.
 func (w *Warp) awaitCopies(r *record.WaitGroup) {
-	switch c := &w.copies; {
+	switch c := w.async(); {
 	case r.Group == CpAsyncGroup:
 		c.cpAsync.await(w, r.Lanes, r.Keep)
 	case r.ReadOnly:
@@ -102,11 +102,11 @@ func (q *copyQueue) await(w *Warp, lanes smem.Lanes, keep int) {
 		}
 		over := tick{q.component, q.commits[due].issued}
 		learn := func(c *clock, own smem.Lanes) { w.learnOwn(c, own, ordered, over) }
-		if q == &w.copies.cpAsync {
+		if q == &w.async().cpAsync {
 			w.edit(alike, learn)
 		} else {
 			// Few lanes issue bulk copies, so each can have a clock of its own.
-			for l := range (alike & w.copies.bulkIssuers).All() {
+			for l := range (alike & w.async().bulkIssuers).All() {
 				w.edit(1<<l, learn)
 			}
 		}
@@ -136,7 +136,7 @@ func (q *copyQueue) due(lanes smem.Lanes, keep int) (commit int, alike smem.Lane
 
 // handOverCopies is cp.async.mbarrier.arrive: the barrier's phase tells that the lanes' earlier cp.async are over.
 func (w *Warp) handOverCopies(lanes smem.Lanes, b *Barrier) {
-	if q := &w.copies.cpAsync; q.issued > 0 {
+	if q := &w.async().cpAsync; q.issued > 0 {
 		b.arriving.of[ordered].add(int(q.component), w.upTo(tick{q.component, q.issued}, lanes))
 	}
 }
@@ -145,7 +145,7 @@ func (w *Warp) handOverCopies(lanes smem.Lanes, b *Barrier) {
 func (w *Warp) issueBulk(r *record.Bulk) {
 	op, c := opOf(&r.Op), w.cluster
 	w.settle(op.Lanes)
-	w.copies.bulkIssuers |= op.Lanes
+	w.async().bulkIssuers |= op.Lanes
 	switch r.Kind {
 	case record.BulkLoad:
 		v := w.beginGlobal(op, tmaLoad)
@@ -162,21 +162,21 @@ func (w *Warp) issueBulk(r *record.Bulk) {
 		}
 		v.finish()
 		if r.Box.Rank > 0 {
-			w.readMap(op, r.Box.MapAddress, v.now.done, w.copies.bulkRead.issue(c))
+			w.readMap(op, r.Box.MapAddress, v.now.done, w.async().bulkRead.issue(c))
 		}
 	case record.BulkStore:
-		hasRead := w.copies.bulkRead.issue(c)
+		hasRead := w.async().bulkRead.issue(c)
 		if r.Box.Rank > 0 {
 			w.readMap(op, r.Box.MapAddress, hasRead, tick{})
 		}
 		m := w.beginGlobal(op, tmaStore).now
-		m.done, m.groupRead = w.copies.bulkWrite.issue(c), hasRead
+		m.done, m.groupRead = w.async().bulkWrite.issue(c), hasRead
 		if r.Reduces {
 			m.kind, m.traits, m.scope, m.elementBytes = tmaReduce, strong, record.GPUScope, uint8(r.ElementBytes)
 		}
 		knew := w.copyOf(w.clockOf(op.Lanes.First()))
 		knew.of[ordered].add(w.id, w.step(op.Lanes))
-		w.copies.stores = append(w.copies.stores, pendingStore{r.Number, m, knew, c.flagWrites})
+		w.async().stores = append(w.async().stores, pendingStore{r.Number, m, knew, c.flagWrites})
 		w.time++
 	}
 }
@@ -209,7 +209,7 @@ func (c *globalCopies) store(number int64) int {
 
 // landBulk checks some bytes of a bulk store.
 func (w *Warp) landBulk(r *record.BulkWrite) {
-	s := &w.copies.stores[w.copies.store(r.Number)]
+	s := &w.async().stores[w.async().store(r.Number)]
 	v := w.beginGlobal(Op{Lanes: s.mark.lanes}, s.mark.kind)
 	v.now, v.clock = s.mark, s.knew
 	for i := range r.Runs {
@@ -226,8 +226,8 @@ func (w *Warp) landBulk(r *record.BulkWrite) {
 }
 
 func (w *Warp) endBulk(number int64) {
-	if i := w.copies.store(number); i >= 0 {
-		w.discard(w.copies.stores[i].knew)
-		w.copies.stores = slices.Delete(w.copies.stores, i, i+1)
+	if i := w.async().store(number); i >= 0 {
+		w.discard(w.async().stores[i].knew)
+		w.async().stores = slices.Delete(w.async().stores, i, i+1)
 	}
 }

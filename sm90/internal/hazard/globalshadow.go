@@ -12,8 +12,9 @@ import (
 // mark's cluster as a distance from the one before, so the lines of a regular kernel share a handful of histories,
 // whatever the size of its grid.
 type globalShadow struct {
-	regions    map[uint64]*region
-	lastRegion *region
+	regions map[uint64]*region
+	// recent has some of the regions, by a hash of their numbers.
+	recent [256]*region
 	// entries is indexed by history. The first is the empty history, and each entry comes after the rest of its list.
 	entries []historyEntry
 	// table is a hash table of the entries, whose length is a power of two.
@@ -89,14 +90,16 @@ func (s *globalShadow) reset() {
 }
 
 func (s *globalShadow) line(address uint64) *globalLine {
-	r, number := s.lastRegion, address/regionBytes
+	number := address / regionBytes
+	recent := &s.recent[uint8(number+number>>7)]
+	r := *recent
 	if r == nil || r.number != number {
 		r = s.regions[number]
 		if r == nil {
 			r = &region{number: number}
 			s.regions[number] = r
 		}
-		s.lastRegion = r
+		*recent = r
 	}
 	page := &r.pages[address/lineBytes/pageLines%regionPages]
 	if *page == nil {

@@ -27,15 +27,15 @@ type grouped struct {
 const keptGrouped = 8192
 
 func (w *Warp) enlist(g Group, a *access, lanes smem.Lanes) {
-	if len(w.groups[g]) == keptGrouped {
-		w.groups[g] = slices.Delete(w.groups[g], 0, keptGrouped/2)
+	if len(w.async().groups[g]) == keptGrouped {
+		w.async().groups[g] = slices.Delete(w.async().groups[g], 0, keptGrouped/2)
 	}
-	w.groups[g] = append(w.groups[g], grouped{a, lanes})
+	w.async().groups[g] = append(w.async().groups[g], grouped{a, lanes})
 }
 
 // Commit is commit_group.
 func (w *Warp) Commit(op Op, g Group) {
-	if len(w.groups[g]) > 0 {
+	if len(w.async().groups[g]) > 0 {
 		w.enlist(g, nil, op.Lanes)
 	}
 }
@@ -44,7 +44,7 @@ func (w *Warp) Commit(op Op, g Group) {
 func (w *Warp) WaitGroup(op Op, g Group, keep int) {
 	var commits [32]int
 	var due smem.Lanes
-	list := w.groups[g]
+	list := w.async().groups[g]
 	for i := len(list) - 1; i >= 0; i-- {
 		e := &list[i]
 		if e.access == nil {
@@ -64,13 +64,13 @@ func (w *Warp) WaitGroup(op Op, g Group, keep int) {
 		}
 		e.lanes &^= due
 	}
-	w.groups[g] = slices.DeleteFunc(list, func(e grouped) bool { return e.lanes == 0 })
+	w.async().groups[g] = slices.DeleteFunc(list, func(e grouped) bool { return e.lanes == 0 })
 }
 
 // ArriveAfterCopies is cp.async.mbarrier.arrive: the lanes' earlier cp.async complete with the barrier's phase.
 func (w *Warp) ArriveAfterCopies(op Op, b *Barrier) {
 	w.Arrive(Op{Site: op.Site, Lanes: op.Lanes}, b)
-	for _, e := range slices.Backward(w.groups[CpAsyncGroup]) {
+	for _, e := range slices.Backward(w.async().groups[CpAsyncGroup]) {
 		if e.access != nil && e.lanes&op.Lanes != 0 {
 			if e.access.completes.barrier != nil {
 				break

@@ -6,8 +6,8 @@
 // follows its issue, and precedes only those who know of its barrier's phase or of its issuer's wait. Shared memory
 // has a shadow that remembers, to the byte, the accesses that a later one could conflict with.
 //
-// To follow one access, read in this order. Background copies its record (background.go, batch.go) for Checker
-// (checker.go). Warp.Access walks the words that it touches (access.go), as a visit that skips words whose outcome it
+// To follow one access, read in this order. Background copies its record (background.go, batch.go, brief.go) for
+// Checker (checker.go). Warp.Access walks the words that it touches (access.go), as a visit that skips words whose outcome it
 // already knows (visit.go, memo.go). Each word is judged (race.go) and gains an entry in its history (history.go,
 // shadow.go). Conflicts are merged (conflict.go), worded (describe.go) and logged (log.go). A cluster that does just
 // what an earlier one did is spared these visits (reuse.go, course.go).
@@ -78,9 +78,11 @@ type Cluster struct {
 }
 
 type cta struct {
-	shadow   shadow
-	named    [16]namedBarrier
-	barriers []*Barrier
+	shadow shadow
+	// named has a bit in namedUsed for each barrier that has had an arrival.
+	named     [16]namedBarrier
+	namedUsed smem.Lanes
+	barriers  []*Barrier
 	// left is what the lanes that have exited knew.
 	left   gathering
 	exited bool
@@ -107,6 +109,7 @@ func newCluster(g *grid, ctas, warpsPerCTA, sharedBytes int) *Cluster {
 	}
 	for i := range c.warps {
 		c.warps[i] = Warp{cluster: c, id: i, rank: i / warpsPerCTA, index: i % warpsPerCTA}
+		c.warps[i].views = c.warps[i].firstView[:0]
 	}
 	return c
 }
@@ -124,9 +127,10 @@ func (c *Cluster) Begin(n names.Cluster) {
 	for rank := range c.ctas {
 		t := &c.ctas[rank]
 		t.left.reset()
-		for id := range t.named {
+		for id := range t.namedUsed.All() {
 			t.named[id].reset()
 		}
+		t.namedUsed = 0
 		t.barriers, t.inUse, t.exited = t.barriers[:0], t.inUse[:0], false
 		clear(t.maps)
 		t.l1.reset()

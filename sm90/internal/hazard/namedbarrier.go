@@ -34,7 +34,9 @@ func (b *namedBarrier) reset() {
 
 // ArriveNamed is an arrival at a named barrier.
 func (w *Warp) ArriveNamed(op Op, id int) {
-	b := &w.cluster.ctas[w.rank].named[id]
+	t := &w.cluster.ctas[w.rank]
+	b := &t.named[id]
+	t.namedUsed |= 1 << id
 	b.arrivals = append(b.arrivals, namedArrival{warp: w, time: w.time, op: op})
 	op.Release = true
 	w.release(op, &b.gathering)

@@ -17,21 +17,36 @@ type Warp struct {
 	live smem.Lanes
 	// views divides the lanes by what they know. There is one unless some lanes have waited alone.
 	views []view
+	// firstView is the storage of views while there is one, which spares the host a cache miss.
+	firstView [1]view
 	// spare has clocks to reuse.
 	spare []*clock
 
-	// fences divides the lanes by the fences and flags that they have met.
+	// fences divides the lanes by the fences and flags that they have met. It is empty until it is needed.
 	fences []*fences
-	copies globalCopies
-
-	groups [Groups][]grouped
-	// warpgroup is nil until its first wgmma. wgmmaGroups has what a wait for each pending group will learn.
-	warpgroup   *warpgroup
-	wgmmaGroups []*clock
+	// inFlight is nil until it is needed. A full chip has thousands of warps, and their size shows in the host's cache.
+	inFlight *inFlight
+	// warpgroup is nil until its first wgmma.
+	warpgroup *warpgroup
 	// waited is the last mbarrier phase that it saw complete.
 	waited phase
 	// lastLoad is its last plain load, which further loads of that site may share.
 	lastLoad *access
+}
+
+// inFlight is a warp's asynchronous operations.
+type inFlight struct {
+	globalCopies
+	groups [Groups][]grouped
+	// wgmmaGroups has what a wait for each pending group will learn.
+	wgmmaGroups []*clock
+}
+
+func (w *Warp) async() *inFlight {
+	if w.inFlight == nil {
+		w.inFlight = new(inFlight)
+	}
+	return w.inFlight
 }
 
 // view is some lanes of a warp that all know the same.
@@ -45,14 +60,13 @@ func (w *Warp) begin(live smem.Lanes) {
 		w.discard(v.clock)
 	}
 	w.time, w.live, w.views = 1, live, append(w.views[:0], view{smem.AllLanes, &w.cluster.emptyClock})
-	w.waited = phase{}
-	w.warpgroup, w.wgmmaGroups = nil, w.wgmmaGroups[:0]
-	w.lastLoad = nil
-	w.fences = w.fences[:0]
-	w.addFences(smem.AllLanes)
-	w.copies.reset()
-	for g := range w.groups {
-		w.groups[g] = w.groups[g][:0]
+	w.waited, w.warpgroup, w.lastLoad, w.fences = phase{}, nil, nil, w.fences[:0]
+	if f := w.inFlight; f != nil {
+		f.reset()
+		f.wgmmaGroups = f.wgmmaGroups[:0]
+		for g := range f.groups {
+			f.groups[g] = f.groups[g][:0]
+		}
 	}
 }
 

@@ -153,21 +153,21 @@ func (w *Warp) CommitWgmma() {
 	if w.warpgroup != nil {
 		over = w.warpgroup.issued
 	}
-	if len(w.wgmmaGroups) == record.KeptWgmmaGroups {
-		w.wgmmaGroups = slices.Delete(w.wgmmaGroups, 0, 1)
+	if len(w.async().wgmmaGroups) == record.KeptWgmmaGroups {
+		w.async().wgmmaGroups = slices.Delete(w.async().wgmmaGroups, 0, 1)
 	}
-	w.wgmmaGroups = append(w.wgmmaGroups, over)
+	w.async().wgmmaGroups = append(w.async().wgmmaGroups, over)
 }
 
 // WaitWgmma is wgmma.wait_group.
 func (w *Warp) WaitWgmma(op Op, keep int) {
-	due := len(w.wgmmaGroups) - keep
+	due := len(w.async().wgmmaGroups) - keep
 	if due <= 0 {
 		return
 	}
 	op.Acquire = true
-	w.acquire(op, w.wgmmaGroups[due-1])
-	w.wgmmaGroups = slices.Delete(w.wgmmaGroups, 0, due)
+	w.acquire(op, w.async().wgmmaGroups[due-1])
+	w.async().wgmmaGroups = slices.Delete(w.async().wgmmaGroups, 0, due)
 }
 
 // misreads reports whether a wgmma takes a tile for another layout than the copy that wrote it gave it.
