@@ -25,6 +25,7 @@ type Program struct {
 	ir *ir.Program
 	// steps has an element for each pc.
 	steps     []step
+	stretches stretches
 	flow      *simt.Flow
 	sms       int
 	clockKHz  uint64
@@ -83,6 +84,7 @@ func New(code *ir.Program, preset *sm90.Preset) *Program {
 	}
 	p.guardOwnCTA()
 	p.pool.Constants = make([]regfile.Value, len(code.Constants))
+	p.findStretches(zero)
 	return p
 }
 

@@ -125,10 +125,17 @@ func runReadSpecial(w *warp, s *step, active lanes) {
 }
 
 func readSpecial(w *warp, s *step, regs *regfile.File, active lanes) {
+	var v regfile.Value
+	setSpecial(w, s, &v)
+	regs.Set(s.Dst[0], active, &v)
+}
+
+// setSpecial gives a value the special register that a step reads. The value must be zero, or else come from that step.
+func setSpecial(w *warp, s *step, to *regfile.Value) {
 	if s.laneValues != nil {
-		regs.Set(s.Dst[0], active, &s.laneValues.values[w.m.Index()])
+		*to = s.laneValues.values[w.m.Index()]
 	} else {
-		regs.SetAffine(s.Dst[0], active, uint64(warpSpecial(s.Form.(ir.Special), w.m, &w.p.binding.Cluster)), 0)
+		to.Base = uint64(warpSpecial(s.Form.(ir.Special), w.m, &w.p.binding.Cluster))
 	}
 }
 

@@ -14,8 +14,9 @@ import (
 // step is an instruction with all that can be worked out about it before it runs.
 type step struct {
 	*ir.Instr
-	// affine is tried before run, if it is Exact.
 	affine regfile.Affine
+	// inStretch is set if runStretch is tried before run.
+	inStretch bool
 	// guard is a copy of the instruction's, so that index arithmetic touches nothing but its step.
 	guard ir.Guard
 	class ir.Class
@@ -26,7 +27,7 @@ type step struct {
 	readsBanks bool
 	// site is the instruction's site in the current launch.
 	site sm90.SiteID
-	// slots and latency are the cost of an instruction that has an *ir.Arith.
+	// slots and latency are the cost of an instruction that has an *ir.Arith, or of a ReadSpecial.
 	slots, latency sim.Cycles
 	// extra is Facts.ExtraSlots, and held is alu.Op.Held.
 	extra, held int32
@@ -61,6 +62,7 @@ func (p *Program) prepare(in *ir.Instr, zero ir.Reg) step {
 			s.merging = &merging.Access{Parts: slices.Clone(m.Parts), Prevented: m.Prevented, Increments: m.Increments}
 		}
 	case ir.Special:
+		s.slots, s.latency = 1, specialDepth*p.aluCycles
 		if form.PerLane() {
 			s.laneValues = p.laneTableOf(form)
 		}

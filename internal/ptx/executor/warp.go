@@ -81,19 +81,7 @@ func (w *warp) Step() {
 		if w.undefined.Any() {
 			follow(w, s, active)
 		}
-		if s.affine.Exact && active != 0 && w.regs.TryAffine(&s.affine, active) {
-			// This is charge and wrote, spelled out because most instructions come this way.
-			g.PC++
-			if s.extra != 0 {
-				w.m.Compute(s.site, int(s.extra))
-			}
-			ready := w.board.OperandsReady(&s.needs)
-			if s.slots == 0 {
-				w.board.Write(s.affine.To, ready, active != g.Live)
-				continue
-			}
-			w.board.Write(s.affine.To, w.board.Compute(ready, w.m.Now(), s.slots, s.latency), active != g.Live)
-			w.m.Compute(s.site, int(s.slots))
+		if s.inStretch && active != 0 && runStretch(w, active) {
 			continue
 		}
 		if s.class != ir.Arithmetic && !w.await(s, active) {

@@ -42,54 +42,67 @@ func AffineOf(in *ir.Instr, zero ir.Reg) Affine {
 }
 
 // TryAffine executes an Exact instruction if its sources and its result are all affine, and reports whether it did.
-func (f *File) TryAffine(a *Affine, active Lanes) bool {
-	x, y := f.Get(a.x), f.Get(a.y)
-	if x.Spread() || y.Spread() {
-		return false
+func (f *File) TryAffine(a *Affine, active Lanes) bool { return f.RunAffine([]Affine{*a}, active) == 1 }
+
+// RunAffine is TryAffine for consecutive instructions. It stops at the first that fails, and says how many it executed.
+func (f *File) RunAffine(list []Affine, active Lanes) (executed int) {
+	values, constants, whole := f.values, f.pool.Constants, active == f.Live
+	get := func(r ir.Reg) *Value {
+		if r.IsConstant() {
+			return &constants[^r]
+		}
+		return &values[r]
 	}
-	base, stride, ok := x.Base, x.Stride, true
-	switch a.op {
-	case ir.Add:
-		base, stride = base+y.Base, stride+y.Stride
-	case ir.Sub:
-		base, stride = base-y.Base, stride-y.Stride
-	case ir.MulLow:
-		z := f.Get(a.z)
-		ok = !z.Spread() && (stride == 0 || y.Stride == 0)
-		base, stride = base*y.Base+z.Base, stride*y.Base+y.Stride*base+z.Stride
-	case ir.MulWide:
-		z := f.Get(a.z)
-		xBase, xStride, xOK := a.widen(x)
-		yBase, yStride, yOK := a.widen(y)
-		base, stride = xBase*yBase+z.Base, xStride*yBase+yStride*xBase+z.Stride
-		ok = !z.Spread() && xOK && yOK && (xStride == 0 || yStride == 0)
-	case ir.ShiftLeft:
-		base, stride, ok = base<<uint32(y.Base), stride<<uint32(y.Base), y.Stride == 0
-	case ir.Extend:
-		base, stride, ok = a.widen(x)
-	case ir.Compare:
-		base, ok = a.compare(x, y)
-		stride = 0
-	case ir.And:
-		base, ok = base&y.Base, stride|y.Stride == 0
-	case ir.Or:
-		base, ok = base|y.Base, stride|y.Stride == 0
-	case ir.Select:
-		z := f.Get(a.z)
-		ok = z.Uniform()
-		if z.Base&1 == 0 {
-			base, stride = y.Base, y.Stride
+	for i := range list {
+		a := &list[i]
+		x, y := get(a.x), get(a.y)
+		if x.Spread() || y.Spread() {
+			return i
+		}
+		base, stride, ok := x.Base, x.Stride, true
+		switch a.op {
+		case ir.Add:
+			base, stride = base+y.Base, stride+y.Stride
+		case ir.Sub:
+			base, stride = base-y.Base, stride-y.Stride
+		case ir.MulLow:
+			z := get(a.z)
+			ok = !z.Spread() && (stride == 0 || y.Stride == 0)
+			base, stride = base*y.Base+z.Base, stride*y.Base+y.Stride*base+z.Stride
+		case ir.MulWide:
+			z := get(a.z)
+			xBase, xStride, xOK := a.widen(x)
+			yBase, yStride, yOK := a.widen(y)
+			base, stride = xBase*yBase+z.Base, xStride*yBase+yStride*xBase+z.Stride
+			ok = !z.Spread() && xOK && yOK && (xStride == 0 || yStride == 0)
+		case ir.ShiftLeft:
+			base, stride, ok = base<<uint32(y.Base), stride<<uint32(y.Base), y.Stride == 0
+		case ir.Extend:
+			base, stride, ok = a.widen(x)
+		case ir.Compare:
+			base, ok = a.compare(x, y)
+			stride = 0
+		case ir.And:
+			base, ok = base&y.Base, stride|y.Stride == 0
+		case ir.Or:
+			base, ok = base|y.Base, stride|y.Stride == 0
+		case ir.Select:
+			z := get(a.z)
+			ok = z.Uniform()
+			if z.Base&1 == 0 {
+				base, stride = y.Base, y.Stride
+			}
+		}
+		if !ok {
+			return i
+		}
+		if to := &values[a.To]; whole && !to.Spread() {
+			to.Base, to.Stride = base, stride
+		} else {
+			f.SetAffine(a.To, active, base, stride)
 		}
 	}
-	if !ok {
-		return false
-	}
-	if to := &f.values[a.To]; active == f.Live && !to.Spread() {
-		to.Base, to.Stride = base, stride
-	} else {
-		f.SetAffine(a.To, active, base, stride)
-	}
-	return true
+	return len(list)
 }
 
 // widen gives the base and stride of a source extended to 64 bits, if its lanes do not wrap around in its type.

@@ -78,6 +78,10 @@ func (g *Groups) Jump(set Lanes, pc int32) {
 // Suspend sets aside running lanes that have gone to sleep. They go on at pc when they wake. If they are awaited,
 // other lanes wait for them at any instruction that they can reach.
 func (g *Groups) Suspend(set Lanes, pc int32, awaited bool) {
+	if set == g.Live {
+		g.PC, g.horizon = pc, 0
+		return
+	}
 	g.split(Group{PC: pc, Lanes: set, awaited: awaited})
 }
 
@@ -175,6 +179,10 @@ func (g *Groups) Choose(flow *Flow, awake Lanes) bool {
 	if !g.Diverged() && g.Lanes&awake != 0 {
 		g.horizon = math.MaxInt32
 		return true
+	}
+	if !g.Diverged() {
+		g.horizon = 0
+		return false
 	}
 	if g.Lanes != 0 {
 		g.others = append(g.others, Group{PC: g.PC, Lanes: g.Lanes})
