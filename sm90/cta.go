@@ -65,6 +65,7 @@ type cta struct {
 	invalidated []uint32
 	// warpgroups is nil until the first wgmma or setmaxnreg.
 	warpgroups []warpgroup
+	guesses    accessGuesses
 	named      namedBarriers
 }
 
@@ -73,8 +74,9 @@ func newCluster(m *machine, slot int) *cluster {
 	for rank := range cl.ctas {
 		c := &cl.ctas[rank]
 		*c = cta{cluster: cl, rank: rank, memory: make(smem.Memory, m.launch.allocatedSharedBytes()), warps: make([]Warp, m.launch.warps())}
+		rare := make([]rareState, len(c.warps))
 		for i := range c.warps {
-			c.warps[i] = Warp{m: m, cta: c, origin: record.Origin{Slot: slot, Rank: rank, Warp: i}}
+			c.warps[i] = Warp{m: m, cta: c, rareState: &rare[i], origin: record.Origin{Slot: slot, Rank: rank, Warp: i}}
 			c.warps[i].waits = c.warps[i].firstWait[:0]
 		}
 	}

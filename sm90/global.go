@@ -26,6 +26,7 @@ type globalUnit struct {
 func (u *globalUnit) load(w *Warp, a *Access, at sim.Cycles, dst []byte) Token {
 	r := record.GlobalAccess{Kind: record.GlobalLoad, At: at}
 	u.coalesce(w, &r, a, dst, nil)
+	w.fetchNextGlobal(r.Lines)
 	for l := range (a.Lanes &^ r.Valid).All() {
 		clear(dst[l*a.WidthBytes:][:a.WidthBytes])
 	}
@@ -42,6 +43,7 @@ func (u *globalUnit) store(w *Warp, a *Access, at sim.Cycles, src []byte) {
 		r.Stored = record.Stored{Data: src, Before: u.oldBytes[:]}
 	}
 	u.coalesce(w, &r, a, src, nil)
+	w.fetchNextGlobal(r.Lines)
 	w.emit(&r)
 	w.clock.Store(&r)
 }

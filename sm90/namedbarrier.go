@@ -38,8 +38,8 @@ type votes struct{ yes, all int }
 type namedArrivals struct {
 	// votes is the result of its last round.
 	votes votes
-	// lanes has, for each barrier, the lanes that have arrived and wait for the rest of their warp.
-	lanes [namedBarrierIDs]Lanes
+	// split has a bit for each barrier at which some of its lanes are early.
+	split Lanes
 }
 
 // Barrier is barrier.sync and, without sync, barrier.arrive. Threads is a multiple of 32, or 0 for the whole CTA.
@@ -51,12 +51,19 @@ func (w *Warp) Barrier(op Op, id, threads int, sync bool, yes Lanes) {
 	if round == nil {
 		return
 	}
-	w.atNamed.lanes[id] |= op.Lanes
-	w.emit(&record.NamedArrive{Op: w.recordOf(op), ID: id, Threads: threads, CompletesWarp: w.atNamed.lanes[id] == w.live})
+	arrived := op.Lanes
+	if arrived != w.live || w.atNamed.split.Has(id) {
+		arrived |= w.early[id]
+		w.early[id] = arrived
+		w.atNamed.split |= 1 << id
+	}
+	w.emit(&record.NamedArrive{Op: w.recordOf(op), ID: id, Threads: threads, CompletesWarp: arrived == w.live})
 	round.votes.yes += (yes & op.Lanes).Count()
 	round.votes.all += op.Lanes.Count()
 	w.sleep(op, record.Awaited{Kind: record.OnNamedBarrier, BarrierID: id}).arriveOnly = !sync
-	named.countIfWhole(w, id)
+	if arrived == w.live {
+		named.count(w, id)
+	}
 }
 
 // Votes gives the result of the warp's last barrier: how many threads took part, and how many of them said yes.
@@ -102,13 +109,13 @@ func threadCount(threads int) string {
 	return fmt.Sprintf("%d threads", threads)
 }
 
-// countIfWhole counts a warp at a barrier if all of its live lanes are there.
-func (n *namedBarriers) countIfWhole(w *Warp, id int) {
-	if w.atNamed.lanes[id] != w.live {
-		return
-	}
+// count counts a warp at a barrier, once all of its live lanes are there.
+func (n *namedBarriers) count(w *Warp, id int) {
 	round, now := &n.rounds[id], w.clock.Now
-	w.atNamed.lanes[id] = 0
+	if w.atNamed.split.Has(id) {
+		w.early[id] = 0
+		w.atNamed.split &^= 1 << id
+	}
 	round.arrivedWarps++
 	round.lastAt = max(round.lastAt, now)
 	w.wake(now, func(wt *wait) bool { return wt.arriveOnly && wt.BarrierID == id })
@@ -120,9 +127,9 @@ func (n *namedBarriers) countIfWhole(w *Warp, id int) {
 
 // lanesHaveExited counts a warp at each barrier where it waited only for those lanes.
 func (n *namedBarriers) lanesHaveExited(w *Warp) {
-	for id := range n.open.All() {
-		if w.atNamed.lanes[id] != 0 {
-			n.countIfWhole(w, id)
+	for id := range (n.open & w.atNamed.split).All() {
+		if w.early[id] != 0 && w.early[id] == w.live {
+			n.count(w, id)
 		}
 	}
 }

@@ -30,6 +30,7 @@ func (u *sharedUnit) access(w *Warp, a *Access, kind smem.Op, at sim.Cycles, dat
 		r.Stored = u.describeStore(w, &r.Target, a.WidthBytes, data)
 	}
 	w.cta.move(&r.Target, a.WidthBytes, &transfer{data, stores, update})
+	w.fetchNextShared(&r.Target, a.WidthBytes)
 	w.emit(&r)
 	return w.clock.Shared(&r)
 }

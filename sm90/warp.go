@@ -38,9 +38,11 @@ type Warp struct {
 	cta  *cta
 	code Stepper
 	// site is that of the last operation.
-	site   SiteID
-	clock  timing.Warp
-	origin record.Origin
+	site SiteID
+	// accessesInStep counts those that have had a guess, since the warp last began to run.
+	accessesInStep uint8
+	clock          timing.Warp
+	origin         record.Origin
 	laneStates
 	spinState
 
@@ -50,10 +52,18 @@ type Warp struct {
 	extraRegisters int
 	atCluster      clusterArrivals
 	atNamed        namedArrivals
-	// groups has the kinds of group that each lane counts for itself.
-	groups [WgmmaGroup]groups
 	// steady is nil unless the launch is sampled along its loops.
 	steady *steady.Warp
+	*rareState
+}
+
+// rareState is the large parts of a warp that most steps do not touch. A full chip has thousands of warps, and their
+// size shows in the host's cache.
+type rareState struct {
+	// groups has the kinds of group that each lane counts for itself.
+	groups [WgmmaGroup]groups
+	// early has, for each named barrier, the lanes that have arrived and wait for the rest of their warp.
+	early [namedBarrierIDs]Lanes
 }
 
 // begin starts a new warp in the storage of one that has ended. That one left no wait, copy or arrival behind,
@@ -82,7 +92,7 @@ func (w *Warp) fire() {
 		w.schedule()
 		return
 	}
-	w.m.watchdog.lastWarp = w
+	w.m.watchdog.lastWarp, w.accessesInStep = w, 0
 	w.clock.BeginStep()
 	if loops := w.m.loops; loops != nil {
 		loops.BeginStep(w.steady)
