@@ -3,6 +3,8 @@ package sim
 import (
 	"container/heap"
 	"math/bits"
+
+	"github.com/hopsim/hopsim/internal/hostcache"
 )
 
 const wheelCycles = 1 << 14
@@ -11,19 +13,17 @@ const wheelCycles = 1 << 14
 //
 // It is a timing wheel: one list for each of the next wheelCycles cycles, and a heap for the rare event beyond.
 type Queue[T any] struct {
-	now      Cycles
-	inWheel  int
-	slots    [wheelCycles]struct{ head, tail int32 }
+	now     Cycles
+	inWheel int
+	// slots has an index in lists for each cycle that is occupied.
+	slots    [wheelCycles]int32
 	occupied [wheelCycles / 64]uint64
-	nodes    []node[T] // index 0 ends a list
-	free     int32
+	lists    [][]T
+	// free has the lists that no cycle has, and popped counts the events that have left the list of now.
+	free     []int32
+	popped   int
 	far      farEvents[T]
 	farCount uint64
-}
-
-type node[T any] struct {
-	event T
-	next  int32
 }
 
 // Len is the number of pending events.
@@ -36,63 +36,98 @@ func (q *Queue[T]) Push(at Cycles, event T) {
 		heap.Push(&q.far, farEvent[T]{at, q.farCount, event})
 		return
 	}
-	i := q.free
-	if i == 0 {
-		i = q.grow()
+	at = max(at, q.now)
+	if !q.isOccupied(at) {
+		q.occupy(at)
 	}
-	q.free = q.nodes[i].next
-	q.nodes[i] = node[T]{event: event}
-	index := max(at, q.now) & (wheelCycles - 1)
-	slot := &q.slots[index]
-	if slot.head == 0 {
-		slot.head = i
-		q.occupied[index/64] |= 1 << (index % 64)
-	} else {
-		q.nodes[slot.tail].next = i
-	}
-	slot.tail = i
+	list := q.listAt(at)
+	*list = append(*list, event)
 	q.inWheel++
 }
 
-func (q *Queue[T]) grow() int32 {
-	if len(q.nodes) == 0 {
-		q.nodes = append(q.nodes, node[T]{})
+func slotOf(at Cycles) Cycles { return at & (wheelCycles - 1) }
+
+func (q *Queue[T]) isOccupied(at Cycles) bool {
+	return q.occupied[slotOf(at)/64]>>(slotOf(at)%64)&1 != 0
+}
+
+func (q *Queue[T]) listAt(at Cycles) *[]T { return &q.lists[q.slots[slotOf(at)]] }
+
+// occupy gives a cycle an empty list.
+func (q *Queue[T]) occupy(at Cycles) {
+	if len(q.free) == 0 {
+		q.free, q.lists = append(q.free, int32(len(q.lists))), append(q.lists, nil)
 	}
-	q.nodes = append(q.nodes, node[T]{})
-	return int32(len(q.nodes) - 1)
+	last := len(q.free) - 1
+	q.slots[slotOf(at)], q.free = q.free[last], q.free[:last]
+	q.occupied[slotOf(at)/64] |= 1 << (slotOf(at) % 64)
 }
 
 // Pop removes the next event. The queue must not be empty.
 func (q *Queue[T]) Pop() (Cycles, T) {
-	if q.slots[q.now&(wheelCycles-1)].head == 0 {
+	if !q.isOccupied(q.now) {
 		q.advance()
+		q.fetchLists()
 	}
-	index := q.now & (wheelCycles - 1)
-	slot := &q.slots[index]
-	i := slot.head
-	n := q.nodes[i]
-	slot.head = n.next
-	if n.next == 0 {
-		q.occupied[index/64] &^= 1 << (index % 64)
-	}
-	q.nodes[i], q.free = node[T]{next: q.free}, i
+	list := q.listAt(q.now)
+	event := (*list)[q.popped]
+	var none T
+	(*list)[q.popped] = none
+	q.popped++
 	q.inWheel--
-	return q.now, n.event
+	if q.popped == len(*list) {
+		q.vacate()
+	}
+	return q.now, event
 }
 
-// Next gives the next events in the storage of a slice, and leaves them in the queue. It takes whole cycles until it has at least n, or
-// has looked some cycles ahead, and returns the last cycle that it took.
-func (q *Queue[T]) Next(events []T, n int) ([]T, Cycles) {
-	const farthest = 64
-	at := q.now
-	for events = events[:0]; ; at++ {
-		for i := q.slots[at&(wheelCycles-1)].head; i != 0; i = q.nodes[i].next {
-			events = append(events, q.nodes[i].event)
-		}
-		if len(events) >= n || len(events) == q.inWheel || at == q.now+farthest {
-			return events, at
+// vacate takes back the list of now. It keeps no room for a crowd, which every list might otherwise come to have.
+func (q *Queue[T]) vacate() {
+	const keptEvents = 256
+	list := q.listAt(q.now)
+	*list, q.popped, q.free = (*list)[:0], 0, append(q.free, q.slots[slotOf(q.now)])
+	if cap(*list) > keptEvents {
+		*list = nil
+	}
+	q.occupied[slotOf(q.now)/64] &^= 1 << (slotOf(q.now) % 64)
+}
+
+// soon has a bit for each of the 64 cycles from now on that is occupied.
+func (q *Queue[T]) soon() uint64 {
+	word, bit := slotOf(q.now)/64, slotOf(q.now)%64
+	return q.occupied[word]>>bit | q.occupied[(word+1)%Cycles(len(q.occupied))]<<(64-bit)
+}
+
+func (q *Queue[T]) firstListOf(cycles uint64) *[]T {
+	return q.listAt(q.now + Cycles(bits.TrailingZeros64(cycles)))
+}
+
+// fetchLists has the host fetch the lists of some of the next cycles, before Peek comes to them.
+func (q *Queue[T]) fetchLists() {
+	const skipped = 3
+	cycles := q.soon()
+	for range skipped {
+		cycles &= cycles - 1
+	}
+	if later := cycles & (cycles - 1); later != 0 {
+		hostcache.FetchSlice(*q.firstListOf(cycles))
+		hostcache.Fetch(q.firstListOf(later))
+	}
+}
+
+// Peek fills a slice with the next events, as far as those of the next 64 cycles go, and says how many there are.
+// It leaves them in the queue.
+func (q *Queue[T]) Peek(events []T) (n int) {
+	for cycles, first := q.soon(), q.popped; cycles != 0; cycles, first = cycles&(cycles-1), 0 {
+		for _, e := range (*q.firstListOf(cycles))[first:] {
+			if n == len(events) {
+				return n
+			}
+			events[n] = e
+			n++
 		}
 	}
+	return n
 }
 
 // advance moves to the next cycle that has an event, and takes in the far events that now fit the wheel.

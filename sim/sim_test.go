@@ -103,7 +103,7 @@ func TestFindingsFoldAndSort(t *testing.T) {
 	assert.Equal(t, []string{"d6", "e1", "f1", "c1", "a1", "b1"}, got)
 }
 
-func TestNextTakesWholeCyclesAndLeavesThemInTheQueue(t *testing.T) {
+func TestPeekLeavesTheNextEventsInTheQueue(t *testing.T) {
 	var q sim.Queue[string]
 	q.Push(5, "first")
 	q.Push(7, "third")
@@ -111,8 +111,9 @@ func TestNextTakesWholeCyclesAndLeavesThemInTheQueue(t *testing.T) {
 	q.Push(7, "fourth")
 	q.Push(9, "fifth")
 	q.Pop()
-	next, last := q.Next(nil, 2)
-	assert.Equal(t, []string{"second", "third", "fourth"}, next)
-	assert.EqualValues(t, 7, last)
-	assert.Equal(t, 4, q.Len())
+	q.Push(100, "too far")
+	next := make([]string, 5)
+	assert.Equal(t, []string{"second", "third"}, next[:q.Peek(next[:2])])
+	assert.Equal(t, []string{"second", "third", "fourth", "fifth"}, next[:q.Peek(next)])
+	assert.Equal(t, 5, q.Len())
 }

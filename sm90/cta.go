@@ -1,6 +1,7 @@
 package sm90
 
 import (
+	"github.com/hopsim/hopsim/internal/hostcache"
 	"github.com/hopsim/hopsim/sim"
 	"github.com/hopsim/hopsim/sm90/internal/ledger"
 	"github.com/hopsim/hopsim/sm90/internal/names"
@@ -99,6 +100,7 @@ func (cl *cluster) begin(index int64, sms []int, freeAt sim.Cycles) {
 		c.registers, c.mbarriers, c.invalidated = registerPool{}, c.mbarriers[:0], c.invalidated[:0]
 		c.named.reset()
 		for i := range c.warps {
+			hostcache.FetchSlice(c.warps[i+1 : min(i+3, len(c.warps))])
 			c.warps[i].begin(at, min(threads-i*WarpSize, WarpSize))
 		}
 	}
@@ -160,7 +162,8 @@ func (c *cta) origin() record.Origin { return record.Origin{Slot: c.cluster.slot
 
 // endWarp follows the exit of a warp's last lanes.
 func (c *cta) endWarp(w *Warp) {
-	r := record.WarpEnd{Op: w.recordOf(Op{Site: w.site}), LastOfCTA: c.liveWarps == 1}
+	r := record.WarpEnd{LastOfCTA: c.liveWarps == 1}
+	w.describe(&r.Op, Op{Site: w.site})
 	w.clock.End(&r)
 	w.emit(&r)
 	c.registers.take(w, -w.registers())

@@ -2,12 +2,12 @@ package sm90
 
 import (
 	"github.com/hopsim/hopsim/internal/hostcache"
-	"github.com/hopsim/hopsim/sim"
 	"github.com/hopsim/hopsim/sm90/internal/record"
 	"github.com/hopsim/hopsim/tma"
 )
 
-// This file has the host fetch what the next events will touch, so that their cache misses overlap. It changes no result.
+// This file has the host fetch what the next events will touch, so that their cache misses overlap with work.
+// It changes no result.
 
 // fetcher is a Stepper that can have the host fetch its state. Fetching the struct comes first, since the rest is found through it.
 type fetcher interface {
@@ -15,61 +15,46 @@ type fetcher interface {
 	FetchState()
 }
 
-// upcoming is the events that have been fetched for, by kind. They lie in the cycles up to until.
-type upcoming struct {
-	until  sim.Cycles
-	events []event
-	warps  []*Warp
-	queues []*tmaQueue
-	pieces []*piece
-}
-
-// fetchAhead fetches for a batch of events. Each pass follows the pointers that the one before it fetched.
+// fetchAhead comes before each event. An event is fetched in three stages as it comes nearer, each of which follows
+// the pointers that the one before it fetched.
 func (m *machine) fetchAhead() {
-	const leastEvents = 12
-	u := &m.upcoming
-	u.events, u.until = m.queue.Next(u.events, leastEvents)
-	u.warps, u.queues, u.pieces = u.warps[:0], u.queues[:0], u.pieces[:0]
-	for _, e := range u.events {
-		switch e := e.(type) {
-		case *Warp:
-			hostcache.Fetch(e)
-			u.warps = append(u.warps, e)
-		case *tmaQueue:
-			hostcache.Fetch(e.copies[0])
-			u.queues = append(u.queues, e)
-		case *piece:
-			hostcache.Fetch(e)
-			u.pieces = append(u.pieces, e)
-		}
+	var next [3]event
+	m.queue.Peek(next[:])
+	switch e := next[2].(type) {
+	case *Warp:
+		hostcache.Fetch(e)
+	case *tmaQueue:
+		hostcache.Fetch(e.copies[0])
+	case *piece:
+		hostcache.Fetch(e)
 	}
 
-	for _, w := range u.warps {
-		hostcache.Fetch(&w.cta.mbarriers)
-		if code, ok := w.code.(fetcher); ok {
+	switch e := next[1].(type) {
+	case *Warp:
+		hostcache.Fetch(&e.cta.mbarriers)
+		hostcache.Fetch(&e.cta.guesses)
+		if code, ok := e.code.(fetcher); ok {
 			code.FetchStruct()
 		}
-	}
-	for _, q := range u.queues {
-		hostcache.FetchSlice(q.copies[0].nextRuns())
-	}
-	for _, p := range u.pieces {
-		hostcache.Fetch(p.copy)
-		if p.moves {
-			hostcache.FetchSlice(p.runs)
+	case *tmaQueue:
+		hostcache.FetchSlice(e.copies[0].nextRuns())
+	case *piece:
+		hostcache.Fetch(e.copy)
+		if e.moves {
+			hostcache.FetchSlice(e.runs)
 		}
 	}
 
-	for _, w := range u.warps {
-		if code, ok := w.code.(fetcher); ok {
+	switch e := next[0].(type) {
+	case *Warp:
+		e.clock.Fetch()
+		if code, ok := e.code.(fetcher); ok {
 			code.FetchState()
 		}
-	}
-	for _, q := range u.queues {
-		q.fetchPiece()
-	}
-	for _, p := range u.pieces {
-		p.fetchTargets()
+	case *tmaQueue:
+		e.fetchPiece()
+	case *piece:
+		e.fetchTargets()
 	}
 }
 

@@ -79,7 +79,8 @@ func (w *Warp) Prefetch(op Op, addresses Addresses) {
 
 // describeLanes begins the record of an access.
 func describeLanes(r *record.GlobalAccess, w *Warp, a *Access) {
-	r.Op, r.WidthBytes, r.ElementBytes, r.Addresses = w.recordOf(a.Op), a.WidthBytes, cmp.Or(a.ElementBytes, a.WidthBytes), record.Addresses(a.Addresses)
+	w.describe(&r.Op, a.Op)
+	r.WidthBytes, r.ElementBytes, r.Addresses = a.WidthBytes, cmp.Or(a.ElementBytes, a.WidthBytes), record.Addresses(a.Addresses)
 	r.Combines = a.Combines
 	r.BypassL1, r.NonCoherent, r.NoAllocate, r.Selects, r.Unread = a.BypassL1, a.NonCoherent, a.NoAllocate, a.Selects, a.Unread
 	r.Spare = a.Spare

@@ -44,8 +44,7 @@ type machine struct {
 	tma      tmaUnits
 	tensor   tensorUnit
 
-	queue    sim.Queue[event]
-	upcoming upcoming
+	queue sim.Queue[event]
 }
 
 // newMachine sets a launch up, and starts its first wave.
@@ -127,9 +126,7 @@ func (m *machine) drain(ctx context.Context) error {
 		}
 		now, e := m.queue.Pop()
 		m.chip.Now = now
-		if now > m.upcoming.until {
-			m.fetchAhead()
-		}
+		m.fetchAhead()
 		e.fire()
 		m.watchdog.wakePollers()
 		if m.loops != nil {

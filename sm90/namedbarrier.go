@@ -57,7 +57,9 @@ func (w *Warp) Barrier(op Op, id, threads int, sync bool, yes Lanes) {
 		w.early[id] = arrived
 		w.atNamed.split |= 1 << id
 	}
-	w.emit(&record.NamedArrive{Op: w.recordOf(op), ID: id, Threads: threads, CompletesWarp: arrived == w.live})
+	r := record.NamedArrive{ID: id, Threads: threads, CompletesWarp: arrived == w.live}
+	w.describe(&r.Op, op)
+	w.emit(&r)
 	round.votes.yes += (yes & op.Lanes).Count()
 	round.votes.all += op.Lanes.Count()
 	w.sleep(op, record.Awaited{Kind: record.OnNamedBarrier, BarrierID: id}).arriveOnly = !sync

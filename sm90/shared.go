@@ -16,7 +16,9 @@ type sharedUnit struct {
 
 // access makes a load or a store of data, or an atomic update. It returns when the result is ready.
 func (u *sharedUnit) access(w *Warp, a *Access, kind smem.Op, at sim.Cycles, data []byte, update func(int, []byte)) Token {
-	r := record.SharedAccess{Op: w.recordOf(a.Op), At: at, Kind: kind, WidthBytes: a.WidthBytes, Clears: a.Clears, Merging: a.Merging}
+	var r record.SharedAccess
+	w.describe(&r.Op, a.Op)
+	r.At, r.Kind, r.WidthBytes, r.Clears, r.Merging = at, kind, a.WidthBytes, a.Clears, a.Merging
 	if !resolveStrided(&r.Target, a, w.m.launch.SharedBytes) {
 		r.Target = resolveLanes(w, &u.scattered, a.Op, &a.Addresses, a.WidthBytes, a.Merging.UsedBytes(a.WidthBytes), sharedAccessName(kind))
 	}

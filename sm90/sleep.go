@@ -58,7 +58,8 @@ func (w *Warp) wake(at sim.Cycles, match func(*wait) bool) {
 			i++
 			continue
 		}
-		r := wt.record(w, at)
+		var r record.Sleep
+		wt.describe(&r, w, at)
 		w.emitOwn(&r)
 		w.clock.Wake(&r, wt.isForLoad())
 		w.asleep, w.parked = w.asleep&^wt.op.Lanes, 0
@@ -70,8 +71,15 @@ func (w *Warp) wake(at sim.Cycles, match func(*wait) bool) {
 }
 
 // record describes the wait of a warp's lanes up to a cycle.
-func (wt *wait) record(w *Warp, until sim.Cycles) record.Sleep {
-	return record.Sleep{Op: w.recordOf(wt.op), Awaited: wt.Awaited, Since: wt.since, Until: until}
+func (wt *wait) record(w *Warp, until sim.Cycles) (r record.Sleep) {
+	wt.describe(&r, w, until)
+	return r
+}
+
+// describe is record in place.
+func (wt *wait) describe(r *record.Sleep, w *Warp, until sim.Cycles) {
+	w.describe(&r.Op, wt.op)
+	r.Awaited, r.Since, r.Until = wt.Awaited, wt.since, until
 }
 
 // isForLoad reports whether the lanes wait for data to land in shared memory.

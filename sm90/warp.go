@@ -121,8 +121,16 @@ func (w *Warp) issue(site SiteID) sim.Cycles {
 }
 
 // recordOf begins the record of an operation.
-func (w *Warp) recordOf(op Op) record.Op {
-	return record.Op{Origin: w.origin, Site: op.Site.internal(), Lanes: op.Lanes, Semantics: record.Semantics(op.Semantics), Scope: record.Scope(op.Scope)}
+func (w *Warp) recordOf(op Op) (r record.Op) {
+	w.describe(&r, op)
+	return r
+}
+
+// describe is recordOf in place. The commonest records are filled in field by field, because the host's processor
+// stalls when it copies a struct that it has just built.
+func (w *Warp) describe(r *record.Op, op Op) {
+	r.Origin, r.Site, r.Lanes = w.origin, op.Site.internal(), op.Lanes
+	r.Semantics, r.Scope = record.Semantics(op.Semantics), record.Scope(op.Scope)
 }
 
 func (w *Warp) emit(r record.Record) { w.m.observers.emit(r) }
@@ -225,7 +233,9 @@ func (w *Warp) Exit(op Op) {
 	w.issue(op.Site)
 	op.Lanes &= w.live
 	w.live &^= op.Lanes
-	w.emit(&record.Exit{Op: w.recordOf(op)})
+	var r record.Exit
+	w.describe(&r.Op, op)
+	w.emit(&r)
 	w.cta.cluster.barrier.lanesHaveExited(w, op.Lanes)
 	w.cta.named.lanesHaveExited(w)
 }

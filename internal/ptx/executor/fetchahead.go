@@ -7,8 +7,6 @@ import "github.com/hopsim/hopsim/internal/hostcache"
 func (w *warp) FetchStruct() { hostcache.Fetch(w) }
 
 func (w *warp) FetchState() {
-	if w.regs.Live != 0 {
-		w.regs.Fetch()
-		w.board.Fetch()
-	}
+	w.regs.Fetch()
+	w.board.Fetch()
 }

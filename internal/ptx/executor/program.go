@@ -6,6 +6,7 @@ package executor
 import (
 	"regexp"
 
+	"github.com/hopsim/hopsim/internal/hostcache"
 	"github.com/hopsim/hopsim/internal/ptx/alu"
 	"github.com/hopsim/hopsim/internal/ptx/definedness"
 	"github.com/hopsim/hopsim/internal/ptx/dryrun"
@@ -47,12 +48,11 @@ type Program struct {
 	// tracker is the machine's if follows is set, and otherwise one that is never told of anything undefined.
 	tracker *undefined.Tracker
 	follows bool
-	// Warps that have ended leave these behind, the latest last.
-	idleWarps     []*warp
-	idleRegisters []registers
-	localPages    localPages
-	products      productWords
-	scratch       scratch
+	// idleWarps has the warps that have ended, the latest last. Their registers are zero and ready.
+	idleWarps  []*warp
+	localPages localPages
+	products   productWords
+	scratch    scratch
 }
 
 // scratch is storage that any instruction may use while it executes, so that it allocates nothing.
@@ -112,8 +112,11 @@ func (p *Program) Start(m *sm90.Warp) sm90.Stepper {
 	var w *warp
 	if n := len(p.idleWarps); n > 0 {
 		w, p.idleWarps = p.idleWarps[n-1], p.idleWarps[:n-1]
+		// The warps of a CTA start together.
+		hostcache.Fetch(p.idleWarps[:n][max(n-3, 0)])
 	} else {
-		w = &warp{p: p}
+		count := len(p.ir.Registers)
+		w = &warp{p: p, regs: p.pool.NewFile(count), board: scoreboard.New(count)}
 	}
 	w.begin(m)
 	return w
@@ -121,21 +124,10 @@ func (p *Program) Start(m *sm90.Warp) sm90.Stepper {
 
 // Close implements sm90.Program.
 func (p *Program) Close() {
-	p.started, p.idleWarps, p.idleRegisters = false, nil, nil
+	p.started, p.idleWarps = false, nil
 	p.tracker, p.follows, p.localPages, p.products = nil, false, localPages{}, productWords{}
 	p.pool.Drain()
 	if p.dry != nil {
 		p.dry.EndLaunch()
 	}
-}
-
-// takeRegisters gives a warp registers that are zero and ready.
-func (p *Program) takeRegisters(to *registers) {
-	n := len(p.idleRegisters)
-	if n == 0 {
-		count := len(p.ir.Registers)
-		*to = registers{regs: p.pool.NewFile(count), board: scoreboard.New(count)}
-		return
-	}
-	*to, p.idleRegisters = p.idleRegisters[n-1], p.idleRegisters[:n-1]
 }

@@ -16,11 +16,11 @@ import (
 
 // warp runs the program for one warp of the machine.
 type warp struct {
-	p      *Program
-	m      *sm90.Warp
-	groups simt.Groups
-	// registers has no live lanes until the warp first runs.
-	registers
+	p         *Program
+	m         *sm90.Warp
+	groups    simt.Groups
+	regs      regfile.File
+	board     scoreboard.Board
 	undefined definedness.File
 	loops     spin.Loops
 	local     *localMemory
@@ -32,14 +32,8 @@ type warp struct {
 	owed sim.Work
 }
 
-// registers is the values of a warp's registers, and when they are ready.
-type registers struct {
-	regs  regfile.File
-	board scoreboard.Board
-}
-
 func (w *warp) begin(m *sm90.Warp) {
-	w.m, w.regs.Live, w.meetings, w.owed = m, 0, meetings{}, 0
+	w.m, w.regs.Live, w.meetings, w.owed = m, m.Live(), meetings{}, 0
 	w.groups.Start(m.Live())
 	w.loops.Begin(spin.Of(m))
 	if w.wgmmas != nil {
@@ -55,17 +49,12 @@ func (w *warp) end() {
 	if w.local != nil {
 		w.local.reset()
 	}
-	w.p.idleWarps, w.p.idleRegisters = append(w.p.idleWarps, w), append(w.p.idleRegisters, w.registers)
+	w.p.idleWarps = append(w.p.idleWarps, w)
 }
 
 // Step implements sm90.Stepper.
 func (w *warp) Step() {
 	g := &w.groups
-	if w.regs.Live == 0 {
-		// Taken this late, the registers are those of a warp that has just ended, and are still in the host's cache.
-		w.p.takeRegisters(&w.registers)
-		w.regs.Live = g.Live
-	}
 	if g.Diverged() {
 		g.Reconsider()
 	}

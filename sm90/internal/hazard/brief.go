@@ -42,10 +42,16 @@ const (
 
 // begin appends the brief of an operation, for the caller to complete.
 func (b *batch) begin(f form, op *record.Op) *brief {
-	b.briefs = append(b.briefs, brief{
-		form: f, slot: int32(op.Slot), rank: uint8(op.Rank), warp: uint8(op.Warp), site: op.Site, lanes: op.Lanes, scope: op.Scope,
-	})
-	return &b.briefs[len(b.briefs)-1]
+	const fetchAhead = 16
+	b.briefs = append(b.briefs, brief{})
+	last := len(b.briefs) - 1
+	if last%2 == 0 && last+fetchAhead < cap(b.briefs) {
+		hostcache.Fetch(&b.briefs[:cap(b.briefs)][last+fetchAhead])
+	}
+	e := &b.briefs[last]
+	e.form, e.slot, e.rank, e.warp = f, int32(op.Slot), uint8(op.Rank), uint8(op.Warp)
+	e.site, e.lanes, e.scope = op.Site, op.Lanes, op.Scope
+	return e
 }
 
 // addBriefly adds a record if it fits in a brief, and reports whether it does.
@@ -100,6 +106,7 @@ func (b *batch) addChanges(s *record.Stored, widthBytes int) bool {
 		return false
 	}
 	b.keepChanges(&b.changes, s, bytes)
+	hostcache.FetchBytes(b.changes[len(b.changes):min(len(b.changes)+2*bytes, cap(b.changes))])
 	return true
 }
 
