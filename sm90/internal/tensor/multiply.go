@@ -25,35 +25,47 @@ type block [4][32]float64
 // PTX leaves the order and rounding of the sum open. Here one instruction's products are summed in float64, where
 // each is exact, so that fusing changes nothing and every host agrees. The result is then rounded once.
 func (d *Accumulator) Add(a, b *Operand, firstRow int) {
-	rows, columns := a.pairs[firstRow/2*a.k:][:coreRows*a.k], b.pairs
+	rows, columns := a.columns[firstRow/coreRows*a.k:][:2*a.k], b.columns
 	perBlock := d.Rows / 4
 	if d.Type == dtype.F16 {
 		perBlock /= 2
 	}
 	var sums block
-	for rest := d.Registers; len(rest) > 0; rest, columns = rest[perBlock:], columns[4*a.k:] {
+	for rest := d.Registers; len(rest) > 0; rest, columns = rest[perBlock:], columns[a.k:] {
 		if d.Type == dtype.F64 {
-			fuse(rest[:perBlock], rows, columns, a.k)
+			fuse(rest[:perBlock], rows, columns[:a.k])
 			continue
 		}
-		sums.multiply(rows, columns, a.k)
+		sums.multiply(rows, columns[:a.k])
 		d.add(rest[:perBlock], &sums)
 	}
 }
 
-func (s *block) multiply(rows, columns [][2]float64, k int) {
+// multiplyPortable makes the block from 16 rows of A and 8 of B. It adds four products at a time, in pairs.
+func (s *block) multiplyPortable(a, b []column) {
+	upper, lower := a[:len(b)], a[len(b):][:len(b)]
 	for lane := range 32 {
-		a := rows[lane/4*k:][:k]
-		b := columns[lane%4*k:][:len(a)]
+		row, even, odd := lane/4, lane%4, lane%4+4
 		var s0, s1, s2, s3 float64
-		for i := 0; i+4 <= len(a); i += 4 {
-			x, y := (*[4][2]float64)(a[i:i+4]), (*[4][2]float64)(b[i:i+4])
-			s0 += (x[0][0]*y[0][0] + x[1][0]*y[1][0]) + (x[2][0]*y[2][0] + x[3][0]*y[3][0])
-			s1 += (x[0][0]*y[0][1] + x[1][0]*y[1][1]) + (x[2][0]*y[2][1] + x[3][0]*y[3][1])
-			s2 += (x[0][1]*y[0][0] + x[1][1]*y[1][0]) + (x[2][1]*y[2][0] + x[3][1]*y[3][0])
-			s3 += (x[0][1]*y[0][1] + x[1][1]*y[1][1]) + (x[2][1]*y[2][1] + x[3][1]*y[3][1])
+		for k := 0; k+4 <= len(b); k += 4 {
+			u, l, y := (*[4]column)(upper[k:k+4]), (*[4]column)(lower[k:k+4]), (*[4]column)(b[k:k+4])
+			s0 += (u[0][row]*y[0][even] + u[1][row]*y[1][even]) + (u[2][row]*y[2][even] + u[3][row]*y[3][even])
+			s1 += (u[0][row]*y[0][odd] + u[1][row]*y[1][odd]) + (u[2][row]*y[2][odd] + u[3][row]*y[3][odd])
+			s2 += (l[0][row]*y[0][even] + l[1][row]*y[1][even]) + (l[2][row]*y[2][even] + l[3][row]*y[3][even])
+			s3 += (l[0][row]*y[0][odd] + l[1][row]*y[1][odd]) + (l[2][row]*y[2][odd] + l[3][row]*y[3][odd])
 		}
 		s[0][lane], s[1][lane], s[2][lane], s[3][lane] = s0, s1, s2, s3
+	}
+}
+
+// addF32Portable adds sign, which is 1 or -1, times each lane's sum to a register.
+func addF32Portable(r *Register, sums *[32]float64, sign float64) {
+	for lane, sum := range sums {
+		x := float32(float64(math.Float32frombits(uint32(r[lane]))) + sign*sum)
+		r[lane] = uint64(math.Float32bits(x))
+		if x != x {
+			r[lane] = math.MaxInt32 // Hosts differ in their NaNs.
+		}
 	}
 }
 
@@ -65,13 +77,7 @@ func (d *Accumulator) add(registers []*Register, sums *block) {
 	for i, r := range registers {
 		switch d.Type {
 		case dtype.F32:
-			for lane, sum := range &sums[i] {
-				x := float32(float64(math.Float32frombits(uint32(r[lane]))) + sign*sum)
-				r[lane] = uint64(math.Float32bits(x))
-				if x != x {
-					r[lane] = math.MaxInt32 // Hosts differ in their NaNs.
-				}
-			}
+			addF32(r, &sums[i], sign)
 		case dtype.F16:
 			for lane, old := range r {
 				low := dtype.F16.FromFloat(dtype.F16.Float(old) + sign*sums[2*i][lane])
@@ -90,12 +96,12 @@ func (d *Accumulator) add(registers []*Register, sums *block) {
 }
 
 // fuse is the product of F64, which PTX defines by fused multiply-adds.
-func fuse(registers []*Register, rows, columns [][2]float64, k int) {
+func fuse(registers []*Register, a, b []column) {
 	for i, r := range registers {
 		for lane, old := range r {
 			x := math.Float64frombits(old)
-			for j := range k {
-				x = math.FMA(rows[lane/4*k+j][i/2], columns[lane%4*k+j][i%2], x)
+			for k := range b {
+				x = math.FMA(a[i/2*len(b)+k][lane/4], b[k][i%2*4+lane%4], x)
 			}
 			r[lane] = math.Float64bits(x)
 			if x != x {

@@ -20,26 +20,29 @@ const (
 	B
 )
 
-// Operand is a matrix of some rows by K, decoded. Rows are interleaved in the pairs that one lane needs together:
-// r and r+8 of A, and 2n and 2n+1 of B.
+// Operand is a matrix of some rows by K, decoded. For each 8 rows, it has a column of them for each k.
 type Operand struct {
-	side  Side
-	k     int
-	pairs [][2]float64
+	side    Side
+	k       int
+	columns []column
 }
 
-func (o *Operand) reset(side Side, rows, k int) {
-	n := max(rows/2, coreRows) * k
-	o.side, o.k, o.pairs = side, k, slices.Grow(o.pairs[:0], n)[:n]
-}
+// column is the elements of 8 rows at one k. Those of B have the even rows first, since a quad of lanes has the results
+// of either the even ones or the odd ones in one register.
+type column [coreRows]float64
 
-// row gives the pairs that hold a row, and which half of them it is.
-func (o *Operand) row(r int) (pairs [][2]float64, half int) {
-	pair, half := r>>1, r&1
+// slots gives the place of each row in a column.
+func (o *Operand) slots() *[coreRows]uint8 {
 	if o.side == A {
-		pair, half = r>>4<<3|r&7, r>>3&1
+		return &[...]uint8{0, 1, 2, 3, 4, 5, 6, 7}
 	}
-	return o.pairs[pair*o.k:][:o.k], half
+	return &[...]uint8{0, 4, 1, 5, 2, 6, 3, 7}
+}
+
+// reset leaves room for 16 rows at least.
+func (o *Operand) reset(side Side, rows, k int) {
+	n := max(rows/coreRows, 2) * k
+	o.side, o.k, o.columns = side, k, slices.Grow(o.columns[:0], n)[:n]
 }
 
 // Decoder turns elements into numbers. The zero value is ready.
@@ -66,27 +69,36 @@ func (d *Decoder) FromShared(o *Operand, side Side, t dtype.Type, mnMajor bool, 
 	table, size := d.table(t), t.Size()
 	perChunk := ChunkBytes / size
 	o.reset(side, len(chunks)/2, 2*perChunk)
-	for i, address := range chunks {
-		chunk := (*[ChunkBytes]byte)(memory[address:])
-		firstRow, firstK, within := i/(2*coreRows)*coreRows, i/coreRows%2*perChunk, i%coreRows
-		if mnMajor {
-			for r := range coreRows {
-				pairs, half := o.row(firstRow + r)
-				pairs[firstK+within][half&1] = float64(table[binary.LittleEndian.Uint16(chunk[2*r:])])
-			}
-			continue
-		}
-		pairs, half := o.row(firstRow + within)
-		for j := range perChunk {
-			switch to := &pairs[firstK+j][half&1]; size {
-			case 1:
-				*to = float64(table[chunk[j]])
-			case 2:
-				*to = float64(table[binary.LittleEndian.Uint16(chunk[2*j:])])
+	slots := *o.slots()
+	for core := range len(chunks) / coreRows {
+		columns := o.columns[core*perChunk:][:perChunk]
+		for i, address := range chunks[core*coreRows:][:coreRows] {
+			chunk, slot := (*[ChunkBytes]byte)(memory[address:]), slots[i]%coreRows
+			switch {
+			case mnMajor:
+				for row, slot := range slots {
+					columns[i][slot%coreRows] = float64(table[binary.LittleEndian.Uint16(chunk[2*row:])])
+				}
+			case size == 1:
+				for k, x := range chunk {
+					columns[k][slot] = float64(table[x])
+				}
+			case size == 2:
+				decodeHalves((*[ChunkBytes / 2]column)(columns), slot, chunk, (*[1 << 16]float32)(table))
 			default:
-				*to = tf32(binary.LittleEndian.Uint32(chunk[4*j:]))
+				for k := range columns {
+					columns[k][slot] = tf32(binary.LittleEndian.Uint32(chunk[4*k:]))
+				}
 			}
 		}
+	}
+}
+
+func decodeHalves(columns *[ChunkBytes / 2]column, slot uint8, chunk *[ChunkBytes]byte, table *[1 << 16]float32) {
+	low, high := binary.LittleEndian.Uint64(chunk[:8]), binary.LittleEndian.Uint64(chunk[8:])
+	for k := range 4 {
+		columns[k][slot%coreRows], columns[4+k][slot%coreRows] = float64(table[uint16(low)]), float64(table[uint16(high)])
+		low, high = low>>16, high>>16
 	}
 }
 
@@ -96,12 +108,12 @@ func (d *Decoder) FromRegisters(o *Operand, side Side, t dtype.Type, rows int, f
 	table, bits, down := d.table(t), 8*t.Size(), rows/coreRows
 	perLane := max(32/bits, 1)
 	o.reset(side, rows, len(fragment)/down*4*perLane)
+	slots := *o.slots()
 	for i, register := range fragment {
-		firstRow, firstK := i%down*coreRows, i/down*4*perLane
+		columns := o.columns[i%down*o.k+i/down*4*perLane:]
 		for lane, word := range register {
-			pairs, half := o.row(firstRow + lane/4)
 			for j := range perLane {
-				switch to := &pairs[firstK+lane%4*perLane+j][half&1]; t {
+				switch to := &columns[lane%4*perLane+j][slots[lane/4]]; t {
 				case dtype.F64:
 					*to = math.Float64frombits(word)
 				case dtype.TF32:
