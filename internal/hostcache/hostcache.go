@@ -7,12 +7,12 @@ package hostcache
 import "unsafe"
 
 // Fetch starts to fetch all of a value.
-func Fetch[T any](p *T) { prefetch(unsafe.Pointer(p), unsafe.Sizeof(*p)) }
+func Fetch[T any](p *T) { prefetch(uintptr(unsafe.Pointer(p)), unsafe.Sizeof(*p)) }
 
 // FetchBytes starts to fetch all of some bytes.
 func FetchBytes(b []byte) {
 	if len(b) > 0 {
-		prefetch(unsafe.Pointer(&b[0]), uintptr(len(b)))
+		prefetch(uintptr(unsafe.Pointer(&b[0])), uintptr(len(b)))
 	}
 }
 
@@ -20,6 +20,6 @@ func FetchBytes(b []byte) {
 func FetchSlice[T any](s []T) {
 	const mostBytes = 1024
 	if len(s) > 0 {
-		prefetch(unsafe.Pointer(&s[0]), min(uintptr(len(s))*unsafe.Sizeof(s[0]), mostBytes))
+		prefetch(uintptr(unsafe.Pointer(&s[0])), min(uintptr(len(s))*unsafe.Sizeof(s[0]), mostBytes))
 	}
 }

@@ -2,7 +2,7 @@
 
 package hostcache
 
-import "unsafe"
+func prefetch(p, bytes uintptr)
 
-//go:noescape
-func prefetch(p unsafe.Pointer, bytes uintptr)
+// descriptor gives the address of the running goroutine's record in the runtime.
+func descriptor() uintptr

@@ -1,6 +1,6 @@
 #include "textflag.h"
 
-// func prefetch(p unsafe.Pointer, bytes uintptr)
+// func prefetch(p, bytes uintptr)
 TEXT ·prefetch(SB), NOSPLIT, $0-16
 	MOVQ p+0(FP), AX
 	MOVQ bytes+8(FP), BX
@@ -12,4 +12,10 @@ line:
 	ADDQ $64, AX
 	CMPQ AX, BX
 	JCS  line
+	RET
+
+// func descriptor() uintptr
+TEXT ·descriptor(SB), NOSPLIT, $0-8
+	MOVQ (TLS), AX
+	MOVQ AX, ret+0(FP)
 	RET

@@ -1,6 +1,6 @@
 #include "textflag.h"
 
-// func prefetch(p unsafe.Pointer, bytes uintptr)
+// func prefetch(p, bytes uintptr)
 TEXT ·prefetch(SB), NOSPLIT, $0-16
 	MOVD p+0(FP), R0
 	MOVD bytes+8(FP), R1
@@ -12,4 +12,9 @@ line:
 	ADD  $64, R0
 	CMP  R1, R0
 	BLO  line
+	RET
+
+// func descriptor() uintptr
+TEXT ·descriptor(SB), NOSPLIT, $0-8
+	MOVD g, ret+0(FP)
 	RET

@@ -2,6 +2,6 @@
 
 package hostcache
 
-import "unsafe"
+func prefetch(_, _ uintptr) {}
 
-func prefetch(unsafe.Pointer, uintptr) {}
+func descriptor() uintptr { return 0 }

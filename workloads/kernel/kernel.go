@@ -53,6 +53,15 @@ type stepper struct {
 	m         *sm90.Warp
 	coroutine *coroutine
 	next      func() (struct{}, bool)
+	paused    paused
+}
+
+// paused is what a warp will need first when it goes on, for the host to fetch. It changes no result.
+type paused struct {
+	goroutine hostcache.Goroutine
+	yield     func(struct{}) bool
+	// input is the last Value that an operation waited for, or nil.
+	input *Value
 }
 
 type coroutine struct {
@@ -80,6 +89,7 @@ func (s *stepper) Step() {
 		s.next = s.coroutine.next
 	}
 	s.next()
+	s.paused = s.coroutine.warp.paused
 	if s.m.Live() == 0 {
 		p.idle, p.spare = append(p.idle, s.coroutine), append(p.spare, s)
 	}
@@ -90,8 +100,16 @@ func (s *stepper) Step() {
 func (s *stepper) FetchStruct() { hostcache.Fetch(s) }
 
 func (s *stepper) FetchState() {
-	if s.coroutine != nil {
-		hostcache.Fetch(s.coroutine)
+	if s.coroutine == nil {
+		return
+	}
+	hostcache.Fetch(s.coroutine)
+	hostcache.FetchFunc(&s.next)
+	hostcache.FetchFunc(&s.paused.yield)
+	s.paused.goroutine.Fetch()
+	if v := s.paused.input; v != nil {
+		// That is all of a Value with a word in each lane.
+		hostcache.FetchFirst(v, 16+4*sm90.WarpSize)
 	}
 }
 
@@ -131,8 +149,9 @@ func (c *coroutine) run(yield func(struct{}) bool) {
 		}
 	}()
 	w := &c.warp
-	w.yield = yield
+	w.paused.yield = yield
 	for {
+		w.paused.goroutine.Begin()
 		w.program.body(w)
 		if w.m.MustYield(sm90.WithinSM) {
 			w.pause()
@@ -160,10 +179,10 @@ func panicLine() string {
 type Warp struct {
 	program  *program
 	m        *sm90.Warp
-	yield    func(struct{}) bool
 	active   sm90.Lanes
 	site     sm90.SiteID
 	labelled bool
+	paused   paused
 }
 
 // Index is the warp's number in its CTA.
@@ -269,6 +288,7 @@ func (w *Warp) op(reach sm90.Reach, inputs ...*Value) sm90.Op {
 	}
 	for _, v := range inputs {
 		w.m.Stall(w.site, v.ready)
+		w.paused.input = v
 	}
 	if w.m.MustYield(reach) {
 		w.pause()
@@ -295,7 +315,8 @@ func (w *Warp) block() {
 }
 
 func (w *Warp) pause() {
-	if !w.yield(struct{}{}) {
+	w.paused.goroutine.Suspend()
+	if !w.paused.yield(struct{}{}) {
 		panic(abandoned{})
 	}
 }

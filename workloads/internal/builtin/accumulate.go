@@ -147,3 +147,28 @@ func (a *accumulators) result(acc accumulator) uint64 {
 	}
 	return uint64(acc.integer) / uint64(acc.taps)
 }
+
+// tapSum is the registers in which a warp works out its outputs of one pass.
+type tapSum struct {
+	taps [8]kernel.Value
+	accumulators
+}
+
+// takeSum gives registers that no warp is using. Those that were freed last are still in the host's cache.
+func (a *arguments) takeSum() (sum *tapSum) {
+	if n := len(a.idleSums); n > 0 {
+		sum, a.idleSums = a.idleSums[n-1], a.idleSums[:n-1]
+	} else {
+		sum = &tapSum{accumulators: newAccumulators(a.Plan)}
+	}
+	// The last user's loads may be ready later than this warp's will.
+	clear(sum.taps[:min(len(sum.taps), len(a.window.loads))])
+	sum.reset()
+	return sum
+}
+
+// finishSum packs the results into the warp's first value, and gives the registers up. It returns the issue slots that this takes.
+func (w *warp) finishSum(sum *tapSum, lanes sm90.Lanes) int {
+	w.idleSums = append(w.idleSums, sum)
+	return sum.finish(&w.values[0], lanes)
+}

@@ -24,6 +24,7 @@ type arguments struct {
 	transposed layout.Writable
 	// The sweeps of the box by the fetch's vectors, of the box by elements, and of the tile that is written.
 	boxSweep, elementSweep, outSweep *layout.Distribution
+	idleSums                         []*tapSum
 }
 
 // warp is one warp of a built-in kernel, with its registers.
@@ -36,7 +37,6 @@ type warp struct {
 	values [8]kernel.Value
 	// firstTaps and mapped hold coordinates that a stencil works out.
 	firstTaps, mapped []coord
-	sums              accumulators
 }
 
 // Launch puts the plan's tensor maps on a device and returns its kernel, for buffers at the given addresses.
@@ -105,7 +105,7 @@ func (a *arguments) program(body func(*warp)) sm90.Program {
 func (a *arguments) newWarp() *warp {
 	w := &warp{arguments: a}
 	if a.window != nil {
-		w.firstTaps, w.mapped, w.sums = make([]coord, sm90.WarpSize), make([]coord, sm90.WarpSize), newAccumulators(a.Plan)
+		w.firstTaps, w.mapped = make([]coord, sm90.WarpSize), make([]coord, sm90.WarpSize)
 	}
 	return w
 }

@@ -53,12 +53,12 @@ func (w *warp) reduceTile(origin coord, read tapReader) {
 			continue
 		}
 		firstTaps := w.strided(outputs)
-		w.sums.reset()
-		for batch := range slices.Chunk(w.window.loads, len(w.values)) {
-			w.reduceTaps(batch, &to.Tensor, outputs, firstTaps, read)
+		sum := w.takeSum()
+		for batch := range slices.Chunk(w.window.loads, len(sum.taps)) {
+			w.reduceTaps(sum, batch, &to.Tensor, outputs, firstTaps, read)
 		}
 		w.Label("store the results")
-		w.Compute(w.sums.finish(&w.values[0], outputs.Lanes))
+		w.Compute(w.finishSum(sum, outputs.Lanes))
 		to.Store(w.Warp, &w.values[0], outputs)
 	}
 }
@@ -77,8 +77,8 @@ func (w *warp) strided(outputs layout.Points) layout.Points {
 }
 
 // reduceTaps issues a batch of loads together, then adds each to the outputs that use it.
-func (w *warp) reduceTaps(batch []tapLoad, tile *layout.Tensor, outputs, firstTaps layout.Points, read tapReader) {
-	var counted [len(w.values)]sm90.Lanes
+func (w *warp) reduceTaps(sum *tapSum, batch []tapLoad, tile *layout.Tensor, outputs, firstTaps layout.Points, read tapReader) {
+	var counted [len(sum.taps)]sm90.Lanes
 	for i := range batch {
 		lanes := outputs.Lanes
 		if batch[i].firstOutput > 0 {
@@ -86,13 +86,13 @@ func (w *warp) reduceTaps(batch []tapLoad, tile *layout.Tensor, outputs, firstTa
 			along[w.inner] = int64(batch[i].firstOutput)
 			lanes = tile.Shift(along).Inside(outputs)
 		}
-		counted[i] = read(&w.values[i], batch[i].offset, firstTaps.Only(lanes))
+		counted[i] = read(&sum.taps[i], batch[i].offset, firstTaps.Only(lanes))
 	}
 	w.Label("combine the taps")
 	for i := range batch {
-		w.Compute(len(batch[i].uses), &w.values[i])
+		w.Compute(len(batch[i].uses), &sum.taps[i])
 		for _, use := range batch[i].uses {
-			w.sums.add(use, &w.values[i], counted[i])
+			sum.add(use, &sum.taps[i], counted[i])
 		}
 	}
 }
