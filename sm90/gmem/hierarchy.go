@@ -192,8 +192,10 @@ func (h *Hierarchy) Load(r Request, l1Bytes int) Timing {
 		r.At = max(r.At, sm.load.Use(r.Now, sim.Work(r.Sectors.Count())*h.smLoad)+r.Lead)
 		t := h.Read(r, 0)
 		if h.config.SMLoadLines > 0 {
-			// Little's law: a miss holds one of the SM's entries until its data is back.
-			held := sim.Work(t.Done-r.At) * sim.Cycle / sim.Work(h.config.SMLoadLines)
+			// Little's law: a miss holds one of the SM's entries until its data is back. Time in the queues
+			// further on does not count, since an SM that is short of entries would not have let them grow.
+			latency := min(t.Done-r.At, h.config.L2HitCycles+h.config.FarCycles+h.config.HBMCycles)
+			held := sim.Work(latency) * sim.Cycle / sim.Work(h.config.SMLoadLines)
 			wait := max(sm.misses.Use(r.Now, held)+r.Lead-r.At, 0)
 			t = Timing{Accepted: max(t.Accepted, r.At+wait-h.config.QueueCycles), Done: t.Done + wait}
 		}

@@ -37,6 +37,21 @@ func TestTimingAnL1HasOnlySoManyMissesInFlight(t *testing.T) {
 	}
 }
 
+func TestTimingAMissDoesNotWaitTwiceForABusyChannel(t *testing.T) {
+	last := func(entries int) (done sim.Cycles) {
+		c := config()
+		c.SMLoadLines, c.ChannelRate = entries, 0.1
+		h := New(c)
+		for i := range uint64(rowLines) {
+			done = h.Load(request(0, 0, near+i*LineBytes, wholeLine), 0).Done
+		}
+		return done
+	}
+	// The channel takes 1,280 cycles for a line. Entries come free far faster, so they may add only their own short wait.
+	const entries, longestLatency = 64, 200 + 150 + 300
+	assert.InDelta(t, int64(last(0)), int64(last(entries)), rowLines*longestLatency/entries)
+}
+
 func TestTimingAFarWriteCarriesAHeaderOverTheLink(t *testing.T) {
 	c := config()
 	c.LinkRate, c.LinkHeaderBytes = 1, 10
