@@ -216,3 +216,24 @@ func TestTimingWgmma(t *testing.T) {
 		wantCycles(t, c.want, s.timeSteps(c.steps...), name)
 	}
 }
+
+func TestTimingAnArrivalPassesTheWgmmasThatAreQueued(t *testing.T) {
+	// Each wgmma books the data pipe for 32 cycles, so twenty of them fill it long after the arrival is issued.
+	const start, queue = 50, 40
+	x := &sm90.Wgmma{Product: sm90.Product{M: 64, N: 64, K: 16, A: dtype.F16, B: dtype.F16, D: dtype.F32}, DescriptorA: tile >> 4, DescriptorB: tile >> 4}
+	steps := sequence{func(w *sm90.Warp) {
+		if w.Index() == 0 {
+			w.InitBarrier(whole, bar, 128)
+		}
+	}}
+	for range 20 {
+		steps = append(steps, func(w *sm90.Warp) { w.Wgmma(whole, x) })
+	}
+	steps = append(steps, func(w *sm90.Warp) { w.Stall(0, start) }, func(w *sm90.Warp) {
+		_, ready := w.Arrive(whole, sm90.Arrival{Barrier: bar, Count: 1})
+		w.Stall(0, ready)
+	})
+	s := newStopwatch(t, func(p *sm90.Preset) { p.LSUQueueCycles = queue })
+	s.shape(1, 128)
+	wantCycles(t, start+queue, s.timeSteps(steps...))
+}

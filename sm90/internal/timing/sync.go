@@ -27,15 +27,21 @@ func (w *Warp) Fence(r *record.Fence) {
 	}
 }
 
+// reachMBarrier returns when an operation on an mbarrier has its turn at the data pipe. It follows the accesses in the
+// pipe's queue, but not the wgmmas and copies that have booked the pipe far ahead.
+func (w *Warp) reachMBarrier(at sim.Cycles) sim.Cycles {
+	return max(at, min(w.sm.serveWavefronts(at, 1)-1, at+w.chip.config.LSUQueue))
+}
+
 // InitMBarrier stalls the warp until an mbarrier.init is over.
 func (w *Warp) InitMBarrier(site record.SiteID, at sim.Cycles) {
-	w.Stall(site, w.useDataPipe(site, at, 1)+w.chip.config.MBarrierInit)
+	w.Stall(site, w.reachMBarrier(at)+w.chip.config.MBarrierInit)
 }
 
 // Arrive times an arrival at an mbarrier of the warp's own CTA. It returns when the arrival counts, and when its
 // state is back.
 func (w *Warp) Arrive(site record.SiteID, kind record.MBarrierKind, at sim.Cycles) (counts, ready sim.Cycles) {
-	counts = w.useDataPipe(site, at, 1)
+	counts = w.reachMBarrier(at)
 	if kind == record.ArriveExpectTx {
 		return counts, counts + w.chip.config.MBarrierExpect
 	}
