@@ -27,8 +27,10 @@ type Preset struct {
 	BarrierWarpCycles    float64 `yaml:"barrier_warp_cycles" json:"barrier_warp_cycles"`
 	ProxyFenceCycles     float64 `yaml:"proxy_fence_cycles" json:"proxy_fence_cycles"`
 	// FMACycles is what an f32 FMA of three registers takes of its scheduler on average, with the conflicts of register
-	// banks.
+	// banks, where a kernel's machine code is not known.
 	FMACycles float64 `yaml:"fma_cycles" json:"fma_cycles"`
+	// BranchCycles is what a conditional branch takes of its warp's time, beyond the latency of the comparison.
+	BranchCycles float64 `yaml:"branch_cycles" json:"branch_cycles"`
 
 	// The tensor cores. An SM does TensorFLOPPerCycle of dense f16 in each cycle of TensorClockMHz, or of ClockMHz if
 	// that is lower. TensorCycles is an MMA's latency, and TensorQueueCycles the backlog that stalls a warpgroup.

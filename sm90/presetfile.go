@@ -149,7 +149,7 @@ func hasDefault(name string) bool {
 	return slices.Contains([]string{
 		"hbm_gib", "host_link_gbps", "launch_gap_ns", "launch_interval_ns", "event_ns", "fma_cycles",
 		"mma_sync_flop_per_cycle", "multicast_bytes_per_cycle", "l2_merge_lines", "l2_merge_ns", "l2_merge_reads", "l2_slice_write_gbps", "l2_atomic_ns",
-		"cache_victim_ways",
+		"cache_victim_ways", "branch_cycles",
 	}, name)
 }
 

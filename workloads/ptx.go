@@ -120,7 +120,7 @@ func runPTX(ctx context.Context, s *spec.Spec, o sm90.Options) (*Result, error) 
 		return nil, err
 	}
 	kernel := device.Load(driver.Code{Parsed: p.module, Source: host.Sources(s.PTX), OwnFiles: s.Source}).Kernel(p.entry)
-	kernel.StackBytes = s.Stack
+	kernel.StackBytes, kernel.Machine.FMACycles = s.Stack, s.FMACycles
 	launch, err := p.load(device, kernel, buffers)
 	if err != nil {
 		return nil, err

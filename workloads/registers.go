@@ -17,7 +17,7 @@ type Registers struct {
 	SpillBytes int `json:"spill_bytes"`
 }
 
-// resolveRegisters fills in a spec's registers and stack: from its cubin, or else the registers by estimate.
+// resolveRegisters fills in what ptxas decides: from a spec's cubin, or else the registers by estimate.
 func resolveRegisters(s *spec.Spec, entry *loader.Entry) error {
 	if s.Cubin == "" {
 		if s.Registers == 0 {
@@ -27,6 +27,7 @@ func resolveRegisters(s *spec.Spec, entry *loader.Entry) error {
 	}
 	machine, err := host.ReadCubin(s, entry)
 	s.Registers, s.Stack = cmp.Or(s.Registers, machine.Registers), cmp.Or(s.Stack, &machine.StackBytes)
+	s.FMACycles = cmp.Or(s.FMACycles, machine.FMACycles)
 	return err
 }
 

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 )
 
 // Resources is what ptxas gave each thread of a kernel.
@@ -14,6 +15,8 @@ type Resources struct {
 	Registers int
 	// StackBytes is local memory: arrays, spills and the frames of calls.
 	StackBytes int
+	// FMACycles is what an f32 FMA of three registers takes on average, given the banks of its registers. It is 0 if there is none.
+	FMACycles float64
 }
 
 // The section .nv.info is a list of records: a format, an attribute and a 16-bit value. In one format that value is
@@ -108,5 +111,23 @@ func Read(cubin []byte) (map[string]Resources, error) {
 		}
 		functions[symbols[symbol].Name] = r
 	}
-	return functions, nil
+	return functions, readCode(file, functions)
+}
+
+// readCode fills in what the functions' instructions show.
+func readCode(file *elf.File, functions map[string]Resources) error {
+	for _, section := range file.Sections {
+		name, isCode := strings.CutPrefix(section.Name, ".text.")
+		r, known := functions[name]
+		if !isCode || !known {
+			continue
+		}
+		code, err := section.Data()
+		if err != nil {
+			return fmt.Errorf("the cubin is damaged: %w", err)
+		}
+		r.FMACycles = fmaCycles(code)
+		functions[name] = r
+	}
+	return nil
 }

@@ -1,6 +1,7 @@
 package driver
 
 import (
+	"cmp"
 	"crypto/sha256"
 
 	"github.com/hopsim/hopsim/internal/cubin"
@@ -124,6 +125,7 @@ func (k *Kernel) bind(c loader.Config) (*loader.Kernel, sm90.Launch, error) {
 		return nil, sm90.Launch{}, err
 	}
 	k.SpillBytes = compiled.SpillBytes
+	c.FMACycles = cmp.Or(c.FMACycles, k.Machine.FMACycles)
 	launch, err := compiled.Bind(c)
 	return compiled, launch, err
 }

@@ -33,7 +33,7 @@ func shapeOf(o *driver.Outcome, gpu string) *spec.Spec {
 	s := &spec.Spec{
 		Kind: spec.PTX, GPU: gpu, PTX: o.Kernel.Module.Name, Entry: o.Kernel.Entry.Name,
 		Grid: slices.Clone(o.Grid[:]), Block: slices.Clone(o.Block[:]), Shared: new(o.DynamicSharedBytes), Registers: o.Kernel.Registers(o.Block),
-		Stack: o.Kernel.StackBytes, Source: o.Kernel.Module.OwnFiles,
+		Stack: o.Kernel.StackBytes, FMACycles: o.Kernel.Machine.FMACycles, Source: o.Kernel.Module.OwnFiles,
 	}
 	if o.Cluster != (sm90.Dim3{}) {
 		s.Cluster = []int{max(o.Cluster[0], 1), max(o.Cluster[1], 1), max(o.Cluster[2], 1)}

@@ -50,13 +50,14 @@ type Spec struct {
 
 	// A compiled kernel. It takes Cluster too.
 	PTX        string      `json:"ptx,omitempty" kinds:"ptx" required:"true" doc:"The PTX file."`
-	Cubin      string      `json:"cubin,omitempty" kinds:"ptx" doc:"The machine code that goes with the PTX. It gives the registers and the stack."`
+	Cubin      string      `json:"cubin,omitempty" kinds:"ptx" doc:"The machine code that goes with the PTX. It gives the registers, the stack and the cost of FMAs."`
 	Entry      string      `json:"entry,omitempty" kinds:"ptx" doc:"The kernel's name, mangled or as in C++. It may be left out if the file has one kernel."`
 	Grid       Dims        `json:"grid,omitempty" kinds:"ptx" required:"true" len:"1 3" range:"1 2147483647" doc:"CTAs, as x, y, z."`
 	Block      Dims        `json:"block,omitempty" kinds:"ptx" required:"true" len:"1 3" range:"1 1024" doc:"Threads in each CTA, as x, y, z."`
 	Shared     *int        `json:"shared,omitempty" kinds:"ptx" range:"0 232448" doc:"Bytes of dynamic shared memory for each CTA."`
 	Registers  int         `json:"registers,omitempty" kinds:"ptx" range:"1 255" doc:"Registers for each thread, as ptxas -v reports them. They limit occupancy."`
 	Stack      *int        `json:"stack,omitempty" kinds:"ptx" range:"0 524288" doc:"Bytes of stack for each thread, as ptxas -v reports them. What the kernel's local variables do not take is spills."`
+	FMACycles  float64     `json:"fma_cycles,omitempty" kinds:"ptx" range:"1 3" doc:"The mean cycles of an f32 FMA, which follow from the registers that ptxas gives it. The default is the cubin's, or else the preset's."`
 	Source     []string    `json:"source,omitempty" kinds:"ptx" doc:"Patterns for file names. Counters and findings are charged to the innermost inlined call in one of those files."`
 	Buffers    []Buffer    `json:"buffers,omitempty" kinds:"ptx" doc:"The tensors in global memory, by name."`
 	TensorMaps []TensorMap `json:"tensormaps,omitempty" kinds:"ptx" doc:"The tensor maps that the host encodes, by name."`

@@ -21,6 +21,8 @@ type Binding struct {
 	// ClockOffset is added to the device's cycle count wherever the kernel reads a clock.
 	ClockOffset sim.Cycles
 	GridID      uint64
+	// FMACycles is what an f32 FMA of three registers takes of its scheduler.
+	FMACycles float64
 
 	// Params holds the kernel's parameters on the device, and ParamData is a copy of its bytes.
 	Params    *gmem.Buffer
@@ -36,7 +38,7 @@ func (p *Program) Bind(b Binding) {
 			table.fill(special, b.Block)
 		}
 	}
-	p.binding = b
+	p.binding, p.fmaExcess = b, sim.WorkOf(max(b.FMACycles-1, 0))
 	for i := range p.ir.Constants {
 		p.pool.Constants[i].Base = p.valueOf(&p.ir.Constants[i])
 	}

@@ -10,6 +10,9 @@ import (
 
 func runBranch(w *warp, s *step, active lanes) {
 	w.m.Compute(s.site, 1)
+	if active == w.groups.Lanes {
+		w.m.Hold(int(s.SkippedSlots))
+	}
 	w.groups.Jump(active, s.Targets[0])
 }
 

@@ -31,6 +31,8 @@ type Program struct {
 	sms       int
 	clockKHz  uint64
 	aluCycles sim.Cycles
+	// branchCycles is that of the preset.
+	branchCycles sim.Cycles
 	// fmaExcess is what an FMA of three registers takes beyond its slot.
 	fmaExcess sim.Work
 	// conversions is conversionPattern, once a printf has needed it.
@@ -76,7 +78,7 @@ func New(code *ir.Program, preset *sm90.Preset) *Program {
 	p := &Program{
 		ir: code, steps: make([]step, len(code.Code)), flow: simt.NewFlow(code), laneValues: map[ir.Special]*laneTable{},
 		sms: preset.SMs(), clockKHz: uint64(preset.ClockMHz * 1000), aluCycles: sim.Cycles(preset.ALUCycles),
-		fmaExcess: sim.WorkOf(max(preset.FMACycles-1, 0)),
+		branchCycles: sim.Cycles(preset.BranchCycles),
 	}
 	zero := code.Literal(0)
 	for pc := range code.Code {

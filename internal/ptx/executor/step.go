@@ -45,7 +45,7 @@ type handler func(w *warp, s *step, active lanes)
 
 func (p *Program) prepare(in *ir.Instr, zero ir.Reg) step {
 	t := in.Traits()
-	s := step{Instr: in, guard: in.Guard, class: t.Class, reach: t.Reach, visible: t.Visible, needs: scoreboard.NeedsOf(in), extra: in.ExtraSlots}
+	s := step{Instr: in, guard: in.Guard, class: t.Class, reach: t.Reach, visible: t.Visible, needs: scoreboard.NeedsOf(in, p.branchCycles), extra: in.ExtraSlots}
 	if in.ReadsAccumulator || in.FeedsWgmma {
 		s.run = runBesideWgmmas
 	} else {

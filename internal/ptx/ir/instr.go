@@ -52,6 +52,10 @@ type Facts struct {
 	SpareThreadBits uint32
 	// Deferred is set on an access that does not stall the warp for its operands, because ptxas would move a later load above it.
 	Deferred bool
+	// EndsBlock is set on a conditional branch that the machine code has too. ptxas moves nothing across it.
+	// For one that ptxas replaces by a predicate, SkippedSlots is the code between it and its target.
+	EndsBlock    bool
+	SkippedSlots int32
 	// ControlDepends is set, in a kernel with MMAs, on a load on whose result a branch or an address may depend.
 	// StoresProduct is set on a store of their results to a space that such a load reads.
 	ControlDepends, StoresProduct bool
@@ -134,6 +138,9 @@ func (in *Instr) Traits() Traits {
 	}
 	return t
 }
+
+// KeepsOrder reports whether an instruction waits for all before it, once the passes have marked the branches.
+func (in *Instr) KeepsOrder() bool { return in.EndsBlock || in.Traits().Class == Ordered }
 
 // FallsThrough reports whether any lane can go on to the next instruction.
 func (in *Instr) FallsThrough() bool { return in.Guard.Present || !in.Traits().Ends }

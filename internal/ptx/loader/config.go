@@ -17,6 +17,8 @@ type Config struct {
 	DynamicSharedBytes   int
 	// Registers is per thread, and decides occupancy only. PTX does not say; 0 means 32.
 	Registers int
+	// FMACycles is that of the machine code, or 0 for the preset's.
+	FMACycles float64
 	// Args holds the bytes of each parameter.
 	Args [][]byte
 	// ClockOffset is added to the device's cycle count wherever the kernel reads a clock.

@@ -125,7 +125,7 @@ func (k *Kernel) Bind(c Config) (sm90.Launch, error) {
 	b := executor.Binding{
 		Grid: launch.Grid, Block: launch.Block, Cluster: launch.Cluster, ExplicitCluster: c.Cluster != sm90.Dim3{},
 		SharedBytes: launch.SharedBytes, DynamicSharedBytes: c.DynamicSharedBytes, ScratchAddress: shared.ScratchAddress,
-		ClockOffset: c.ClockOffset, GridID: cmp.Or(c.GridID, 1),
+		ClockOffset: c.ClockOffset, GridID: cmp.Or(c.GridID, 1), FMACycles: cmp.Or(c.FMACycles, k.instance.preset.FMACycles),
 		Params: k.params, ParamData: k.paramData, Variables: k.instance.buffers,
 	}
 	if k.workspace != nil {

@@ -18,7 +18,7 @@ func MarkUnread(p *ir.Program) {
 }
 
 // MarkDeferred finds the accesses above which ptxas would move a later load, so that their latencies overlap.
-// It can move a load whose address needs no other load, across anything but an Ordered instruction or a store
+// It can move a load whose address needs no other load, across anything but an instruction that keeps order or a store
 // that the load must follow. An access to local memory holds up no other kind of load.
 func MarkDeferred(p *ir.Program) {
 	movable := findMovableLoads(p)
@@ -27,7 +27,7 @@ func MarkDeferred(p *ir.Program) {
 	for pc := len(p.Code) - 1; pc >= 0; pc-- {
 		in := &p.Code[pc]
 		t := in.Traits()
-		if t.Class == ir.Ordered {
+		if in.KeepsOrder() {
 			clear(canPass[:])
 		}
 		in.Deferred = t.Loads|t.Stores != 0 && canPass[t.Stores] || t.LoadsLocal || t.StoresLocal
@@ -37,16 +37,16 @@ func MarkDeferred(p *ir.Program) {
 	}
 }
 
-// findMovableLoads finds the loads whose addresses depend on no load since the last Ordered instruction.
+// findMovableLoads finds the loads whose addresses depend on no load since the last instruction that keeps order.
 func findMovableLoads(p *ir.Program) []bool {
-	// Stretches of code between Ordered instructions are numbered from 1. For a register whose value depends on
+	// Stretches of code between those instructions are numbered from 1. For a register whose value depends on
 	// a load, loadedIn holds the stretch in which it was written.
 	loadedIn, stretch := make([]int32, len(p.Registers)), int32(1)
 	movable := make([]bool, len(p.Code))
 	for pc := range p.Code {
 		in := &p.Code[pc]
 		t := in.Traits()
-		if t.Class == ir.Ordered {
+		if in.KeepsOrder() {
 			stretch++
 		}
 		depends := slices.ContainsFunc(in.Src, func(r ir.Reg) bool { return !r.IsConstant() && loadedIn[r] == stretch })

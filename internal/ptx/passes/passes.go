@@ -25,6 +25,7 @@ func Run(p *ir.Program, spillWords int) {
 	MarkUnread(p)
 	MarkIncrements(p)
 	MarkSpareLoads(p)
+	MarkBranches(p)
 	MarkDeferred(p)
 	MarkRecordedClock(p)
 	if p.Has(ir.MMA) || p.Has(ir.WgmmaAccumulate) {

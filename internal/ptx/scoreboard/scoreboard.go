@@ -3,7 +3,7 @@
 //
 // PTX is not in the order in which the chip runs it, since ptxas moves instructions to hide latency. So arithmetic and
 // deferred accesses do not stall the warp for their operands. They pass the delay on to their results, and the next
-// Ordered instruction waits until all of them could really have issued.
+// instruction that keeps order waits until all of them could really have issued.
 package scoreboard
 
 import (
@@ -20,13 +20,18 @@ type Needs struct {
 	stores, follows   ir.Memories
 	// loadsLocal and storesLocal are those of ir.Traits.
 	loadsLocal, storesLocal bool
+	// pause is how long the warp stands still once it has its operands.
+	pause sim.Cycles
 }
 
-// NeedsOf works out an instruction's needs, once the passes have run.
-func NeedsOf(in *ir.Instr) Needs {
+// NeedsOf works out an instruction's needs, once the passes have run. A branch of the machine code takes branchCycles.
+func NeedsOf(in *ir.Instr, branchCycles sim.Cycles) Needs {
 	t := in.Traits()
-	n := Needs{ordered: t.Class == ir.Ordered, deferred: in.Deferred, stores: t.Stores, follows: t.Follows}
+	n := Needs{ordered: in.KeepsOrder(), deferred: in.Deferred, stores: t.Stores, follows: t.Follows}
 	n.loadsLocal, n.storesLocal = t.LoadsLocal, t.StoresLocal
+	if in.EndsBlock {
+		n.pause = max(branchCycles-1, 0)
+	}
 	if in.Op == ir.Latch {
 		// Its sources are only looked at, to tell whether the loop is waiting.
 		return n
@@ -85,7 +90,7 @@ func (b *Board) OperandsReady(n *Needs) (ready sim.Cycles) {
 }
 
 // Issue takes an instruction of any class but Arithmetic, and gives the time until which the warp must stall for it.
-// It may be called again for the same instruction.
+// It may be called again for the same instruction, unless that is a branch.
 func (b *Board) Issue(n *Needs, now sim.Cycles) (until sim.Cycles) {
 	ready := b.OperandsReady(n)
 	if n.ordered {
@@ -115,6 +120,9 @@ func (b *Board) Issue(n *Needs, now sim.Cycles) (until sim.Cycles) {
 		return now
 	}
 	b.delay = 0
+	if n.pause > 0 {
+		return max(ready, now) + n.pause
+	}
 	return ready
 }
 

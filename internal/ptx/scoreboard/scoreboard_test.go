@@ -10,7 +10,7 @@ import (
 )
 
 func needs(op ir.Opcode, form any, src ...ir.Reg) *Needs {
-	n := NeedsOf(&ir.Instr{Op: op, Form: form, Src: src})
+	n := NeedsOf(&ir.Instr{Op: op, Form: form, Src: src}, 0)
 	return &n
 }
 
@@ -25,7 +25,7 @@ func TestOperandsIncludeTheGuardButNoConstant(t *testing.T) {
 	b := loaded()
 	b.Write(1, 600, false)
 	assert.EqualValues(t, 500, b.OperandsReady(needs(ir.Add, nil, 0, ^0)))
-	guarded := NeedsOf(&ir.Instr{Op: ir.Add, Src: []ir.Reg{0}, Guard: ir.Guard{Reg: 1, Present: true}})
+	guarded := NeedsOf(&ir.Instr{Op: ir.Add, Src: []ir.Reg{0}, Guard: ir.Guard{Reg: 1, Present: true}}, 0)
 	assert.EqualValues(t, 600, b.OperandsReady(&guarded))
 }
 
@@ -39,7 +39,7 @@ func TestArithmeticPassesItsDelayOnUntilAnOrderedInstruction(t *testing.T) {
 
 func TestADeferredStoreHoldsUpOnlyTheLoadsThatFollowIt(t *testing.T) {
 	b := loaded()
-	store := NeedsOf(&ir.Instr{Op: ir.Store, Form: &ir.Access{Space: ir.Shared}, Src: []ir.Reg{1, 0}, Facts: ir.Facts{Deferred: true}})
+	store := NeedsOf(&ir.Instr{Op: ir.Store, Form: &ir.Access{Space: ir.Shared}, Src: []ir.Reg{1, 0}, Facts: ir.Facts{Deferred: true}}, 0)
 	assert.EqualValues(t, 20, b.Issue(&store, 20))
 	assert.EqualValues(t, 480, b.Delay())
 	for form, want := range map[ir.Access]sim.Cycles{
