@@ -137,8 +137,8 @@ func TestMulticastColumnsSumToWhatEachRankExpects(t *testing.T) {
 }
 
 func TestRooflineAgreesWithTheDataSheet(t *testing.T) {
-	// An H100 SXM does 989 TFLOP/s of dense f16 at 1830 MHz, and holds 1750 under that load.
-	assert.InEpsilon(t, 989e12*1750/1830, recorded(t, "ptx-gemm").Roofline.PeakPerSecond, 0.01)
+	// An H100 SXM does 989 TFLOP/s of dense f16 at 1830 MHz, and holds 1700 under that load.
+	assert.InEpsilon(t, 989e12*1700/1830, recorded(t, "ptx-gemm").Roofline.PeakPerSecond, 0.01)
 	// The fixture moves 2,811 of 3,352 GB/s.
 	r := cleanCopy()
 	r.Instructions = 1 << 20

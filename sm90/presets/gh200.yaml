@@ -17,4 +17,4 @@ assumed:
   l2_slices: 96
   l2_slice_gbps: 122  # as on H100 SXM
   gpc_read_gbps: 1405
-  tensor_clock_mhz: 1750
+  tensor_clock_mhz: 1700

@@ -10,7 +10,7 @@ documented:
   hbm_peak_gbps: 3352
 fitted:  # BlueSkyyyyyy/tech_record and pranjalssh/fast.cu
   l2_slice_gbps: 122
-  tensor_clock_mhz: 1750
+  tensor_clock_mhz: 1700
 assumed:
   gpc_sms: [18, 18, 16, 16, 16, 16, 16, 16]      # differs from card to card
   cluster_sms: [18, 18, 16, 16, 16, 16, 16, 8]   # as on H100 NVL; it gives the 15 clusters of 8 that users report

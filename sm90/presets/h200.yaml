@@ -18,4 +18,4 @@ assumed:
   hbm_ns: 151                  # the same
   l2_slice_gbps: 122           # as on H100 SXM
   gpc_read_gbps: 1405
-  tensor_clock_mhz: 1750
+  tensor_clock_mhz: 1700

@@ -4,6 +4,9 @@ documented:
   tensor_flop_per_cycle: 4096         # NVIDIA's H100 architecture whitepaper, dense f16
   tensor_clock_mhz: 1830              # the clock behind the SXM parts' rated 989.4 TFLOP/s
 measured:
+  branch_cycles: 14                   # the stalls that ptxas 12.9 writes: 13 from a comparison to its branch, and 5 after that
+  mma_sync_flop_per_cycle: 2731       # the same: 6 between two m16n8k16 of one warp
+  fma_cycles: 1.45                    # the same: the mean of the eight measured f32 GEMMs that FMAs bound
   shared_cycles: 23
   l1_cycles: 32
   mbarrier_init_cycles: 32
@@ -39,7 +42,7 @@ fitted:
   gpc_write_gbps: 770                 # 730 for a GPC of 16 SMs, 820 for one of 18
   l2_hit_cycles: 205
   l2_hit_ns: 39
-  sm_load_lines_in_flight: 310
+  sm_load_lines_in_flight: 285
   l2_link_header_bytes: 14
   dsmem_cycles: 196
   dsmem_header_bytes: 12              # seanzw/random, H200 NVL
@@ -51,8 +54,7 @@ fitted:
   hbm_refresh_ns: 200                 # with the period, a mean wait of 20 ns; it stands for every long stall of a bank
   hbm_refresh_period_ns: 1000
   cache_victim_ways: 5                # from how hit rates fall past the size of each cache
-  fma_cycles: 1.43                    # BlueSkyyyyyy/tech_record and HamzaElshafie/h100_gemm, H100 SXM
-  multicast_cycles: 315               # new-TonyWang/KernelWiki, H200
+  multicast_cycles: 347               # new-TonyWang/KernelWiki, H200
   multicast_bytes_per_cycle: 28       # the same
   l2_slice_write_gbps: 72             # BlueSkyyyyyy/tech_record, H100 SXM, copies that stay in L2
   l2_merge_lines: 3072                # BlueSkyyyyyy/tech_record, H100 SXM, from sector counters
@@ -62,7 +64,6 @@ assumed:
   host_link_gbps: 55                  # what PCIe 5.0 x16 is taken to deliver of its 63
   tensor_cycles: 32
   tensor_queue_cycles: 1024
-  mma_sync_flop_per_cycle: 2560       # no measured kernel is bound by it
   lsu_queue_cycles: 32
   proxy_fence_cycles: 20
   tma_queue_copies: 64                # at least 52 were seen in flight

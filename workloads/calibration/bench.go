@@ -91,6 +91,8 @@ type shape struct {
 	sharedBytes          int
 	// registers is for each thread, or 0 for an estimate.
 	registers int
+	// fmaCycles is that of the measured machine code, or 0 for the preset's.
+	fmaCycles float64
 }
 
 func linear(ctas, threads int) shape {
@@ -113,7 +115,7 @@ func (b *bench) load(name string, s shape, args ...any) sm90.Launch {
 	if b.modules[file] == nil {
 		b.modules[file] = must(loader.Parse(file+".ptx", must(kernelFiles.ReadFile("kernels/"+file+".ptx"))))
 	}
-	config := loader.Config{Grid: s.grid, Block: s.block, Cluster: s.cluster, DynamicSharedBytes: s.sharedBytes, Registers: s.registers}
+	config := loader.Config{Grid: s.grid, Block: s.block, Cluster: s.cluster, DynamicSharedBytes: s.sharedBytes, Registers: s.registers, FMACycles: s.fmaCycles}
 	for _, arg := range args {
 		config.Args = append(config.Args, argumentBytes(arg))
 	}

@@ -1,10 +1,6 @@
 package calibration
 
-import (
-	"fmt"
-
-	"github.com/hopsim/hopsim/smem"
-)
+import "github.com/hopsim/hopsim/smem"
 
 // profilers gives the workload of each run that pipelines.csv names.
 func profilers() map[string]profiler {
@@ -38,45 +34,26 @@ func profilers() map[string]profiler {
 		"sum_simveit_k3": treeSum("sum_12", 12, false),
 		"sum_simveit_k4": treeSum("sum_12_vectors", 12, false),
 
-		"sgemm_sxm_sync":     stridedGEMM("strided_1", 128),
-		"sgemm_sxm_cpasync2": stridedGEMM("strided_2", 128),
-		"sgemm_sxm_cpasync3": stridedGEMM("strided_3", 121),
-		"sgemm_sxm_cpasync4": stridedGEMM("strided_4", 128),
-		"sgemm_sxm_cpasync5": stridedGEMM("strided_5", 121),
+		"sgemm_sxm_sync":     stridedGEMM("strided_1", 1.66),
+		"sgemm_sxm_cpasync2": stridedGEMM("strided_2", 1.66),
+		"sgemm_sxm_cpasync3": stridedGEMM("strided_3", 1.57),
+		"sgemm_sxm_cpasync4": stridedGEMM("strided_4", 1.57),
+		"sgemm_sxm_cpasync5": stridedGEMM("strided_5", 1.57),
 
-		"mma_sxm_sync_pad0":     fragmentsGEMM("fragments_1", 1, 0),
-		"mma_sxm_cpasync2_pad0": fragmentsGEMM("fragments_2", 2, 0),
-		"mma_sxm_sync_pad8":     fragmentsGEMM("fragments_1", 1, 8),
-		"mma_sxm_cpasync2_pad8": fragmentsGEMM("fragments_2", 2, 8),
+		"mma_sxm_sync_pad0":     fragmentsGEMM(1, 0, 96),
+		"mma_sxm_cpasync2_pad0": fragmentsGEMM(2, 0, 128),
+		"mma_sxm_sync_pad8":     fragmentsGEMM(1, 8, 96),
+		"mma_sxm_cpasync2_pad8": fragmentsGEMM(2, 8, 128),
 
-		"hg_sg_tiled": largeSGEMM("sgemm_tiled", 32, 1024, 32),
-		"hg_sg_1d":    largeSGEMM("sgemm_1d", 64, 512, 39),
-		"hg_sg_2d":    largeSGEMM("sgemm_2d", 128, 256, 112),
-		"hg_sg_vec":   largeSGEMM("sgemm_vectors", 128, 256, 100),
-		"hg_sg_warp":  largeSGEMM("sgemm_warps", 128, 128, 168),
+		"hg_sg_tiled": largeSGEMM("sgemm_tiled", 32, 1024, 32, 1.97),
+		"hg_sg_1d":    largeSGEMM("sgemm_1d", 64, 512, 39, 1.82),
+		"hg_sg_2d":    largeSGEMM("sgemm_2d", 128, 256, 112, 1.24),
+		"hg_sg_vec":   largeSGEMM("sgemm_vectors", 128, 256, 100, 1.21),
+		"hg_sg_warp":  largeSGEMM("sgemm_warps", 128, 128, 168, 1.08),
 	}
 	addGates(all)
 	addLadders(all)
 	return all
-}
-
-// addGates adds the runs whose names give the rows of a tile, the stages, and the operand and ranks of a multicast.
-func addGates(all map[string]profiler) {
-	for _, rows := range []int{64, 128, 256} {
-		for stages := 2; stages <= 6; stages++ {
-			for name, cluster := range map[string]struct {
-				multicast multicast
-				ranks     int
-			}{"uni": {}, "a3": {multicastA, 3}, "b2": {multicastB, 2}, "b4": {multicastB, 4}, "b8": {multicastB, 8}} {
-				g := wgmmaGEMM{
-					wgmmaShape: wgmmaShape{128, 1, 1, 92}, consumers: rows / 64, producerThreads: 32, stages: stages, inFlight: stages - 2,
-					multicast: cluster.multicast, ranks: cluster.ranks, epilogue: rowsF32,
-				}
-				name = fmt.Sprintf("%d_s%d_%s", rows, stages, name)
-				all["gate16k_"+name], all["gate32k_"+name] = g.gate(16384, queuedSeconds), g.gate(32768, 0)
-			}
-		}
-	}
 }
 
 // addLadders adds the GEMMs of square matrices. Where consumers take the producer's registers, the count is a CTA's mean.
@@ -91,9 +68,6 @@ func addLadders(all map[string]profiler) {
 	}
 	persistent := func(g wgmmaGEMM, ranks int, o order) wgmmaGEMM {
 		g.persistentCTAs, g.ranks, g.order = 128, ranks, o
-		if ranks > 1 {
-			g.multicast = multicastB
-		}
 		return g
 	}
 	for name, g := range map[string]wgmmaGEMM{

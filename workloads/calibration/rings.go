@@ -37,7 +37,7 @@ func ring(rows, columns int, swizzle smem.Swizzle, stages, ranks int) profiler {
 
 func handshake(b *bench) profile {
 	m := b.matrix16(ringRows, ringColumns, 64, 64, smem.Swizzle128B)
-	return b.again(b.load("rings.handshake", linear(b.gpu.SMs(), 32).withShared(8*kib).inClusters(2), m, ringElements/(64*64)))
+	return b.again(b.load("rings.handshake", linear(b.gpu.SMs(), 32).withShared(32*kib).inClusters(2), m, ringElements/(64*64)))
 }
 
 // gridStride is a kernel of 1056 CTAs that takes an output, some inputs and their length. It runs for two counts of laps.
@@ -63,12 +63,12 @@ func treeSum(entry string, perThread int, leavesPartials bool) profiler {
 		const wave = 4 * 132
 		ctas := sumElements / (sumThreads * perThread)
 		p := b.extend(3*wave, 9*wave, float64(ctas), func(b *bench, length int) profile {
-			return b.profile(b.load("rings."+entry, linear(length, sumThreads), b.alloc(4*ctas), b.alloc(4*sumElements)))
+			return b.profile(b.load("rings."+entry, linear(length, sumThreads), b.alloc(4*ctas), b.alloc(4*sumElements), length*sumThreads*perThread))
 		}).launched(queuedSeconds)
 		if leavesPartials {
 			// The first launch has pushed all but the last of them out of L2.
 			p.launched(queuedSeconds + b.extend(64*sumThreads, 256*sumThreads, float64(ctas), func(b *bench, length int) profile {
-				return b.profile(b.load("rings.sum_partials", linear(1, sumThreads), b.alloc(4), b.alloc(4*ctas), length))
+				return b.profile(b.load("rings."+entry, linear(1, sumThreads), b.alloc(4), b.alloc(4*ctas), length))
 			})[seconds])
 		}
 		p[bytesPerSecond] = 4 * sumElements

@@ -18,20 +18,11 @@ const (
 	noPipeline
 )
 
-// multicast is the operand that rank 0 loads for its cluster.
-type multicast int
-
-const (
-	multicastA multicast = iota + 1
-	multicastB
-)
-
-// epilogue is how C is written. All but the first write bf16, column by column.
+// epilogue is how C is written. All write bf16, column by column.
 type epilogue int
 
 const (
-	rowsF32 epilogue = iota
-	columns
+	columns epilogue = iota
 	// blended reads each element of C before it writes it.
 	blended
 	// blendedFromLocal takes the accumulators through local memory first.
@@ -58,13 +49,12 @@ type wgmmaShape struct{ n, down, across, registers int }
 type wgmmaGEMM struct {
 	wgmmaShape
 	consumers, producerThreads int
-	// inFlight is the argument of wgmma.wait_group.
-	stages, inFlight int
-	handover         handover
-	multicast        multicast
-	ranks            int
-	epilogue         epilogue
-	order            order
+	stages                     int
+	handover                   handover
+	// ranks is the size of a cluster, which lies along M. Rank 0 multicasts B.
+	ranks    int
+	epilogue epilogue
+	order    order
 	// persistentCTAs is 0 if each tile has a CTA.
 	persistentCTAs int
 }
@@ -73,15 +63,12 @@ func (g wgmmaGEMM) tile() (rows, columns int) { return 64 * g.down * g.consumers
 
 // tiles lists the row and the column of each tile of C, in the order of the CTAs that take them.
 func (g wgmmaGEMM) tiles(m, n int) (tiles [][2]int) {
-	cluster := [2]int{max(g.ranks, 1), 1}
-	if g.multicast == multicastA {
-		cluster = [2]int{1, g.ranks}
-	}
+	ranks := max(g.ranks, 1)
 	rows, columns := g.tile()
-	down, across := m/rows/cluster[0], n/columns/cluster[1]
+	down, across := m/rows/ranks, n/columns
 	add := func(row, column int) {
-		for rank := range cluster[0] * cluster[1] {
-			tiles = append(tiles, [2]int{row*cluster[0] + rank%cluster[0], column*cluster[1] + rank%cluster[1]})
+		for rank := range ranks {
+			tiles = append(tiles, [2]int{row*ranks + rank, column})
 		}
 	}
 	if g.order == byHilbertCurve {
@@ -93,7 +80,7 @@ func (g wgmmaGEMM) tiles(m, n int) (tiles [][2]int) {
 		}
 		return tiles
 	}
-	blockRows, blockColumns := 16/cluster[0], 8
+	blockRows, blockColumns := 16/ranks, 8
 	if g.order == byRows {
 		blockRows, blockColumns = 1, across
 	}
@@ -144,15 +131,10 @@ func (g wgmmaGEMM) run(b *bench, m, n, k int, tiles [][2]int) profile {
 	}
 	rows, columns := g.tile()
 	left, right := b.matrix16(m, k, rows, 64, smem.Swizzle128B), b.matrix16(n, k, columns, 64, smem.Swizzle128B)
-	out := b.matrix16(2*n, m, columns, 64, smem.SwizzleNone) // twice the size, for f32
-	plan := []int{m, n, k / 64, g.consumers, g.stages, g.inFlight, int(g.handover), int(g.multicast), int(g.epilogue), turns}
+	out := b.matrix16(n, m, columns, 64, smem.SwizzleNone)
+	plan := []int{m, k / 64, g.consumers, g.stages, int(g.handover), int(g.epilogue), turns}
 	entry := fmt.Sprintf("wgmma.gemm_%d_%dx%d", g.n, g.down, g.across)
 	return b.profile(b.load(entry, g.shape(ctas), left, right, out, out.Address, b.table(schedule), plan))
-}
-
-// gate is the whole of a product with m rows, 384 columns and a K of 7168.
-func (g wgmmaGEMM) gate(m int, launchSeconds float64) profiler {
-	return func(b *bench) profile { return g.run(b, m, 384, 7168, g.tiles(m, 384)).launched(launchSeconds) }
 }
 
 // cubed runs the first waves of a product of square matrices. They end with as many CTAs as the whole launch does.

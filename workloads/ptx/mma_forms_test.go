@@ -356,7 +356,7 @@ func TestWgmmaFindings(t *testing.T) {
 
 func TestWgmmaRates(t *testing.T) {
 	// The cycles of one more wgmma: its FLOPs at 4096 a cycle of 1830 MHz for f16, or its bytes at 128 a cycle of 1980 MHz.
-	const slower = 1980.0 / 1750
+	const slower = 1980.0 / 1700
 	for _, x := range []struct {
 		form, a, immediates string
 		n                   int

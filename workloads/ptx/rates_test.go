@@ -21,7 +21,7 @@ func cyclesEach(t *testing.T, threads int, instruction string) float64 {
 func TestAnFMAOfThreeRegistersTakesMoreThanItsSlot(t *testing.T) {
 	// Eight warps share each scheduler, and four sums keep each from waiting for its own results.
 	const four = "fma.rn.f32 %r0, %r4, B, %r0; fma.rn.f32 %r1, %r4, B, %r1; fma.rn.f32 %r2, %r4, B, %r2; fma.rn.f32 %r3, %r4, B, %r3;"
-	assert.InEpsilon(t, 8*4*1.43, cyclesEach(t, 1024, strings.ReplaceAll(four, "B", "%r5")), 0.02)
+	assert.InEpsilon(t, 8*4*1.45, cyclesEach(t, 1024, strings.ReplaceAll(four, "B", "%r5")), 0.02)
 	assert.InEpsilon(t, 8*4, cyclesEach(t, 1024, strings.ReplaceAll(four, "B", "0f40400000")), 0.02)
 }
 

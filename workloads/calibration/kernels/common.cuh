@@ -31,6 +31,16 @@ __device__ inline void await(uint64_t* bar, uint32_t parity) {
   while (!ptx::mbarrier_try_wait_parity(bar, parity)) {}
 }
 
+__device__ inline void sync_cluster() {
+  asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory");
+}
+
+// Arrives at the same barrier of a CTA of the cluster, with no fence.
+__device__ inline void arrive_at(uint64_t* bar, int rank) {
+  asm volatile("{ .reg .b32 at; mapa.shared::cluster.u32 at, %0, %1; mbarrier.arrive.shared::cluster.b64 _, [at]; }"
+               :: "r"(shared_address(bar)), "r"(rank) : "memory");
+}
+
 __device__ inline void bulk_load(void* to, const void* from, uint32_t bytes, uint64_t* bar) {
   ptx::cp_async_bulk(ptx::space_cluster, ptx::space_global, to, from, bytes, bar);
 }

@@ -1,10 +1,6 @@
 // Streams through a ring of stages, and reductions.
 #include "common.cuh"
 
-__device__ inline void sync_cluster() {
-  asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory");
-}
-
 // Each cluster takes consecutive boxes of a matrix that is `across` boxes wide, and nothing reads them. Rank 0 loads
 // for all. Each CTA has one thread at work, which refills a stage as soon as it is full.
 KERNEL ring(TENSOR_MAP map, int boxes, int stages, int across, int rows, int columns) {
@@ -33,25 +29,27 @@ KERNEL ring(TENSOR_MAP map, int boxes, int stages, int across, int rows, int col
   if (ranks > 1) sync_cluster();
 }
 
-// The same for boxes of 64 by 64, but every CTA gives each one back to rank 0 before the next is loaded.
+// The same for boxes of 64 by 64, but each CTA waits for a box before it asks for the next, and then gives its stage back to rank 0.
 KERNEL handshake(TENSOR_MAP map, int boxes) {
-  __shared__ uint64_t full, empty;
+  constexpr int kStages = 4, kBytes = 8192;
+  __shared__ uint64_t full[kStages], empty[kStages];
   const int ranks = ptx::get_sreg_cluster_nctarank(), first = blockIdx.x / ranks * boxes;
-  if (threadIdx.x == 0) {
-    ptx::mbarrier_init(&empty, ranks);
-    init_barrier(&full);
+  for (int s = 0; s < kStages && threadIdx.x == 0; s++) {
+    ptx::mbarrier_init(&empty[s], ranks);
+    init_barrier(&full[s]);
   }
   sync_cluster();
   for (int i = 0; i < boxes && threadIdx.x == 0; i++) {
-    expect(&full, 8192);
+    const int s = i % kStages, lap = i / kStages;
+    expect(&full[s], kBytes);
     if (ptx::get_sreg_cluster_ctarank() == 0) {
-      await(&empty, (i + 1) % 2);
+      await(&empty[s], (lap + 1) % 2);
       const int32_t at[2] = {(first + i) % 64 * 64, (first + i) / 64 * 64};
-      ptx::cp_async_bulk_tensor(ptx::space_cluster, ptx::space_global, dynamic, &map, at, &full, uint16_t((1 << ranks) - 1));
+      ptx::cp_async_bulk_tensor(ptx::space_cluster, ptx::space_global, dynamic + s * kBytes, &map, at, &full[s], uint16_t((1 << ranks) - 1));
     }
-    await(&full, i % 2);
+    await(&full[s], lap % 2);
     asm volatile("{ .reg .b32 at; mapa.shared::cluster.u32 at, %0, 0; mbarrier.arrive.release.cluster.shared::cluster.b64 _, [at]; }"
-                 :: "r"(shared_address(&empty)) : "memory");
+                 :: "r"(shared_address(&empty[s])) : "memory");
   }
   __syncwarp();
   sync_cluster();
@@ -72,12 +70,14 @@ KERNEL multiply_staged(float* c, const float* __restrict__ a, const float* __res
     }
     commit_copies();
   };
+  const int stride = gridDim.x * blockDim.x, first = blockIdx.x * blockDim.x + threadIdx.x;
+  fetch(0, first);
+  fetch(1, first + stride);
   int s = 0;
-  fetch(s, blockIdx.x * blockDim.x + threadIdx.x);
   GRID_STRIDE(i, n) {
-    fetch(s ^ 1, i + gridDim.x * blockDim.x);
     await_copies<1>();
     c[i] = stages[s][0][threadIdx.x] * stages[s][1][threadIdx.x];
+    fetch(s, i + 2 * stride);
     s ^= 1;
   }
 }
@@ -86,7 +86,7 @@ KERNEL sum_atomics(float* total, const float* __restrict__ in, int n) {
   GRID_STRIDE(i, n) atomicAdd(total, in[i]);
 }
 
-// Adds up a value of each thread, for thread 0. The last levels stay within one warp if kWarpTail is set.
+// Adds up a value of each thread, for thread 0. If kWarpTail is set, the last levels have only __syncwarp() between them.
 template <int kThreads, bool kWarpTail, class T>
 __device__ inline T tree(T x) {
   __shared__ T sums[kThreads];
@@ -97,14 +97,12 @@ __device__ inline T tree(T x) {
     if (t < half) sums[t] += sums[t + half];
     __syncthreads();
   }
-  if (kWarpTail && t < 32) {
-    volatile T* tail = sums;
-    for (int half = 32; half > 0; half /= 2) {
-      tail[t] += tail[t + half];
-      __syncwarp();
-    }
+  volatile T* last = sums;
+  for (int half = kWarpTail ? 32 : 0; half > 0; half /= 2) {
+    if (t < half) last[t] += last[t + half];
+    __syncwarp();
   }
-  return t == 0 ? sums[0] : 0;
+  return t == 0 ? last[0] : 0;
 }
 
 __device__ inline float warp_sum(float x) {
@@ -145,32 +143,31 @@ KERNEL sum_vectors(float* total, const float4* __restrict__ in, int n) {
 
 // The integer sums have CTAs of 512.
 template <bool kWarpTail>
-__device__ inline void partial_sum(int* partials, const int* __restrict__ in) {
-  const int x = tree<512, kWarpTail>(in[blockIdx.x * 512 + threadIdx.x]);
+__device__ inline void partial_sum(int* partials, const int* in, int n) {
+  int x = 0;
+#pragma unroll 1
+  GRID_STRIDE(i, n) x += in[i];
+  x = tree<512, kWarpTail>(x);
   if (threadIdx.x == 0) partials[blockIdx.x] = x;
 }
 
-KERNEL partial_sums(int* partials, const int* __restrict__ in) { partial_sum<false>(partials, in); }
-KERNEL partial_sums_tail(int* partials, const int* __restrict__ in) { partial_sum<true>(partials, in); }
-
-KERNEL sum_partials(int* total, const int* __restrict__ partials, int n) {
-  int x = 0;
-  GRID_STRIDE(i, n) x += partials[i];
-  x = tree<512, true>(x);
-  if (threadIdx.x == 0) *total = x;
-}
+KERNEL partial_sums(int* partials, const int* in, int n) { partial_sum<false>(partials, in, n); }
+KERNEL partial_sums_tail(int* partials, const int* in, int n) { partial_sum<true>(partials, in, n); }
 
 __device__ inline int total_of(int x) { return x; }
 __device__ inline int total_of(int4 v) { return v.x + v.y + v.z + v.w; }
 
 template <int kLoads, class T>
-__device__ inline void batch_sum(int* total, const T* __restrict__ in) {
+__device__ inline void batch_sum(int* total, const T* in, int n) {
+  const int first = (blockIdx.x * 512 + threadIdx.x) * kLoads;
   int x = 0;
-  for (int i = 0; i < kLoads; i++) x += total_of(in[(blockIdx.x * 512 + threadIdx.x) * kLoads + i]);
+  for (int i = 0; i < kLoads; i++) {
+    if ((first + i) * int(sizeof(T) / 4) < n) x += total_of(in[first + i]);
+  }
   x = tree<512, true>(x);
   if (threadIdx.x == 0) atomicAdd(total, x);
 }
 
-KERNEL sum_1(int* total, const int* __restrict__ in) { batch_sum<1>(total, in); }
-KERNEL sum_12(int* total, const int* __restrict__ in) { batch_sum<12>(total, in); }
-KERNEL sum_12_vectors(int* total, const int4* __restrict__ in) { batch_sum<3>(total, in); }
+KERNEL sum_1(int* total, const int* in, int n) { batch_sum<1>(total, in, n); }
+KERNEL sum_12(int* total, const int* in, int n) { batch_sum<12>(total, in, n); }
+KERNEL sum_12_vectors(int* total, const int4* in, int n) { batch_sum<3>(total, in, n); }

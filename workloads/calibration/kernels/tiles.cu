@@ -1,22 +1,27 @@
 // GEMMs of square matrices whose threads stage the tiles: 128 by 128 for each CTA of 256. The last argument shortens K.
 #include "common.cuh"
 
+// Moves 16 bytes of a matrix into a tile, or zeros if they lie outside it. With one stage the thread itself waits for them.
+template <int kStages, class T>
+__device__ inline void stage_chunk(T* to, const T* __restrict__ matrix, int pitch, int row, int column, int rows, int columns) {
+  const bool inside = row < rows && column + 16 / int(sizeof(T)) <= columns;
+  const T* from = matrix + size_t(row) * pitch + column;
+  if constexpr (kStages == 1) *(uint4*)to = inside ? *(const uint4*)from : uint4{};
+  else if (inside) copy_async<16>(to, from);
+  else *(uint4*)to = {};
+}
+
 // f32, with 8 by 8 outputs for each thread, 16 apart. With one stage, the threads load and store the tiles themselves.
 template <int kStages>
 __device__ inline void strided(float* c, const float* __restrict__ a, const float* __restrict__ b, int n, int depth) {
   __shared__ __align__(16) float left[kStages][128][8], right[kStages][8][128];
   const int t = threadIdx.x, x = t % 16, y = t / 16, steps = depth / 8;
-  a += (blockIdx.y * 128 + t / 2) * n + t % 2 * 4;
-  b += t / 32 * n + blockIdx.x * 128 + t % 32 * 4;
   const auto fetch = [&](int step) {
-    float *to_left = &left[step % kStages][0][0] + 4 * t, *to_right = &right[step % kStages][0][0] + 4 * t;
-    if constexpr (kStages == 1) {
-      *(float4*)to_left = *(const float4*)(a + 8 * step);
-      *(float4*)to_right = *(const float4*)(b + 8 * step * n);
-    } else {
-      if (step < steps) copy_async<16>(to_left, a + 8 * step), copy_async<16>(to_right, b + 8 * step * n);
-      commit_copies();
+    if (kStages == 1 || step < steps) {
+      stage_chunk<kStages>(&left[step % kStages][0][0] + 4 * t, a, n, blockIdx.y * 128 + t / 2, 8 * step + t % 2 * 4, n, depth);
+      stage_chunk<kStages>(&right[step % kStages][0][0] + 4 * t, b, n, 8 * step + t / 32, blockIdx.x * 128 + t % 32 * 4, depth, n);
     }
+    if constexpr (kStages > 1) commit_copies();
   };
   for (int step = 0; step < kStages - 1; step++) fetch(step);
   float sums[8][8] = {};
@@ -39,22 +44,21 @@ __device__ inline void strided(float* c, const float* __restrict__ a, const floa
 }
 
 // bf16 by mma.sync, with 32 by 64 outputs for each warp, and rows of the tiles that are padded by some elements.
-template <int kStages>
-__device__ inline void fragments(float* c, const uint16_t* __restrict__ a, const uint16_t* __restrict__ b, int n, int padding, int depth) {
+// The loops over a tile's chunks start at the thread's index, so the compiler cannot count their rounds or overlap their loads.
+template <int kStages, int kPadding>
+__device__ inline void fragments(float* c, const uint16_t* __restrict__ a, const uint16_t* __restrict__ b, int n, int depth) {
   const int t = threadIdx.x, lane = t % 32, top = t / 64 * 32, first = t / 32 % 2 * 64, steps = depth / 32;
-  const int left_pitch = 32 + padding, right_pitch = 128 + padding, stage_elements = 128 * left_pitch + 32 * right_pitch;
-  uint16_t* const tiles = (uint16_t*)dynamic;
-  a += (blockIdx.y * 128 + t / 4) * n + t % 4 * 8;
-  b += t / 16 * n + blockIdx.x * 128 + t % 16 * 8;
-  const auto move = [](uint16_t* to, const uint16_t* from) {
-    if constexpr (kStages == 1) *(uint4*)to = *(const uint4*)from;
-    else copy_async<16>(to, from);
-  };
+  constexpr int left_pitch = 32 + kPadding, right_pitch = 128 + kPadding, stage_elements = 128 * left_pitch + 32 * right_pitch;
+  __shared__ __align__(16) uint16_t tiles[kStages * stage_elements];
   const auto fetch = [&](int step) {
     uint16_t *left = tiles + step % kStages * stage_elements, *right = left + 128 * left_pitch;
     if (kStages == 1 || step < steps) {
-      for (int i = 0; i < 2; i++) move(left + (t / 4 + 64 * i) * left_pitch + t % 4 * 8, a + 64 * i * n + 32 * step);
-      for (int i = 0; i < 2; i++) move(right + (t / 16 + 16 * i) * right_pitch + t % 16 * 8, b + (32 * step + 16 * i) * n);
+      for (int i = t; i < 512; i += 256) {
+        stage_chunk<kStages>(left + i / 4 * left_pitch + i % 4 * 8, a, n, blockIdx.y * 128 + i / 4, 32 * step + i % 4 * 8, n, depth);
+      }
+      for (int i = t; i < 512; i += 256) {
+        stage_chunk<kStages>(right + i / 16 * right_pitch + i % 16 * 8, b, n, 32 * step + i / 16, blockIdx.x * 128 + i % 16 * 8, depth, n);
+      }
     }
     if constexpr (kStages > 1) commit_copies();
   };
@@ -93,10 +97,10 @@ __device__ inline void fragments(float* c, const uint16_t* __restrict__ a, const
 
 #define STRIDED(stages) \
   KERNEL strided_##stages(float* c, const float* __restrict__ a, const float* __restrict__ b, int n, int depth) { strided<stages>(c, a, b, n, depth); }
-#define FRAGMENTS(stages) \
-  KERNEL fragments_##stages(float* c, const uint16_t* __restrict__ a, const uint16_t* __restrict__ b, int n, int padding, int depth) { \
-    fragments<stages>(c, a, b, n, padding, depth); \
+#define FRAGMENTS(stages, padding) \
+  KERNEL fragments_##stages##_##padding(float* c, const uint16_t* __restrict__ a, const uint16_t* __restrict__ b, int n, int depth) { \
+    fragments<stages, padding>(c, a, b, n, depth); \
   }
 
 STRIDED(1) STRIDED(2) STRIDED(3) STRIDED(4) STRIDED(5)
-FRAGMENTS(1) FRAGMENTS(2)
+FRAGMENTS(1, 0) FRAGMENTS(1, 8) FRAGMENTS(2, 0) FRAGMENTS(2, 8)

@@ -1,49 +1,17 @@
-// One bf16 GEMM by TMA and wgmma, C = A transpose(B), with options for all the measured ones. A step is 64 along K.
+// One bf16 GEMM by TMA and wgmma, C = A transpose(B), with options for all the measured ones of square matrices. A step is 64 along K.
 #include <cuda_bf16.h>
 
-#include "common.cuh"
+#include "wgmma.cuh"
 
 // These mirror the types of wgmma.go.
 enum Handover { kOneThreadArrives, kEveryThreadArrives, kNoPipeline };
-enum Multicast { kNeither, kA, kB };
-enum Epilogue { kRowsF32, kColumns, kBlended, kBlendedFromLocal, kStaged, kStagedPadded, kByTMA };
+enum Epilogue { kColumns, kBlended, kBlendedFromLocal, kStaged, kStagedPadded, kByTMA };
 
 struct Plan {
-  int m, n, steps, consumers, stages;
-  // in_flight is how many steps' wgmmas a consumer does not wait for.
-  int in_flight, handover, multicast, epilogue;
+  int m, steps, consumers, stages, handover, epilogue;
   // turns is how many tiles each CTA makes.
   int turns;
 };
-
-#define D4(i) "+f"(d[i]), "+f"(d[i + 1]), "+f"(d[i + 2]), "+f"(d[i + 3])
-#define D32(i) D4(i), D4(i + 4), D4(i + 8), D4(i + 12), D4(i + 16), D4(i + 20), D4(i + 24), D4(i + 28)
-#define TEN(t) "%" #t "0,%" #t "1,%" #t "2,%" #t "3,%" #t "4,%" #t "5,%" #t "6,%" #t "7,%" #t "8,%" #t "9,"
-#define R30 TEN() TEN(1) TEN(2)
-#define R60 R30 TEN(3) TEN(4) TEN(5)
-#define R90 R60 TEN(6) TEN(7) TEN(8)
-#define WGMMA(n, registers, a_and_b, ...) \
-  asm volatile("wgmma.mma_async.sync.aligned.m64n" #n "k16.f32.bf16.bf16 {" registers "}, " a_and_b ", 1, 1, 1, 0, 0;" : __VA_ARGS__ : "l"(a), "l"(b))
-
-__device__ inline void wgmma(float (&d)[32], uint64_t a, uint64_t b) { WGMMA(64, R30 "%30,%31", "%32, %33", D32(0)); }
-__device__ inline void wgmma(float (&d)[64], uint64_t a, uint64_t b) { WGMMA(128, R60 "%60,%61,%62,%63", "%64, %65", D32(0), D32(32)); }
-__device__ inline void wgmma(float (&d)[96], uint64_t a, uint64_t b) {
-  WGMMA(192, R90 "%90,%91,%92,%93,%94,%95", "%96, %97", D32(0), D32(32), D32(64));
-}
-__device__ inline void wgmma(float (&d)[128], uint64_t a, uint64_t b) {
-  WGMMA(256, R90 TEN(9) TEN(10) TEN(11) "%120,%121,%122,%123,%124,%125,%126,%127", "%128, %129", D32(0), D32(32), D32(64), D32(96));
-}
-
-// A K-major tile with rows of 128 bytes and the 128B swizzle.
-__device__ inline uint64_t descriptor(uint32_t address) { return address >> 4 | 1ull << 16 | 64ull << 32 | 1ull << 62; }
-
-__device__ inline void await_wgmmas(int pending) {
-  if (pending == 0) asm volatile("wgmma.wait_group.sync.aligned 0;" ::: "memory");
-  else if (pending == 1) asm volatile("wgmma.wait_group.sync.aligned 1;" ::: "memory");
-  else if (pending == 2) asm volatile("wgmma.wait_group.sync.aligned 2;" ::: "memory");
-  else if (pending == 3) asm volatile("wgmma.wait_group.sync.aligned 3;" ::: "memory");
-  else asm volatile("wgmma.wait_group.sync.aligned 4;" ::: "memory");
-}
 
 // Place is a stage of the ring, and the parity of its lap.
 struct Place {
@@ -72,7 +40,7 @@ __device__ inline void gemm(const CUtensorMap& a, const CUtensorMap& b, const CU
     }
     ptx::fence_proxy_async(ptx::space_shared);
   }
-  if (ranks > 1) asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory");
+  if (ranks > 1) sync_cluster();
   else __syncthreads();
 
   const auto load = [&](int2 tile, int step, int s) {
@@ -86,20 +54,15 @@ __device__ inline void gemm(const CUtensorMap& a, const CUtensorMap& b, const CU
       }
     };
     expect(&full[s], stage_bytes);
-    operand(a, 0, tile.x * rows, p.multicast == kA);
-    operand(b, a_bytes, tile.y * kColumnsOfTile, p.multicast == kB);
+    operand(a, 0, tile.x * rows, false);
+    operand(b, a_bytes, tile.y * kColumnsOfTile, ranks > 1);
   };
-  const auto release = [&](Place& at) {
-    if (p.handover == kEveryThreadArrives || (!every_thread && ranks == 1 && t == 0)) {
-      ptx::mbarrier_arrive(&empty[at.stage]);
-    } else if (ranks > 1 && t < ranks) {
-      asm volatile("{ .reg .b32 at; mapa.shared::cluster.u32 at, %0, %1; mbarrier.arrive.shared::cluster.b64 _, [at]; }"
-                   :: "r"(shared_address(&empty[at.stage])), "r"(t) : "memory");
-    }
-    at.advance(p.stages);
+  const auto release = [&](int s) {
+    if (p.handover == kEveryThreadArrives || (!every_thread && ranks == 1 && t == 0)) ptx::mbarrier_arrive(&empty[s]);
+    else if (ranks > 1 && t < ranks) arrive_at(&empty[s], t);
   };
 
-  Place next, oldest;
+  Place next;
   for (int turn = 0; turn < p.turns; turn++) {
     const int2 tile = tiles[turn];
     if (warpgroup == p.consumers) {
@@ -128,12 +91,10 @@ __device__ inline void gemm(const CUtensorMap& a, const CUtensorMap& b, const CU
         for (int k = 0; k < 4; k++) wgmma(d[i], left + i / kAcross * 64 * 8 + 2 * k, right + i % kAcross * kN * 8 + 2 * k);
       }
       asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory");
-      await_wgmmas(p.in_flight);
-      if (step >= p.in_flight) release(oldest);
+      asm volatile("wgmma.wait_group.sync.aligned 0;" ::: "memory");
+      release(next.stage);
       next.advance(p.stages);
     }
-    await_wgmmas(0);
-    for (int i = 0; i < p.in_flight; i++) release(oldest);
 
     // Sum i of wgmma j lies at row_of(j, i) and column_of(j, i) from the thread's corner.
     const auto row_of = [](int j, int i) { return j / kAcross * 64 + i % 4 / 2 * 8; };
@@ -152,11 +113,7 @@ __device__ inline void gemm(const CUtensorMap& a, const CUtensorMap& b, const CU
     __nv_bfloat16* const corner = (__nv_bfloat16*)c + tile.y * kColumnsOfTile * p.m + tile.x * rows;
     __nv_bfloat16* const own = corner + first * p.m + top;
     __nv_bfloat16* const staged = (__nv_bfloat16*)(ring + p.stages * stage_bytes);
-    if (is(kRowsF32)) {
-      float* out = (float*)c + (tile.x * rows + top) * p.n + tile.y * kColumnsOfTile + first;
-#pragma unroll
-      for (int i = 0; i < kSums; i += 2) *(float2*)&out[row_of(0, i) * p.n + column_of(0, i)] = {d[0][i], d[0][i + 1]};
-    } else if (is(kColumns)) {
+    if (is(kColumns)) {
       each([&](int row, int column, float x) { own[column * p.m + row] = __float2bfloat16(x); });
     } else if (is(kBlended)) {
       each([&](int row, int column, float x) { blend(own[column * p.m + row], x); });
@@ -195,7 +152,7 @@ __device__ inline void gemm(const CUtensorMap& a, const CUtensorMap& b, const CU
   }
   if (p.epilogue == kByTMA) asm volatile("cp.async.bulk.wait_group 0;" ::: "memory");
   __syncwarp();
-  if (ranks > 1) asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory");
+  if (ranks > 1) sync_cluster();
 }
 
 #define GEMM(n, down, across, epilogues) \
@@ -204,7 +161,7 @@ __device__ inline void gemm(const CUtensorMap& a, const CUtensorMap& b, const CU
   }
 
 GEMM(64, 2, 2, 1 << kColumns)
-GEMM(128, 1, 1, 1 << kRowsF32 | 1 << kBlended)
+GEMM(128, 1, 1, 1 << kBlended)
 GEMM(128, 2, 1, 1 << kColumns | 1 << kBlended | 1 << kBlendedFromLocal | 1 << kStaged | 1 << kStagedPadded)
 GEMM(192, 1, 1, 1 << kColumns)
 GEMM(256, 1, 1, 1 << kColumns | 1 << kByTMA)

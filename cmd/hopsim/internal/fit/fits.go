@@ -32,7 +32,6 @@ func fits() []fit {
 		{"hopper", "hbm_refresh_ns", []string{"tmabw_h800_bulk4k_114"}},
 		{"hopper", "hbm_refresh_period_ns", []string{"tmabw_h800_bulk4k_114"}},
 		{"hopper", "cache_victim_ways", []string{"bwfoot_nvl_[456]*", "chase_nvl_[346]*", "chase_gh200_[2347]*", "chase_h800_4*"}},
-		{"hopper", "fma_cycles", []string{"cp_async_sgemm", "sgemm_ncu"}},
 		{"hopper", "multicast_cycles", []string{"multicast_ring"}},
 		{"hopper", "multicast_bytes_per_cycle", []string{"multicast_ring"}},
 		{"hopper", "l2_slice_write_gbps", []string{"copy_sxm_colwise", "copy_sxm_4mb", "copy_sxm_16mb"}},
