@@ -22,7 +22,7 @@ func everyKey() []string {
 		  boundary: wrap, reduce: avg, weights: [[[0.1, 1e21]], [[-3, 1e-9]], [[0, 7]]]}`,
 		`{kind: stencil, tensor: {shape: [8]}, padding: [[0, 1]]}`,
 		`{kind: stencil, tensor: {shape: [8]}, padding: same}`,
-		`{kind: ptx, ptx: k.ptx, entry: "f<int>", grid: 4, block: [32, 8], shared: 0, registers: 40, stack: 0, cubin: k.cubin, source: [k.cu], buffers: {z: {shape: [8]}, a: {file: a.npy}},
+		`{kind: ptx, ptx: k.ptx, entry: "f<int>", grid: 4, block: [32, 8], shared: 0, registers: 40, stack: 0, fma_cycles: 1.25, cubin: k.cubin, source: [k.cu], buffers: {z: {shape: [8]}, a: {file: a.npy}},
 		  tensormaps: {m: {buffer: z, box: [8], dtype: i32, shape: [4], strides: [1], offset: 4, swizzle: 32B, element_strides: [2], oob_fill: nan, l2_promotion: 64B, interleave: 16B},
 		    n: {buffer: a, im2col: {channels: 8, pixels: 4, lower: [-1], upper: [0]}}},
 		  args: [z+16, null, -1, 18446744073709551615, 1.0, -0.0, -.inf, true, "5", [], {half: 1.5}, [m, [a], {ptr: null}, {i32: [1, 2], offset: 0}]],

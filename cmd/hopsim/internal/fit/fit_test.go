@@ -43,6 +43,7 @@ func TestDescentGoesEitherWay(t *testing.T) {
 func TestAFitRecoversAMeasuredLatency(t *testing.T) {
 	var out strings.Builder
 	require.NoError(t, fit{"hopper", "shared_cycles", []string{"lat_nvl_smem"}}.run(&out))
-	assert.Contains(t, out.String(), "shared_cycles: 25       mean error 8.7%")
+	// 25 is 8.7% more than 23, and the branch of the chase's loop adds a tenth of a point.
+	assert.Contains(t, out.String(), "shared_cycles: 25       mean error 8.8%")
 	assert.Contains(t, out.String(), "shared_cycles: 23 is the best")
 }
