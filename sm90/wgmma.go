@@ -132,7 +132,7 @@ func (g *warpgroup) readOperand(w *Warp, r *record.Wgmma, side tensor.Side) {
 		r.Faulted = true
 		return
 	}
-	r.Operands[side] = record.Operand{Swizzle: d.Swizzle, BaseOffset: uint8(d.BaseOffset), MNMajor: d.MNMajor, Chunks: chunks}
+	r.Operands[side] = record.Operand{Swizzle: d.Swizzle, BaseOffset: uint8(d.BaseOffset), MNMajor: d.MNMajor, Footprint: footprint}
 	r.SharedBytes += rows * tensor.RowBytes
 	if !u.skips {
 		u.decoder.FromShared(&g.operands[side], side, t, d.MNMajor, w.cta.memory, chunks)

@@ -134,13 +134,7 @@ func (b *batch) add(r record.Record) {
 	case *record.TensorMapOp:
 		kept = keep(&b.tensorMapOps, r)
 	case *record.Wgmma:
-		wgmma := keep(&b.wgmmas, r)
-		for side := range wgmma.Operands {
-			o := &wgmma.Operands[side]
-			o.Chunks = keepAll(&b.words, o.Chunks)
-			b.heldBytes += wordBytes * len(o.Chunks)
-		}
-		kept = wgmma
+		kept = keep(&b.wgmmas, r)
 
 	case *record.Converge:
 		kept = keep(&b.converges, r)

@@ -206,8 +206,8 @@ func (k *Checker) wgmma(r *record.Wgmma) {
 	w := k.warp(&r.Origin)
 	w.IssueWgmma(opOf(&r.Op))
 	for side := range r.Operands {
-		if o := &r.Operands[side]; len(o.Chunks) > 0 {
-			w.ReadOperand(Layout{Side: uint8(side), Swizzle: o.Swizzle, BaseOffset: o.BaseOffset}, o.Chunks)
+		if o := &r.Operands[side]; o.Footprint != nil {
+			w.ReadOperand(Layout{Side: uint8(side), Swizzle: o.Swizzle, BaseOffset: o.BaseOffset}, o.Footprint)
 		}
 	}
 }

@@ -29,8 +29,16 @@ func (v *vector) join(o vector) {
 		return
 	}
 	v.grow(len(o))
-	for i, k := range o {
-		(*v)[i].add(k)
+	own := (*v)[:len(o)]
+	for i := range o {
+		// These are the first two cases of add. They are by far the commonest, and add is too long to be inlined.
+		switch k, other := &own[i], &o[i]; {
+		case other.latest() <= k.all:
+		case k.latest() <= other.all:
+			*k = *other
+		case *k != *other:
+			k.add(*other)
+		}
 	}
 }
 

@@ -18,6 +18,8 @@
 package hazard
 
 import (
+	"slices"
+
 	"github.com/hopsim/hopsim/sm90/internal/names"
 	"github.com/hopsim/hopsim/sm90/internal/record"
 	"github.com/hopsim/hopsim/smem"
@@ -82,7 +84,9 @@ type cta struct {
 	// named has a bit in namedUsed for each barrier that has had an arrival.
 	named     [16]namedBarrier
 	namedUsed smem.Lanes
-	barriers  []*Barrier
+	// barrierOffsets has the offset of each of the barriers, which is quicker to search.
+	barriers       []*Barrier
+	barrierOffsets []uint32
 	// left is what the lanes that have exited knew.
 	left   gathering
 	exited bool
@@ -131,7 +135,7 @@ func (c *Cluster) Begin(n names.Cluster) {
 			t.named[id].reset()
 		}
 		t.namedUsed = 0
-		t.barriers, t.inUse, t.exited = t.barriers[:0], t.inUse[:0], false
+		t.barriers, t.barrierOffsets, t.inUse, t.exited = t.barriers[:0], t.barrierOffsets[:0], t.inUse[:0], false
 		clear(t.maps)
 		t.l1.reset()
 		t.flagsRead = t.flagsRead[:0]
@@ -149,10 +153,9 @@ func (c *Cluster) warpsOf(rank int) []Warp { return c.warps[rank*c.warpsPerCTA:]
 
 // barrier gives the checker of an mbarrier, or nil before its first init.
 func (c *Cluster) barrier(id record.Barrier) *Barrier {
-	for _, b := range c.ctas[id.Rank].barriers {
-		if b.offset == id.Offset {
-			return b
-		}
+	t := &c.ctas[id.Rank]
+	if i := slices.Index(t.barrierOffsets, id.Offset); i >= 0 {
+		return t.barriers[i]
 	}
 	return nil
 }

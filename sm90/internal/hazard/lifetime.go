@@ -63,6 +63,7 @@ func (w *Warp) Exit(op Op) {
 	op.Release = true
 	w.release(op, &w.cluster.ctas[w.rank].left)
 	w.live &^= op.Lanes
+	w.lessons++
 }
 
 // Retire ends a CTA, whose last warp exited at a site.

@@ -69,13 +69,13 @@ func (w *Warp) InitBarrier(op Op, offset uint32) *Barrier {
 	op.Strong = true
 	b.init = w.newAccess(op, barrierInit, w.rank)
 	b.init.completes.barrier, b.init.after = b, phase{}
-	if i := slices.IndexFunc(t.barriers, func(old *Barrier) bool { return old.offset == offset }); i >= 0 {
+	if i := slices.Index(t.barrierOffsets, offset); i >= 0 {
 		old := t.barriers[i]
 		b.component, b.base, b.phase, old.live = old.component, old.phase+1, old.phase+1, false
 		t.barriers[i] = b
 	} else {
 		c.components++
-		t.barriers = append(t.barriers, b)
+		t.barriers, t.barrierOffsets = append(t.barriers, b), append(t.barrierOffsets, offset)
 	}
 	w.sweep(b.init, w.rank, op.Lanes&-op.Lanes, []Range{{offset, barrierBytes}})
 	return b

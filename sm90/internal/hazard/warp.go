@@ -17,6 +17,8 @@ type Warp struct {
 	live smem.Lanes
 	// views divides the lanes by what they know. There is one unless some lanes have waited alone.
 	views []view
+	// lessons counts the changes to what its lanes know, and to which are live.
+	lessons uint32
 	// firstView is the storage of views while there is one, which spares the host a cache miss.
 	firstView [1]view
 	// spare has clocks to reuse.
@@ -97,6 +99,7 @@ func (w *Warp) step(lanes smem.Lanes) known { return w.upTo(w.now(), lanes) }
 
 // edit calls f with each clock that some lanes have, after making sure that no other lane or warp uses it.
 func (w *Warp) edit(lanes smem.Lanes, f func(c *clock, lanes smem.Lanes)) {
+	w.lessons++
 	for i := range w.views {
 		v := &w.views[i]
 		switch {
@@ -117,6 +120,7 @@ func (w *Warp) edit(lanes smem.Lanes, f func(c *clock, lanes smem.Lanes)) {
 
 // adopt gives some lanes a clock that includes all that they knew.
 func (w *Warp) adopt(lanes smem.Lanes, c *clock) {
+	w.lessons++
 	w.views = slices.DeleteFunc(w.views, func(v view) bool {
 		gone := v.lanes&w.live&^lanes == 0
 		if gone {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/hopsim/hopsim/sim"
 	"github.com/hopsim/hopsim/sm90/internal/record"
+	"github.com/hopsim/hopsim/sm90/internal/tensor"
 	"github.com/hopsim/hopsim/smem"
 )
 
@@ -37,10 +38,12 @@ type warpgroup struct {
 	issued *clock
 	// knew is what the warps knew at the open batch, leaving aside their own steps.
 	knew, scratch gathering
-	open          bool
-	site          siteID
-	operands      [2]operand
-	ranges        []Range
+	// lessons sums the warps' at the last wgmma.
+	lessons  uint32
+	open     bool
+	site     siteID
+	operands [2]operand
+	ranges   []Range
 }
 
 // operand is what the open batch reads of one side: a bit for each chunk, in the words from first up to end.
@@ -66,26 +69,39 @@ func (w *Warp) IssueWgmma(op Op) {
 		}
 	}
 	g := w.warpgroup
-	g.scratch.reset()
+	var lessons uint32
 	for i := range team {
-		team[i].tellAll(&g.scratch, smem.AllLanes)
+		lessons += team[i].lessons
 	}
-	if g.open && (g.site != op.Site || !slices.EqualFunc(g.scratch.of[:], g.knew.of[:], slices.Equal)) {
-		w.EndWgmma()
+	if !g.open || g.site != op.Site || lessons != g.lessons {
+		w.openBatch(op.Site)
 	}
-	if !g.open {
-		g.knew, g.scratch = g.scratch, g.knew
-		g.open, g.site, g.issued = true, op.Site, &clock{frozen: true}
-		g.issued.join(&g.knew.clock)
-	}
+	g.lessons = lessons
 	for i := range team {
 		g.issued.of[ordered].add(team[i].id, known{all: team[i].time})
 		team[i].time++
 	}
 }
 
-// ReadOperand adds some 16-byte chunks to what the wgmma reads.
-func (w *Warp) ReadOperand(layout Layout, chunks []uint32) {
+// openBatch ends the open batch and opens another, unless that has the site and the warps know no more than they did.
+func (w *Warp) openBatch(site siteID) {
+	g, team := w.warpgroup, w.warpgroupOf()
+	g.scratch.reset()
+	for i := range team {
+		team[i].tellAll(&g.scratch, smem.AllLanes)
+	}
+	if g.open && (g.site != site || !slices.EqualFunc(g.scratch.of[:], g.knew.of[:], slices.Equal)) {
+		w.EndWgmma()
+	}
+	if !g.open {
+		g.knew, g.scratch = g.scratch, g.knew
+		g.open, g.site, g.issued = true, site, &clock{frozen: true}
+		g.issued.join(&g.knew.clock)
+	}
+}
+
+// ReadOperand adds an operand's chunks to what the wgmma reads.
+func (w *Warp) ReadOperand(layout Layout, read *tensor.Footprint) {
 	o := &w.warpgroup.operands[layout.Side]
 	if o.chunks == nil {
 		o.chunks = make([]uint64, len(w.cluster.ctas[w.rank].shadow)*lineBytes/chunkBytes/64+1)
@@ -93,14 +109,13 @@ func (w *Warp) ReadOperand(layout Layout, chunks []uint32) {
 	if o.layout != layout {
 		w.judgeOperand(o)
 	}
-	first, end := o.first, o.end
-	if first == end {
-		first, end = len(o.chunks), 0
+	first := int(read.Start / tensor.BitmapWordBytes)
+	end := first + len(read.Bitmap)
+	for i, word := range read.Bitmap {
+		o.chunks[first+i] |= word
 	}
-	for _, address := range chunks {
-		word := int(address / chunkBytes / 64)
-		o.chunks[word] |= 1 << (address / chunkBytes % 64)
-		first, end = min(first, word), max(end, word+1)
+	if o.first != o.end {
+		first, end = min(first, o.first), max(end, o.end)
 	}
 	o.layout, o.first, o.end = layout, first, end
 }

@@ -3,6 +3,7 @@ package record
 import (
 	"github.com/hopsim/hopsim/sim"
 	"github.com/hopsim/hopsim/sim/dtype"
+	"github.com/hopsim/hopsim/sm90/internal/tensor"
 	"github.com/hopsim/hopsim/smem"
 	"github.com/hopsim/hopsim/tma"
 )
@@ -145,7 +146,7 @@ type Wgmma struct {
 	MMA
 	// At is when the last warp was past its issue slot.
 	At sim.Cycles
-	// Operands has A and B. One that is in registers has no chunks.
+	// Operands has A and B. One that is in registers has no footprint.
 	Operands    [2]Operand
 	SharedBytes int
 	// Faulted is set if an operand lies outside shared memory, so that the instruction never ran.
@@ -157,6 +158,6 @@ type Operand struct {
 	Swizzle    smem.Swizzle
 	BaseOffset uint8
 	MNMajor    bool
-	// Chunks has the offset of each 16 bytes.
-	Chunks []uint32
+	// Footprint never changes, so a consumer may keep it.
+	*tensor.Footprint
 }

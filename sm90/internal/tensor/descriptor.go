@@ -71,6 +71,21 @@ func (d *Descriptor) AppendChunks(chunks []uint32, rows int) []uint32 {
 type Footprint struct {
 	Chunks     []uint32
 	Start, End uint32
+	// Bitmap has a bit for each chunk of shared memory, from the last multiple of BitmapWordBytes up to Start on.
+	Bitmap []uint64
+}
+
+// BitmapWordBytes is the shared memory that one word of a Bitmap covers.
+const BitmapWordBytes = 64 * ChunkBytes
+
+func newFootprint(chunks []uint32) *Footprint {
+	f := &Footprint{Chunks: chunks, Start: slices.Min(chunks), End: slices.Max(chunks) + ChunkBytes}
+	first := f.Start / BitmapWordBytes
+	f.Bitmap = make([]uint64, (f.End-1)/BitmapWordBytes-first+1)
+	for _, address := range chunks {
+		f.Bitmap[address/BitmapWordBytes-first] |= 1 << (address / ChunkBytes % 64)
+	}
+	return f
 }
 
 // Footprints remembers footprints, since all CTAs of a kernel use the same few. The zero value is empty.
@@ -94,7 +109,6 @@ func (f *Footprints) Of(d Descriptor, rows int) *Footprint {
 	if f.known == nil || len(f.known) == mostKept {
 		f.known = map[footprintKey]*Footprint{}
 	}
-	chunks := d.AppendChunks(nil, rows)
-	f.known[key] = &Footprint{chunks, slices.Min(chunks), slices.Max(chunks) + ChunkBytes}
+	f.known[key] = newFootprint(d.AppendChunks(nil, rows))
 	return f.known[key]
 }

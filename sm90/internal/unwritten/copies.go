@@ -26,6 +26,9 @@ func (m *Memory) cpAsync(r *record.CpAsync) {
 }
 
 func (m *Memory) bulk(r *record.Bulk) {
+	if m.changesNothing(r) {
+		return
+	}
 	for _, run := range r.Runs {
 		switch {
 		case r.Kind == record.BulkLoad:
@@ -36,6 +39,22 @@ func (m *Memory) bulk(r *record.Bulk) {
 			m.bulkRemote(r, run)
 		}
 	}
+}
+
+// changesNothing reports whether a copy is sure to move only defined bytes, and only over defined bytes.
+func (m *Memory) changesNothing(r *record.Bulk) bool {
+	if len(r.Runs) == 0 || !m.fresh.Empty() || r.Kind == record.BulkRemote {
+		return false
+	}
+	// The runs are in the order of their offsets, and a swizzle keeps a byte within its page.
+	last := &r.Runs[len(r.Runs)-1]
+	first, end := r.Offset+r.Runs[0].Shared, r.Offset+last.Shared+last.Bytes
+	for _, receiver := range r.Receivers {
+		if !m.cta(&r.Op, receiver.Rank).pagesAreClean(first, end) {
+			return false
+		}
+	}
+	return r.Kind != record.BulkStore || m.cta(&r.Op, r.Rank).pagesAreClean(first, end)
 }
 
 func copyOf(r *record.Bulk) actor {
@@ -138,6 +157,9 @@ func (m *Memory) wgmma(r *record.Wgmma) {
 	memory := m.cta(&r.Op, r.Rank)
 	for side := range r.Operands {
 		operand := &r.Operands[side]
+		if operand.Footprint == nil || memory.pagesAreClean(operand.Start, operand.End) {
+			continue
+		}
 		for i, offset := range operand.Chunks {
 			if uint16(memory.suspect[offset/blockBytes]>>(offset%blockBytes)) == 0 {
 				continue

@@ -9,6 +9,8 @@ const (
 	// blockBytes is the shared memory that one word of a bitmap covers. No lane's access crosses a block.
 	blockBytes = 64
 	wordBytes  = 4
+	// pageBytes is the unit in which memory is remembered to be wholly defined.
+	pageBytes = 1024
 )
 
 // shared says which bits of one CTA's shared memory are undefined.
@@ -17,6 +19,8 @@ type shared struct {
 	suspect []uint64
 	// stored has the blocks of the second kind. A suspect byte with no bits here is of the first.
 	stored map[uint32]*block
+	// clean marks pages that are known to have no suspect byte. The stages of a pipeline soon all are.
+	clean []bool
 }
 
 // block is the undefined bits that were stored in some bytes, and their origin for each word.
@@ -28,11 +32,13 @@ type block struct {
 func (m *shared) begin(bytes int) {
 	if m.suspect == nil {
 		m.suspect, m.stored = make([]uint64, bytes/blockBytes+1), map[uint32]*block{}
+		m.clean = make([]bool, bytes/pageBytes+1)
 	}
 	for i := range m.suspect {
 		m.suspect[i] = ^uint64(0)
 	}
 	clear(m.stored)
+	clear(m.clean)
 }
 
 // inBlock gives the bits of those of some bytes that lie in the block of the first.
@@ -48,6 +54,17 @@ func (m *shared) isSuspect(offset, bytes uint32) bool {
 		}
 	}
 	return false
+}
+
+// pagesAreClean reports whether no byte is suspect in the pages that some bytes touch.
+func (m *shared) pagesAreClean(offset, end uint32) bool {
+	for page := offset / pageBytes; page*pageBytes < end; page++ {
+		if !m.clean[page] && m.isSuspect(page*pageBytes, min(pageBytes, uint32(len(m.suspect))*blockBytes-page*pageBytes)) {
+			return false
+		}
+		m.clean[page] = true
+	}
+	return true
 }
 
 // define makes some bytes defined.
@@ -95,5 +112,6 @@ func (m *shared) write(offset uint32, data []undefined.Byte) {
 		}
 		stored.bits[at%blockBytes], stored.origins[at%blockBytes/wordBytes] = b.Bits, b.Origin
 		m.suspect[at/blockBytes] |= inBlock(at, 1)
+		m.clean[at/pageBytes] = false
 	}
 }
