@@ -1,7 +1,6 @@
 package sm90
 
 import (
-	"github.com/hopsim/hopsim/internal/hostcache"
 	"github.com/hopsim/hopsim/sim"
 	"github.com/hopsim/hopsim/sm90/internal/ledger"
 	"github.com/hopsim/hopsim/sm90/internal/names"
@@ -100,7 +99,7 @@ func (cl *cluster) begin(index int64, sms []int, freeAt sim.Cycles) {
 		c.registers, c.mbarriers, c.invalidated = registerPool{}, c.mbarriers[:0], c.invalidated[:0]
 		c.named.reset()
 		for i := range c.warps {
-			hostcache.FetchSlice(c.warps[i+1 : min(i+3, len(c.warps))])
+			c.fetchAfter(i)
 			c.warps[i].begin(at, min(threads-i*WarpSize, WarpSize))
 		}
 	}

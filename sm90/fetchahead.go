@@ -58,6 +58,13 @@ func (m *machine) fetchAhead() {
 	}
 }
 
+// fetchAfter is for a loop over a CTA's warps, which has come to one.
+func (c *cta) fetchAfter(warp int) {
+	if warp+2 < len(c.warps) {
+		hostcache.Fetch(&c.warps[warp+2])
+	}
+}
+
 // nextRuns guesses the runs of the copy's next piece.
 func (c *bulkCopy) nextRuns() []tma.Run {
 	const mostRows = 16

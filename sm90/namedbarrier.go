@@ -157,6 +157,7 @@ func (n *namedBarriers) endIfComplete(c *cta, id int, at sim.Cycles) {
 	m.observers.emit(&record.NamedRoundEnd{Origin: c.origin(), ID: id, Waiters: round.waiters, WholeCTA: !countMet || round.arrivedWarps == len(c.warps)})
 	at = m.chip.PassNamedBarrier(max(at, round.lastAt), round.arrivedWarps)
 	for i := range round.waiters.All() {
+		c.fetchAfter(i)
 		w := &c.warps[i]
 		w.atNamed.votes = round.votes
 		w.noteSync()

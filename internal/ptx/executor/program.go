@@ -6,7 +6,6 @@ package executor
 import (
 	"regexp"
 
-	"github.com/hopsim/hopsim/internal/hostcache"
 	"github.com/hopsim/hopsim/internal/ptx/alu"
 	"github.com/hopsim/hopsim/internal/ptx/definedness"
 	"github.com/hopsim/hopsim/internal/ptx/dryrun"
@@ -114,13 +113,11 @@ func (p *Program) Start(m *sm90.Warp) sm90.Stepper {
 	var w *warp
 	if n := len(p.idleWarps); n > 0 {
 		w, p.idleWarps = p.idleWarps[n-1], p.idleWarps[:n-1]
-		// The warps of a CTA start together.
-		hostcache.Fetch(p.idleWarps[:n][max(n-3, 0)])
 	} else {
 		count := len(p.ir.Registers)
 		w = &warp{p: p, regs: p.pool.NewFile(count), board: scoreboard.New(count)}
 	}
-	w.begin(m)
+	w.m = m
 	return w
 }
 

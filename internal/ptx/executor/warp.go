@@ -32,10 +32,11 @@ type warp struct {
 	owed sim.Work
 }
 
-func (w *warp) begin(m *sm90.Warp) {
-	w.m, w.regs.Live, w.meetings, w.owed = m, m.Live(), meetings{}, 0
-	w.groups.Start(m.Live())
-	w.loops.Begin(spin.Of(m))
+// begin comes before the first step, when the host has the warp in its cache in any case.
+func (w *warp) begin() {
+	w.regs.Live, w.meetings, w.owed = w.m.Live(), meetings{}, 0
+	w.groups.Start(w.m.Live())
+	w.loops.Begin(spin.Of(w.m))
 	if w.wgmmas != nil {
 		w.wgmmas.reset()
 	}
@@ -55,6 +56,9 @@ func (w *warp) end() {
 // Step implements sm90.Stepper.
 func (w *warp) Step() {
 	g := &w.groups
+	if g.Live == 0 {
+		w.begin()
+	}
 	if g.Diverged() {
 		g.Reconsider()
 	}
