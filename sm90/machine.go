@@ -67,7 +67,7 @@ func newMachine(d *Device, l Launch, o Options) (*machine, error) {
 	m.log = fault.Log{Names: &m.names, Memory: &d.memory, ExplainAddress: o.ExplainAddress}
 	m.observers = newObservers(&m.names, &m.chip, &o, d.clock)
 	if !o.NoHazards {
-		m.observers.checkHazards(m)
+		m.observers.checkHazards(m, int(min(int64(resident), clusters))*ranks*l.warps())
 	}
 	m.chip.Begin(d.timing, d.hierarchy, timing.Launch{
 		Start: d.clock, L1Bytes: l.l1Bytes(), Ranks: ranks, JitterSeed: o.Schedule,

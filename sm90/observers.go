@@ -44,9 +44,9 @@ func newObservers(l *names.Launch, chip *timing.Chip, o *Options, start sim.Cycl
 
 // checkHazards adds the observers that look for mistakes. A program that follows undefined values reports them when
 // they are used, and not when they are read.
-func (o *observers) checkHazards(m *machine) {
+func (o *observers) checkHazards(m *machine, residentWarps int) {
 	program, follows := m.launch.Program.(undefined.Follower)
-	o.hazards = hazard.NewBackground(&m.names, hazard.Options{Strict: m.options.Strict, AllowUnwrittenReads: follows})
+	o.hazards = hazard.NewBackground(&m.names, hazard.Options{Strict: m.options.Strict, AllowUnwrittenReads: follows, ResidentWarps: residentWarps})
 	if follows {
 		o.unwritten = unwritten.New(&m.names, m.options.Touched.Unwritten)
 		program.Follow(o.unwritten.Tracker)

@@ -1,6 +1,9 @@
 package hazard
 
-import "github.com/hopsim/hopsim/smem"
+import (
+	"github.com/hopsim/hopsim/sm90/internal/record"
+	"github.com/hopsim/hopsim/smem"
+)
 
 // Kind is a kind of access to shared memory.
 type Kind uint8
@@ -94,7 +97,9 @@ type Access struct {
 	Kind       Kind
 	Rank       int
 	WidthBytes int
-	Offsets    *[32]uint32
+	// Offsets is nil if lane l is at Base + l*Stride.
+	Offsets      *[32]uint32
+	Base, Stride uint32
 	// Distinct promises that no two lanes have the same offset, and Strided that the offsets are evenly spaced.
 	Distinct, Strided bool
 	// Clears is set on an atomic that may be the first write of some bits.
@@ -120,13 +125,13 @@ func (w *Warp) Access(x *Access) {
 		a.completes = x.Barrier.phaseOf(x.Phase)
 	}
 	if c.reuse.watchesSteps() {
-		s := step{views: views}
+		var s step
 		if a == nil {
-			s.stepKey = stepKey{stream: uint16(w.id), rank: uint8(x.Rank), site: x.Site, kind: x.Kind, time: w.time}
+			s.stream, s.rank, s.site, s.kind, s.time = uint16(w.id), uint8(x.Rank), x.Site, x.Kind, w.time
 		} else {
 			s.stepKey, a.place = keyOf(a, visitLanes, x.Rank), c.reuse.taken[w.id]
 		}
-		s.setLanes(x)
+		s.views, s.widthBytes, s.offsets, s.base, s.stride = views, uint8(x.WidthBytes), x.Offsets, x.Base, x.Stride
 		if c.putsOff(&s, deferredStep{access: a, after: w.waited}) {
 			return
 		}
@@ -135,6 +140,12 @@ func (w *Warp) Access(x *Access) {
 		a = w.newAccess(x.Op, x.Kind, x.Rank)
 	}
 	c.visitLanes(a, x, views)
+}
+
+// spellOut gives evenly spaced lanes their offsets, in scratch space.
+func (x *Access) spellOut(scratch *[32]uint32) {
+	spaced := record.SharedLanes{Base: x.Base, Stride: int32(x.Stride)}
+	x.Offsets, x.Strided, x.Distinct = spaced.Offsets(scratch), true, x.Stride != 0
 }
 
 // viewsOf gives the views of some lanes, in scratch space.
@@ -152,6 +163,9 @@ func (w *Warp) viewsOf(lanes smem.Lanes) []view {
 func (c *Cluster) visitLanes(a *access, x *Access, views []view) {
 	v, memory := c.beginVisit(a, x.Rank), c.ctas[x.Rank].shadow
 	v.data, v.clears = x.Data, x.Clears
+	if x.Offsets == nil {
+		x.spellOut(&c.grid.offsets)
+	}
 	for _, view := range views {
 		v.useClock(view.clock)
 		if x.WidthBytes >= wordBytes && x.Kind != Atomic && x.consecutive(view.lanes) {

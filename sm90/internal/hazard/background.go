@@ -9,8 +9,12 @@ import (
 	"github.com/hopsim/hopsim/sm90/internal/record"
 )
 
-// batchesInFlight bounds how far the machine runs ahead of the checker.
-const batchesInFlight = 4
+// The machine may be ahead of the checker by leastBatches, and by one more for so many resident warps. That lets it go
+// on while the first wave is checked in full.
+const (
+	leastBatches  = 4
+	warpsPerBatch = 64
+)
 
 // Background checks one launch beside the machine, on a goroutine of its own. It is the package's only way in.
 //
@@ -21,19 +25,24 @@ type Background struct {
 	checker *Checker
 	filling *batch
 
-	// Batches go to the goroutine through full, and come back through spare, which it closes when it ends.
+	// Batches go to the goroutine through full, and come back through checked, which it closes when it ends.
 	// Both are nil while there is no goroutine.
-	full, spare chan *batch
+	full, checked chan *batch
+	// spare has those that have come back, the latest last. Unmade is how many more there may be.
+	spare  []*batch
+	unmade int
 	// failure describes a panic of the goroutine.
 	failure string
 }
 
-// Options says what a launch's checker reports.
+// Options describes a launch to its checker.
 type Options struct {
 	// Strict also reports the proxy fences that PTX asks for and common practice leaves out.
 	Strict bool
 	// AllowUnwrittenReads leaves out the reads of shared memory that nothing has written.
 	AllowUnwrittenReads bool
+	// ResidentWarps is the most that run at once.
+	ResidentWarps int
 }
 
 // NewBackground returns a checker. Call Finish or Stop when the launch is over.
@@ -41,7 +50,7 @@ func NewBackground(l *names.Launch, o Options) *Background {
 	// The launch's list of sites grows, so the checker has its own view of it.
 	k := NewChecker(new(*l), o.Strict)
 	k.log.allowsUnwritten = o.AllowUnwrittenReads
-	return &Background{launch: l, checker: k, filling: new(batch)}
+	return &Background{launch: l, checker: k, filling: new(batch), unmade: leastBatches - 1 + o.ResidentWarps/warpsPerBatch}
 }
 
 // Consume takes the launch's next record.
@@ -58,22 +67,34 @@ func (b *Background) handOver() {
 	}
 	b.filling.sites = b.launch.Sites
 	b.full <- b.filling
-	b.filling = <-b.spare
-	if b.filling == nil {
-		panic(b.failure)
+	b.filling = b.emptyBatch()
+}
+
+// emptyBatch prefers the batch that was used last, which the host may still have in its cache.
+func (b *Background) emptyBatch() *batch {
+	for len(b.checked) > 0 || len(b.spare) == 0 && b.unmade == 0 {
+		back, running := <-b.checked
+		if !running {
+			panic(b.failure)
+		}
+		b.spare = append(b.spare, back)
 	}
-	b.filling.empty()
+	if len(b.spare) == 0 {
+		b.unmade--
+		return new(batch)
+	}
+	last := b.spare[len(b.spare)-1]
+	b.spare = b.spare[:len(b.spare)-1]
+	last.empty()
+	return last
 }
 
 func (b *Background) start() {
-	full, spare := make(chan *batch, batchesInFlight), make(chan *batch, batchesInFlight)
-	for range batchesInFlight - 1 {
-		spare <- new(batch)
-	}
-	b.full, b.spare = full, spare
+	full, checked := make(chan *batch, b.unmade+1), make(chan *batch, b.unmade+1)
+	b.full, b.checked = full, checked
 	checker := b.checker
 	go func() {
-		defer close(spare)
+		defer close(checked)
 		defer func() {
 			// The caller of the launch can recover only from a panic on its own goroutine.
 			if v := recover(); v != nil {
@@ -82,7 +103,7 @@ func (b *Background) start() {
 		}()
 		for next := range full {
 			checker.consumeBatch(next)
-			spare <- next
+			checked <- next
 		}
 	}()
 }
@@ -93,9 +114,9 @@ func (b *Background) Stop() {
 		return
 	}
 	close(b.full)
-	for range b.spare {
+	for range b.checked {
 	}
-	b.full, b.spare = nil, nil
+	b.full, b.checked = nil, nil
 }
 
 // Finish checks the rest of the records. It lists what has been found, and what was not judged or not reported.

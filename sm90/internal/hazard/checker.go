@@ -18,7 +18,6 @@ type Checker struct {
 	// Scratch.
 	access    Access
 	data      storedData
-	offsets   [record.WarpSize]uint32
 	scattered record.Scattered
 	ranges    []Range
 }
@@ -122,12 +121,15 @@ func (k *Checker) Consume(r record.Record) {
 	}
 }
 
-func opOf(op *record.Op) Op {
-	return Op{
-		Site: op.Site, Lanes: op.Lanes, Strong: op.Semantics != record.Weak,
-		BeyondCTA: op.Scope != record.CTAScope, BeyondCluster: op.Scope == record.GPUScope,
-		Acquire: op.Semantics == record.Acquire || op.Semantics == record.AcquireRelease, Release: op.Semantics >= record.Release,
-	}
+func opOf(r *record.Op) (op Op) {
+	op.set(r)
+	return op
+}
+
+func (op *Op) set(r *record.Op) {
+	op.Site, op.Lanes, op.Strong = r.Site, r.Lanes, r.Semantics != record.Weak
+	op.BeyondCTA, op.BeyondCluster = r.Scope != record.CTAScope, r.Scope == record.GPUScope
+	op.Acquire, op.Release = r.Semantics == record.Acquire || r.Semantics == record.AcquireRelease, r.Semantics >= record.Release
 }
 
 func (k *Checker) warp(o *record.Origin) *Warp { return k.clusters[o.Slot].Warp(o.Rank, o.Warp) }

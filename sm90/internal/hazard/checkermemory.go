@@ -13,11 +13,14 @@ import (
 
 func (k *Checker) sharedAccess(r *record.SharedAccess) {
 	w, x := k.warp(&r.Origin), &k.access
-	*x = Access{Op: opOf(&r.Op), Kind: Load, WidthBytes: r.WidthBytes}
+	*x = Access{}
+	x.set(&r.Op)
+	x.Kind, x.WidthBytes = Load, r.WidthBytes
 	switch r.Kind {
 	case smem.Store, smem.StoreMatrix:
 		x.Kind = Store
-		k.data = storedData{data: r.Data, widthBytes: r.WidthBytes, before: r.Before}
+		k.data = storedData{}
+		k.data.data, k.data.widthBytes, k.data.before = r.Data, r.WidthBytes, r.Before
 	case smem.Atomic:
 		x.Kind, x.Clears = Atomic, r.Clears
 	}
@@ -34,17 +37,21 @@ func (k *Checker) sharedAccess(r *record.SharedAccess) {
 		return
 	}
 	k.visitTargets(w, &r.Target)
+	if !x.Strong {
+		return
+	}
 	use := flagUse{Op: opOf(&r.Op), reads: r.Kind != smem.Store, writes: r.Kind != smem.Load}
 	use.Lanes = r.Target.Local | r.Target.Remote
 	if !w.mayUseFlags(use) {
 		return
 	}
+	offsets := r.Target.Offsets(&w.cluster.grid.offsets)
 	w.useFlags(use, func(l int) flagBytes {
 		where := flagKey{home: w.cluster, rank: r.Rank}
 		if r.Target.Remote.Has(l) {
 			where.rank = int(r.Target.Scattered.Ranks[l])
 		}
-		return flagAt(where, uint64(x.Offsets[l]), r.WidthBytes)
+		return flagAt(where, uint64(offsets[l]), r.WidthBytes)
 	})
 }
 
@@ -69,9 +76,12 @@ func (k *Checker) visitParts(w *Warp, r *record.SharedAccess) {
 // visitTargets checks k.access in the shadow of each CTA that it points into, its own first.
 func (k *Checker) visitTargets(w *Warp, target *record.SharedLanes) {
 	x := &k.access
-	x.Offsets, x.Data = target.Offsets(&k.offsets), &k.data
-	x.Strided = target.Scattered == nil
-	x.Distinct = x.Strided && target.Stride != 0
+	x.Data, x.Strided, x.Distinct = &k.data, false, false
+	if target.Scattered == nil {
+		x.Offsets, x.Base, x.Stride = nil, target.Base, uint32(target.Stride)
+	} else {
+		x.Offsets = &target.Scattered.Offsets
+	}
 	if target.Local != 0 {
 		x.Rank, x.Lanes = w.rank, target.Local
 		w.Access(x)

@@ -49,7 +49,7 @@ type stepKey struct {
 	rank, widthBytes uint8
 	action           action
 	kind             Kind
-	strong, distinct bool
+	strong           bool
 	layout           Layout
 }
 
@@ -67,28 +67,6 @@ func keyOf(a *access, act action, rank int) stepKey {
 		key.stream += uint16(len(a.warp.cluster.warps))
 	}
 	return key
-}
-
-// setLanes adds where the lanes of an access point.
-func (s *step) setLanes(x *Access) {
-	s.widthBytes, s.distinct = uint8(x.WidthBytes), x.Distinct
-	if x.Strided {
-		s.base, s.stride = x.Offsets[0], x.Offsets[1]-x.Offsets[0]
-	} else {
-		s.offsets = x.Offsets
-	}
-}
-
-// lanes is the reverse of setLanes.
-func (s *step) lanes(scratch *[32]uint32) Access {
-	x := Access{Kind: s.kind, Rank: int(s.rank), WidthBytes: int(s.widthBytes), Offsets: s.offsets, Distinct: s.distinct}
-	if s.offsets == nil {
-		x.Offsets, x.Strided = scratch, true
-		for l := range scratch {
-			scratch[l] = s.base + uint32(l)*s.stride
-		}
-	}
-	return x
 }
 
 // repeats reports whether a step is the same as one of a course.

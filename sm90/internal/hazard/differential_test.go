@@ -207,7 +207,11 @@ func (p *program) access(mayFault bool) bool {
 	}
 	x.Op = p.op(lanes, "kind", x.Kind, "width", x.WidthBytes, "from", x.Offsets[0], "stride", stride)
 	x.Strong = x.Kind == Atomic
-	p.checker().Access(&x)
+	checked := x
+	if x.Strided && p.site%2 == 0 {
+		checked.Offsets, checked.Base, checked.Stride = nil, x.Offsets[0], uint32(stride*x.WidthBytes)
+	}
+	p.checker().Access(&checked)
 	for l := range lanes.All() {
 		p.add(&p.threads[p.warp][l], eventOf(l))
 	}

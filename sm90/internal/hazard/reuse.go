@@ -177,7 +177,7 @@ func (c *Cluster) makeVisit(d deferredStep) {
 		c.visitRanges(a, int(s.rank), s.views[0], s.ranges)
 		return
 	}
-	x := s.lanes(&c.grid.offsets)
+	x := Access{Kind: s.kind, Rank: int(s.rank), WidthBytes: int(s.widthBytes), Offsets: s.offsets, Base: s.base, Stride: s.stride}
 	c.visitLanes(a, &x, s.views)
 }
 
