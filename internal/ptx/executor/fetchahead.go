@@ -9,4 +9,7 @@ func (w *warp) FetchStruct() { hostcache.Fetch(w) }
 func (w *warp) FetchState() {
 	w.regs.Fetch()
 	w.board.Fetch()
+	if w.wgmmas != nil {
+		hostcache.Fetch(w.wgmmas)
+	}
 }

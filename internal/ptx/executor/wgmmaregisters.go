@@ -24,6 +24,8 @@ type wgmmaRegisters struct {
 	anyUnfenced bool
 	// issued has the latest run of each wgmma.
 	issued []issuedWgmma
+	// firstIssued is the storage of issued while that is short, which spares the host a cache miss.
+	firstIssued [4]issuedWgmma
 }
 
 // registerWrite is a step, and the count of fences before it. The step is nil if the register needs no fence.
@@ -47,6 +49,7 @@ type issuedWgmma struct {
 func (w *warp) wgmmaState() *wgmmaRegisters {
 	if w.wgmmas == nil {
 		w.wgmmas = &wgmmaRegisters{writes: make([]registerWrite, len(w.p.ir.Registers))}
+		w.wgmmas.issued = w.wgmmas.firstIssued[:0]
 	}
 	return w.wgmmas
 }

@@ -12,6 +12,7 @@ import (
 // thousands of warps.
 func ShareRegisters(p *ir.Program, live Liveness) {
 	renamed, count := linearScan(live.Ranges)
+	putAccumulatorsLast(p, renamed, count)
 	rename := func(r ir.Reg) ir.Reg {
 		if r.IsConstant() {
 			return r
@@ -28,6 +29,31 @@ func ShareRegisters(p *ir.Program, live Liveness) {
 		in.MapSources(rename)
 	}
 	p.Registers = slices.Repeat([]ir.Register{{Bits: 64}}, count)
+}
+
+// putAccumulatorsLast changes the numbers so that those of wgmmas' accumulators are the highest. The few registers that a
+// main loop computes with then lie together in the host's cache.
+func putAccumulatorsLast(p *ir.Program, numbers []ir.Reg, count int) {
+	accumulates := make([]bool, max(count, 1))
+	for pc := range p.Code {
+		if in := &p.Code[pc]; in.Op == ir.WgmmaAccumulate {
+			for _, r := range in.Dst {
+				accumulates[numbers[r]] = true
+			}
+		}
+	}
+	changed, next := make([]ir.Reg, len(accumulates)), ir.Reg(0)
+	for _, last := range []bool{false, true} {
+		for number := range accumulates {
+			if accumulates[number] == last {
+				changed[number] = next
+				next++
+			}
+		}
+	}
+	for r, number := range numbers {
+		numbers[r] = changed[number]
+	}
 }
 
 // linearScan numbers the ranges so that those that overlap have different numbers, and says how many numbers it used.
