@@ -1,5 +1,7 @@
 package tma
 
+import "slices"
+
 // Box holds the operands of one copy instruction that choose what it copies, given a map.
 type Box struct {
 	// Coords is the box's first element, innermost first. Entries past the rank are ignored.
@@ -57,6 +59,9 @@ func (m *Map) AppendRuns(runs []Run, b Box) []Run {
 func (m *Map) appendTiled(runs []Run, r *rowCutter, b *Box, dim int, address uint64, inside bool) []Run {
 	first, step := int64(b.Coords[dim]), m.elementStride(dim)
 	extent, stride := m.Dims[dim], m.StridesBytes[dim-1]
+	if rows := int64(m.Box[dim]); dim == 1 && inside && step == 1 && first >= 0 && uint64(first+rows) <= extent && r.isWhole() {
+		return r.wholeRows(runs, address+uint64(first)*stride, stride, int(rows))
+	}
 	for x, end := first, first+int64(m.Box[dim]); x < end; x += step {
 		switch at, in := address+uint64(x)*stride, inside && uint64(x) < extent; {
 		case dim > 1:
@@ -150,6 +155,21 @@ func (r *rowCutter) inside(runs []Run, address uint64) []Run {
 		runs = append(runs, piece)
 	}
 	r.shared += r.pitch
+	return runs
+}
+
+// isWhole reports whether a row of the tensor is one run that lies inside it.
+func (r *rowCutter) isWhole() bool { return r.n == 1 && r.pieces[0].Kind == Inside }
+
+// wholeRows is inside for some such rows, which lie stride bytes apart.
+func (r *rowCutter) wholeRows(runs []Run, address, stride uint64, rows int) []Run {
+	runs = slices.Grow(runs, rows)[:len(runs)+rows]
+	global, shared := address+r.pieces[0].Global, r.shared
+	for i := len(runs) - rows; i < len(runs); i++ {
+		runs[i] = Run{Global: global, Shared: shared, Bytes: r.bytes}
+		global, shared = global+stride, shared+r.pitch
+	}
+	r.shared = shared
 	return runs
 }
 

@@ -34,6 +34,8 @@ type Program struct {
 	branchCycles sim.Cycles
 	// fmaExcess is what an FMA of three registers takes beyond its slot.
 	fmaExcess sim.Work
+	// firstAccumulator is the number of registers that come before those of wgmmas.
+	firstAccumulator int
 	// conversions is conversionPattern, once a printf has needed it.
 	conversions *regexp.Regexp
 	// dry is nil until a launch is sampled.
@@ -84,6 +86,7 @@ func New(code *ir.Program, preset *sm90.Preset) *Program {
 		p.steps[pc] = p.prepare(&code.Code[pc], zero)
 	}
 	p.guardOwnCTA()
+	p.firstAccumulator = firstAccumulator(code)
 	p.pool.Constants = make([]regfile.Value, len(code.Constants))
 	p.findStretches(zero)
 	return p

@@ -80,6 +80,7 @@ func (g *wgmmaRegisters) latest(pc int32) *issuedWgmma {
 func runBesideWgmmas(w *warp, s *step, active lanes) {
 	g, copies := w.wgmmaState(), s.Op == ir.Move || s.Op == ir.Repack
 	write, writer := registerWrite{s, g.fences}, scoreboard.Wgmma(0)
+	w.board.EndChain()
 	if copies {
 		write = g.unfenced(s.Src)
 	}
@@ -180,7 +181,7 @@ func (g *wgmmaRegisters) issue(w *warp, s *step) {
 		x.reportOverwrite(w, s)
 	}
 	x.a = slices.Grow(x.a[:0], len(a))[:len(a)]
-	x.number, x.waits, x.overwrittenBy = w.board.Writer(s.Dst[:1]), g.waits, nil
+	x.number, x.waits, x.overwrittenBy = w.board.LatestWgmma(), g.waits, nil
 	for i, r := range a {
 		x.a[i] = *w.regs.Get(r).Lanes(&x.a[i])
 	}

@@ -51,8 +51,8 @@ func (f *File) Reset() {
 	clear(f.values)
 }
 
-// Fetch has the host fetch the registers into its cache.
-func (f *File) Fetch() { hostcache.FetchSlice(f.values) }
+// Fetch has the host fetch the first registers into its cache.
+func (f *File) Fetch(registers int) { hostcache.FetchSlice(f.values[:registers]) }
 
 // Get gives an operand, which the caller must not change.
 func (f *File) Get(r ir.Reg) *Value {

@@ -70,8 +70,13 @@ func (b *Board) Reset() {
 	*b = Board{ready: b.ready}
 }
 
-// Fetch has the host fetch the board into its cache.
-func (b *Board) Fetch() { hostcache.FetchSlice(b.ready) }
+// Fetch has the host fetch the times of the first registers into its cache.
+func (b *Board) Fetch(registers int) {
+	hostcache.FetchSlice(b.ready[:registers])
+	if b.wgmmas != nil {
+		hostcache.Fetch(b.wgmmas)
+	}
+}
 
 // Ready is when one operand is ready.
 func (b *Board) Ready(r ir.Reg) sim.Cycles {

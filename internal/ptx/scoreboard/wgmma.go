@@ -15,6 +15,10 @@ type wgmmas struct {
 	issued, waited sim.Cycles
 	// commits holds the number issued at each commit that has yet to be waited for.
 	commits []sim.Cycles
+	// The wgmmas from number chainFirst on all have the accumulators in chain, unless that is nil. Only the first of them
+	// has written Board.ready, so its number there stands for that of the latest.
+	chain      []ir.Reg
+	chainFirst sim.Cycles
 }
 
 func (b *Board) tensorCores() *wgmmas {
@@ -27,10 +31,27 @@ func (b *Board) tensorCores() *wgmmas {
 // Accumulate records a wgmma that writes some registers.
 func (b *Board) Accumulate(accumulators []ir.Reg) {
 	g := b.tensorCores()
+	if g.issued > g.waited && slices.Equal(g.chain, accumulators) {
+		g.issued++
+		return
+	}
+	b.EndChain()
 	g.issued++
+	g.chain, g.chainFirst = accumulators, g.issued
 	for _, r := range accumulators {
 		b.ready[r] = -g.issued
 	}
+}
+
+// EndChain must come before any instruction but a wgmma writes or copies an accumulator that is in flight.
+func (b *Board) EndChain() {
+	g := b.tensorCores()
+	for _, r := range g.chain {
+		if b.ready[r] == -g.chainFirst {
+			b.ready[r] = -g.issued
+		}
+	}
+	g.chain = nil
 }
 
 // CommitWgmmas closes a group.
@@ -49,6 +70,9 @@ func (b *Board) WaitWgmmas(keep int) {
 	}
 }
 
+// LatestWgmma gives the wgmma that was recorded last.
+func (b *Board) LatestWgmma() Wgmma { return Wgmma(b.tensorCores().issued) }
+
 // InFlight reports whether any of the operands holds the result of a wgmma that has not been waited for.
 func (b *Board) InFlight(operands []ir.Reg) bool {
 	return b.Pending(b.Writer(operands))
@@ -64,6 +88,9 @@ type Wgmma int64
 func (b *Board) Writer(operands []ir.Reg) (latest Wgmma) {
 	for _, r := range operands {
 		latest = max(latest, Wgmma(-b.Ready(r)))
+	}
+	if g := b.tensorCores(); g.chain != nil && latest == Wgmma(g.chainFirst) {
+		return Wgmma(g.issued)
 	}
 	return latest
 }
