@@ -34,7 +34,7 @@ type warp struct {
 	// receiver is the CTA's place among the receivers, or -1.
 	receiver int
 
-	values [8]kernel.Value
+	values []kernel.Value
 	// firstTaps and mapped hold coordinates that a stencil works out.
 	firstTaps, mapped []coord
 }
@@ -102,9 +102,15 @@ func (a *arguments) program(body func(*warp)) sm90.Program {
 	})
 }
 
+// newWarp gives a warp only the registers that its kernel uses, since a full chip has thousands of warps.
 func (a *arguments) newWarp() *warp {
-	w := &warp{arguments: a}
-	if a.window != nil {
+	isStencil, method := a.window != nil, a.Spec.Method
+	values := movesInFlight
+	if a.isRing() || isStencil && method != spec.LdSt && !a.remaps() {
+		values = 1
+	}
+	w := &warp{arguments: a, values: make([]kernel.Value, values)}
+	if isStencil && (method == spec.Direct || a.remaps() || a.window.isStrided()) {
 		w.firstTaps, w.mapped = make([]coord, sm90.WarpSize), make([]coord, sm90.WarpSize)
 	}
 	return w

@@ -118,13 +118,15 @@ func (w *warp) fetchByLoads(stage layout.Writable, origin coord) {
 	})
 }
 
+// movesInFlight is how many loads move issues at once.
+const movesInFlight = 4
+
 // move sweeps a box through registers: each lane that load returns is passed to store.
 // Like an unrolled loop, it issues several loads before it waits for the first.
 func (w *warp) move(sweep *layout.Distribution, load func(*kernel.Value, layout.Points) sm90.Lanes, store func(*kernel.Value, layout.Points)) {
-	const unroll = 4
-	for first := 0; first < sweep.Passes(); first += unroll {
-		var points [unroll]layout.Points
-		batch := points[:min(unroll, sweep.Passes()-first)]
+	for first := 0; first < sweep.Passes(); first += movesInFlight {
+		var points [movesInFlight]layout.Points
+		batch := points[:min(movesInFlight, sweep.Passes()-first)]
 		for i := range batch {
 			batch[i] = sweep.Points(first+i, w.Index())
 			if batch[i].Lanes != 0 {

@@ -65,7 +65,7 @@ func (w *warp) reduceTile(origin coord, read tapReader) {
 
 // strided gives each output's first tap, relative to that of the tile.
 func (w *warp) strided(outputs layout.Points) layout.Points {
-	if w.window.stride == (coord{1, 1, 1, 1, 1}) {
+	if !w.window.isStrided() {
 		return outputs
 	}
 	for l := range outputs.Lanes.All() {

@@ -22,6 +22,8 @@ type window struct {
 	loadVector int
 }
 
+func (w *window) isStrided() bool { return w.stride != coord{1, 1, 1, 1, 1} }
+
 // tapLoad is one load of a thread, at an offset from the first tap of its first output.
 type tapLoad struct {
 	offset coord
