@@ -180,6 +180,9 @@ func (b *batch) add(r record.Record) {
 const runBytes = 24
 
 // keep appends a copy to a list, and gives that copy. It stays valid if the list grows.
+// Inlined, its temporaries would make the frame of add so large that every warp of a Go kernel needs twice the stack.
+//
+//go:noinline
 func keep[T any](list *[]T, x *T) *T {
 	*list = append(*list, *x)
 	return &(*list)[len(*list)-1]
