@@ -15,17 +15,27 @@ func failedChecks(all []workloads.Check) []workloads.Check {
 	return slices.DeleteFunc(slices.Clone(all), func(c workloads.Check) bool { return c.OK })
 }
 
+func isOfOutput(c workloads.Check) bool {
+	return c.Name == "output" || strings.HasPrefix(c.Name, "expect.")
+}
+
 // checkTally says whether the output is right and how many checks passed.
 func checkTally(all []workloads.Check) string {
 	outcome := ""
-	if i := slices.IndexFunc(all, func(c workloads.Check) bool { return c.Name == "output" }); i >= 0 {
+	if slices.ContainsFunc(failedChecks(all), isOfOutput) {
 		outcome = "output is wrong"
-		if all[i].OK {
-			outcome = "output is right"
+	} else if slices.ContainsFunc(all, isOfOutput) {
+		outcome = "output is right"
+	}
+	// A gate is the user's own rule, so it is named.
+	var gates []string
+	for _, c := range failedChecks(all) {
+		if c.Name == "fail-on" || c.Name == "max-time" {
+			gates = append(gates, "--"+c.Name)
 		}
 	}
 	if failed := len(failedChecks(all)); failed > 0 {
-		return join(", ", outcome, fmt.Sprintf("%d of %s failed", failed, plural(len(all), "check")))
+		return join(", ", outcome, fmt.Sprintf("%d of %s failed", failed, plural(len(all), "check"))) + when(len(gates) > 0, " ("+strings.Join(gates, ", ")+")")
 	}
 	return join(", ", outcome, when(len(all) > 0, plural(len(all), "check")+" passed"))
 }
@@ -41,7 +51,7 @@ func checks(p *page, r *workloads.Result) {
 	for _, c := range r.Checks {
 		switch {
 		case !c.OK:
-		case c.Name == "output" || isRange(c):
+		case isOfOutput(c) || isRange(c):
 			listed = append(listed, c)
 		default:
 			matches = append(matches, []string{indent + c.Name, count(c.Expected) + " = " + count(c.Simulated)})

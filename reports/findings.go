@@ -21,13 +21,13 @@ func verdict(p *page, r *workloads.Result) { p.wrap("", indent, verdictLine(r)) 
 
 func verdictLine(r *workloads.Result) string {
 	tally := join("; ", findingTally(r.Findings, sim.Error), checkTally(r.Checks),
-		findingTally(r.Findings, sim.Warning), findingTally(r.Findings, sim.Note))
+		findingTally(r.Findings, sim.Warning), findingTally(r.Findings, sim.Note), waivedTally(r.Waived))
 	switch {
 	case !r.Time.Finished:
 		return join("; ", "FAILED: the kernel did not finish", findingTally(r.Findings, sim.Error))
 	case !r.OK():
 		return "FAILED: " + tally
-	case len(r.Checks) == 0:
+	case !slices.ContainsFunc(r.Checks, isOfOutput):
 		tally = join("; ", "no errors found, output not checked", tally)
 	}
 	ok := "OK" + when(r.Sample.Partial(), " in a sample") + ": "
@@ -42,19 +42,24 @@ func verdictLine(r *workloads.Result) string {
 
 // findingTally gives "2 errors (race, deadlock)".
 func findingTally(all []sim.Finding, severity sim.Severity) string {
-	n := 0
+	these := slices.DeleteFunc(slices.Clone(all), func(f sim.Finding) bool { return f.Severity != severity })
+	return when(len(these) > 0, plural(len(these), string(severity))+when(severity == sim.Error, " ("+codesOf(these)+")"))
+}
+
+// waivedTally gives "2 waived (race)".
+func waivedTally(waived []sim.Finding) string {
+	return when(len(waived) > 0, count(len(waived))+" waived ("+codesOf(waived)+")")
+}
+
+// codesOf lists the codes of some findings, once each.
+func codesOf(findings []sim.Finding) string {
 	var codes []string
-	for _, f := range all {
-		if f.Severity != severity {
-			continue
-		}
-		n++
+	for _, f := range findings {
 		if !slices.Contains(codes, string(f.Code)) {
 			codes = append(codes, string(f.Code))
 		}
 	}
-	tally := plural(n, string(severity)) + when(severity == sim.Error, " ("+strings.Join(codes, ", ")+")")
-	return when(n > 0, tally)
+	return strings.Join(codes, ", ")
 }
 
 func findings(p *page, r *workloads.Result) {
@@ -68,6 +73,17 @@ func findings(p *page, r *workloads.Result) {
 		p.gap()
 	}
 	p.more("", more, "finding")
+	p.gap()
+	listWaived(p, r.Waived)
+}
+
+// listWaived gives each waived finding one line.
+func listWaived(p *page, waived []sim.Finding) {
+	shown, more := capped(waived, maxFindings)
+	for _, f := range shown {
+		p.wrap("", indent, join(": ", place(f.Site), "waived", string(f.Code)))
+	}
+	p.more("", more, "waived finding")
 }
 
 // finding writes one finding. It starts with "file:line: severity:", as a compiler's message does, so editors can jump

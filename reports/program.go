@@ -32,6 +32,9 @@ func Findings(w io.Writer, heading string, list []sim.Finding) error {
 func Program(w io.Writer, r *workloads.ProgramResult) error {
 	var p page
 	p.wrap("hopsim: ", indent, programVerdict(r))
+	for _, c := range failedChecks(r.Checks) {
+		p.wrap("", indent, c.Detail)
+	}
 	if len(r.NotChecked) > 0 {
 		p.wrap("", indent, notCheckedLine(r.NotChecked))
 	}
@@ -57,10 +60,10 @@ func worstConflicts(p *page, kernels []workloads.KernelTotals) {
 }
 
 func programVerdict(r *workloads.ProgramResult) string {
-	var all []sim.Finding
+	var waived []sim.Finding
 	var launches, sampled int64
 	for _, k := range r.Kernels {
-		all, launches, sampled = append(all, k.Findings...), launches+k.Launches, sampled+k.Sampled
+		waived, launches, sampled = append(waived, k.Waived...), launches+k.Launches, sampled+k.Sampled
 	}
 	word, ending := "OK", "the program succeeded"
 	switch {
@@ -76,9 +79,10 @@ func programVerdict(r *workloads.ProgramResult) string {
 	if len(r.Kernels) == 0 {
 		return word + ": " + ending + "; no launch was checked."
 	}
+	all := r.AllFindings()
 	errors := findingTally(all, sim.Error)
 	tally := join("; ", errors, when(errors == "", "no errors found"), findingTally(all, sim.Warning), findingTally(all, sim.Note),
-		when(r.Hazards == sm90.HazardsUnchecked, "hazards not checked"), ending)
+		waivedTally(waived), checkTally(r.Checks), when(r.Hazards == sm90.HazardsUnchecked, "hazards not checked"), ending)
 	ran := fmt.Sprintf("%s launch%s on a simulated %s.", count(launches), when(launches != 1, "es"), r.GPU.Name)
 	return join(" ", word+": "+tally+".", ran,
 		when(sampled > 0, "Of those, "+count(sampled)+" ran in part (--sample), and left most of their output unwritten."))

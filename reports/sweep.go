@@ -1,6 +1,7 @@
 package reports
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
@@ -63,7 +64,7 @@ func sharedKernel(r *workloads.SweepResult) string {
 		theirs := clauses(other)
 		shared = slices.DeleteFunc(shared, func(c string) bool { return !slices.Contains(theirs, c) })
 	}
-	return strings.Join(shared, " ")
+	return strings.TrimPrefix(strings.Join(shared, " "), "of ")
 }
 
 func sweepTally(r *workloads.SweepResult) string {
@@ -83,7 +84,11 @@ func sweepTally(r *workloads.SweepResult) string {
 }
 
 func sweepTable(p *page, r *workloads.SweepResult, good []workloads.SweepRow) {
-	if len(good) == 0 {
+	// A kernel that is at fault has a time too, if it finished. It follows those that are ranked.
+	faulty := slices.DeleteFunc(slices.Clone(r.Rows[len(good):]), func(row workloads.SweepRow) bool { return row.Figures == nil })
+	slices.SortStableFunc(faulty, func(a, b workloads.SweepRow) int { return cmp.Compare(a.Seconds, b.Seconds) })
+	timed := slices.Concat(good, faulty)
+	if len(timed) == 0 {
 		return
 	}
 	heading := []string{"rank"}
@@ -91,15 +96,18 @@ func sweepTable(p *page, r *workloads.SweepResult, good []workloads.SweepRow) {
 		heading = append(heading, clip(a.Path, 32))
 	}
 	rows := [][]string{append(heading, "time", "vs best", "GB/s", "conflicts", "shared", "bound")}
-	shown, more := capped(good, sweepRowsShown)
+	shown, more := capped(timed, sweepRowsShown)
 	sampled, tied := false, len(good) > 1 && good[1].Tie
 	for i, row := range shown {
 		cells := []string{when(tied && row.Tie, "=") + count(i+1)}
+		if i >= len(good) {
+			cells[0] = string(row.Status)
+		}
 		for _, a := range r.Vary {
 			cells = append(cells, clip(row.Values[a.Path], 32))
 		}
 		sampled = sampled || row.Sampled
-		rows = append(rows, append(cells, when(row.Sampled, "~")+duration(row.Seconds), slower(row.Seconds, good[0].Seconds),
+		rows = append(rows, append(cells, when(row.Sampled, "~")+duration(row.Seconds), slower(row.Seconds, timed[0].Seconds),
 			rounded(row.GBps), count(row.Conflicts), size(row.SharedBytes), resourceName(row.Bound), ""))
 	}
 	p.table("r"+strings.Repeat("l", len(r.Vary))+"rrrrrlr", rows) // The empty last column keeps a wide table from being cut.

@@ -31,6 +31,8 @@ const (
 	DependentLaunch Code = "dependent-launch"
 	// Trap is a failed assert, a trap, or an instruction used in a way that the chip rejects.
 	Trap Code = "trap"
+	// UnusedWaiver is the note on a waiver that matches no finding.
+	UnusedWaiver Code = "unused-waiver"
 )
 
 // Severity says whether a finding makes the kernel wrong.

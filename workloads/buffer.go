@@ -89,6 +89,13 @@ func (b Buffer) runs() iter.Seq[[]byte] {
 	}
 }
 
+// write sets the elements, from their bytes in row-major order.
+func (b Buffer) write(data []byte) {
+	for run := range b.runs() {
+		data = data[copy(run, data):]
+	}
+}
+
 // clear zeroes the elements, and leaves the caches as they are.
 func (b Buffer) clear() {
 	for run := range b.runs() {

@@ -87,13 +87,17 @@ func outcomeOf(r *Result, err error) Outcome {
 	if t := r.Spec.Tensor; t != nil {
 		o.Kernel = fmt.Sprintf("%s of %v %s by %s on %s", r.Spec.Kind, t.DType, strings.ReplaceAll(fmt.Sprint(t.Shape), " ", ", "), r.Spec.Method, r.GPU.Name)
 	}
-	o.Status, o.Reason = verdict(r)
+	o.Status, o.Reason = verdict(r.Findings, r.Checks)
 	o.Kernel, o.Reason = oneLine(o.Kernel), oneLine(o.Reason)
-	if !r.Time.Finished {
-		return o
+	if r.Time.Finished {
+		o.Figures = figuresOfRun(r)
 	}
+	return o
+}
+
+func figuresOfRun(r *Result) *Figures {
 	shared := analysis.TotalShared(r.Shared)
-	o.Figures = &Figures{
+	f := &Figures{
 		Cycles: r.Time.Cycles, Seconds: r.Time.Seconds, Bound: r.Time.Bound,
 		GBps:      cmp.Or(r.Bandwidth.EffectiveGBps, r.Bandwidth.PayloadGBps),
 		DRAMBytes: r.Bytes.DRAMRead + r.Bytes.DRAMWritten, L2Bytes: r.Bytes.L2Read + r.Bytes.L2Written,
@@ -102,32 +106,32 @@ func outcomeOf(r *Result, err error) Outcome {
 		Sampled: r.Sample.Partial(),
 	}
 	if r.Estimate != nil {
-		o.EstimateCycles = r.Estimate.Cycles
+		f.EstimateCycles = r.Estimate.Cycles
 	}
 	if r.Accuracy != nil {
-		o.MeanError = r.Accuracy.MeanError
+		f.MeanError = r.Accuracy.MeanError
 	}
-	return o
+	return f
 }
 
 // verdict gives a run's status, and one line on its most serious finding or failed check.
-func verdict(r *Result) (Status, string) {
-	for _, f := range r.Findings {
+func verdict(findings []sim.Finding, checks []Check) (Status, string) {
+	for _, f := range findings {
 		if f.Code == sim.Deadlock {
 			return StatusHang, describe(f)
 		}
 	}
 	// Findings come errors first, and then warnings.
-	if len(r.Findings) > 0 && r.Findings[0].Severity == sim.Error {
-		return StatusFault, describe(r.Findings[0])
+	if len(findings) > 0 && findings[0].Severity == sim.Error {
+		return StatusFault, describe(findings[0])
 	}
-	for _, c := range r.Checks {
+	for _, c := range checks {
 		if !c.OK {
 			return StatusFault, fmt.Sprintf("check %s failed: %s", c.Name, cmp.Or(c.Detail, fmt.Sprintf("%d %s is not what the spec predicts", c.Simulated, c.Unit)))
 		}
 	}
-	if len(r.Findings) > 0 && r.Findings[0].Severity == sim.Warning {
-		return StatusOK, "warning: " + describe(r.Findings[0])
+	if len(findings) > 0 && findings[0].Severity == sim.Warning {
+		return StatusOK, "warning: " + describe(findings[0])
 	}
 	return StatusOK, ""
 }

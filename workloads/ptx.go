@@ -53,10 +53,16 @@ func resolvePTX(s *spec.Spec) (p ptxPlan, err error) {
 	if err := checkNames(s); err != nil {
 		return p, err
 	}
+	shapes := map[string][]int64{}
 	for i := range s.Buffers {
-		if err := resolveBuffer(s, &s.Buffers[i]); err != nil {
+		b := &s.Buffers[i]
+		if err := resolveBuffer(s, b); err != nil {
 			return p, err
 		}
+		shapes[b.Name] = b.Shape
+	}
+	if err := resolveVerdict(s, shapes); err != nil {
+		return p, err
 	}
 	for i := range s.TensorMaps {
 		if err := host.ResolveTensorMap(s, &s.TensorMaps[i]); err != nil {
@@ -86,9 +92,14 @@ func checkNames(s *spec.Spec) error {
 	return nil
 }
 
-func resolveBuffer(s *spec.Spec, b *spec.Buffer) error {
+func resolveBuffer(s *spec.Spec, b *spec.Buffer) (err error) {
 	path := "buffers." + b.Name
-	if err := resolveTensor(s, path, &b.Tensor); err != nil {
+	if len(b.Values) > 0 {
+		err = host.ResolveValues(s, b)
+	} else {
+		err = resolveTensor(s, path, &b.Tensor)
+	}
+	if err != nil {
 		return err
 	}
 	switch rank := len(b.Shape); {
@@ -101,6 +112,9 @@ func resolveBuffer(s *spec.Spec, b *spec.Buffer) error {
 	}
 	if a := arrayOf(&b.Tensor); max(a.Span(), a.Elements()) > gmem.MaxDeclaredBytes/int64(b.DType.Size()) {
 		return s.Errorf(path+".shape", "the buffer is larger than the limit of %d GiB", gmem.MaxDeclaredBytes>>30)
+	}
+	if len(b.Values) > 0 && arrayOf(&b.Tensor).Overlaps() {
+		return s.Errorf(path+".strides", "strides %v make elements share a place, so they cannot hold these values; leave strides out", b.Strides)
 	}
 	return nil
 }
@@ -119,7 +133,8 @@ func runPTX(ctx context.Context, s *spec.Spec, o sm90.Options) (*Result, error) 
 	if err != nil {
 		return nil, err
 	}
-	kernel := device.Load(driver.Code{Parsed: p.module, Source: host.Sources(s.PTX), OwnFiles: s.Source}).Kernel(p.entry)
+	sources := host.NewSources(s.PTX)
+	kernel := device.Load(driver.Code{Parsed: p.module, Source: sources.Read, OwnFiles: s.Source}).Kernel(p.entry)
 	kernel.StackBytes, kernel.Machine.FMACycles = s.Stack, s.FMACycles
 	launch, err := p.load(device, kernel, buffers)
 	if err != nil {
@@ -135,7 +150,7 @@ func runPTX(ctx context.Context, s *spec.Spec, o sm90.Options) (*Result, error) 
 		return nil, atLaunchKey(s, err)
 	}
 	r := newResult(s, p.gpu, timed, buffers)
-	r.Registers = registersOf(s, p.entry, kernel.SpillBytes)
+	r.Registers, r.SourcePaths = registersOf(s, p.entry, kernel.SpillBytes), sources.Paths
 	r.Analyze()
 	r.NotChecked.Add(noExpectedOutput)
 	if len(s.Source) > 0 && r.Time.Finished && !slices.ContainsFunc(r.Sites, func(c sm90.SiteCounts) bool { return lower.MatchesAny(s.Source, c.File) }) {
@@ -189,6 +204,16 @@ func allocate(d *driver.Device, s *spec.Spec, b *spec.Buffer) (Buffer, error) {
 func (p ptxPlan) load(d *driver.Device, kernel *driver.Kernel, buffers []Buffer) (sm90.Launch, error) {
 	s := p.spec
 	binder := host.NewBinder(s, d.Chip)
+	for i := range s.Buffers {
+		if len(s.Buffers[i].Values) == 0 {
+			continue
+		}
+		data, err := binder.Values(&s.Buffers[i])
+		if err != nil {
+			return sm90.Launch{}, err
+		}
+		buffers[i].write(data)
+	}
 	args, err := binder.Args(p.entry)
 	if err != nil {
 		return sm90.Launch{}, err

@@ -48,6 +48,9 @@ func InputFiles(s *spec.Spec) (paths []string) {
 	for _, b := range s.Buffers {
 		names = append(names, b.File)
 	}
+	for _, e := range s.Expect {
+		names = append(names, e.File)
+	}
 	for _, name := range names {
 		if name != "" {
 			paths = append(paths, s.Path(name))
@@ -69,7 +72,10 @@ func resolve(s *spec.Spec) (*builtin.Plan, *sm90.Preset, error) {
 		return nil, nil, err
 	}
 	plan, err := builtin.NewPlan(s, gpu)
-	return plan, gpu, err
+	if err != nil {
+		return nil, nil, err
+	}
+	return plan, gpu, resolveVerdict(plan.Spec, map[string][]int64{"in": plan.In.Shape, "out": plan.Out.Shape})
 }
 
 // resolveGPU loads the preset, at the spec's clock.

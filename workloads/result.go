@@ -32,12 +32,16 @@ type Result struct {
 	// Halo is set for a stencil that stages its input in shared memory.
 	Halo   *Halo   `json:"halo,omitempty"`
 	Checks []Check `json:"checks"`
+	// Waived has the findings that the spec's ignore accepts. They are not among Findings.
+	Waived []sim.Finding `json:"waived,omitempty"`
 	// Estimate is set for a built-in kind that ran in full, with no random schedule.
 	Estimate *Estimate `json:"estimate,omitempty"`
 	// Buffers holds global memory after the run. If Sample is partial, so is the output in them.
 	Buffers []Buffer `json:"-"`
 	// Sources has the lines of the files that Sites name, for a PTX kernel that ran with Options.Record.
 	Sources map[string][]string `json:"-"`
+	// SourcePaths says where the files that sites name were found on this machine.
+	SourcePaths map[string]string `json:"-"`
 }
 
 // GPU is the chip that a run used.
@@ -86,7 +90,7 @@ type Estimate struct {
 
 // Check compares one simulated figure with what the spec alone predicts.
 type Check struct {
-	// Name is "output", "time", or the JSON path of a counter, such as "bytes.global_read".
+	// Name is "output", "expect." and a buffer's name, "time", or the JSON path of a counter, such as "bytes.global_read".
 	Name string `json:"name"`
 	// Expected is the exact value, or the least if there is an ExpectedMax.
 	Expected    int64  `json:"expected"`
@@ -100,7 +104,9 @@ type Check struct {
 }
 
 // OK reports whether the run has no error finding and no failed check.
-func (r *Result) OK() bool {
-	return !slices.ContainsFunc(r.Findings, func(f sim.Finding) bool { return f.Severity == sim.Error }) &&
-		!slices.ContainsFunc(r.Checks, func(c Check) bool { return !c.OK })
+func (r *Result) OK() bool { return passes(r.Findings, r.Checks) }
+
+func passes(findings []sim.Finding, checks []Check) bool {
+	return !slices.ContainsFunc(findings, func(f sim.Finding) bool { return f.Severity == sim.Error }) &&
+		!slices.ContainsFunc(checks, func(c Check) bool { return !c.OK })
 }

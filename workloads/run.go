@@ -14,9 +14,21 @@ import (
 // Run simulates s, which it does not change. A faulty kernel is no error: the result's findings and checks
 // describe it. An error means that s cannot be run, and is a *spec.Error if a key is at fault, or that ctx has ended.
 func Run(ctx context.Context, s *spec.Spec, o sm90.Options) (*Result, error) {
+	run := runBuiltIn
 	if s.Kind == spec.PTX {
-		return runPTX(ctx, s, o)
+		run = runPTX
 	}
+	r, err := run(ctx, s, o)
+	if err == nil {
+		err = r.checkExpected()
+	}
+	if err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+func runBuiltIn(ctx context.Context, s *spec.Spec, o sm90.Options) (*Result, error) {
 	plan, gpu, err := resolve(s)
 	if err != nil {
 		return nil, err
@@ -120,6 +132,7 @@ const noExpectedOutput = "the output"
 
 func newResult(s *spec.Spec, gpu *sm90.Preset, r *sm90.Result, buffers []Buffer) *Result {
 	result := &Result{Schema: Schema, Spec: s, Result: *r, Checks: []Check{}, Buffers: buffers}
+	result.waive()
 	result.assess(gpu)
 	return result
 }

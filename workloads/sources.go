@@ -8,7 +8,7 @@ import (
 
 // readSources gives the lines of each file in which a PTX kernel ran, where the file can be found.
 func readSources(r *Result) map[string][]string {
-	read, sources := host.Sources(r.Spec.PTX), map[string][]string{}
+	read, sources := host.NewSources(r.Spec.PTX).Read, map[string][]string{}
 	add := func(file string) {
 		if _, known := sources[file]; known {
 			return

@@ -1,13 +1,8 @@
 package workloads
 
 import (
-	"cmp"
 	"context"
-	"crypto/sha256"
 	"fmt"
-	"io"
-	"os"
-	"runtime/debug"
 
 	"github.com/hopsim/hopsim/sm90"
 	"github.com/hopsim/hopsim/workloads/internal/points"
@@ -22,14 +17,71 @@ type Sweep struct {
 	// Result holds the finished rows. To resume, give it the rows of an earlier result with the same ID and Shard.
 	Result SweepResult
 
-	parse   func(sets ...string) (*spec.Spec, error)
-	grid    points.Grid
-	options sm90.Options
+	grid points.Grid
+	// runPoint runs the point that has some values, each as path=value.
+	runPoint func(ctx context.Context, p *pool, sets []string) Outcome
+}
+
+// Points is something other than a spec that a sweep can run, such as the builds of a program. Both methods take a
+// point's values, each as path=value.
+type Points interface {
+	// Identify gives a text that changes with anything that decides the rows, apart from the points' values.
+	Identify(ctx context.Context, firstPoint []string) (string, error)
+	// RunPoint may be called from several goroutines.
+	RunPoint(ctx context.Context, point []string) Outcome
 }
 
 // NewSweep plans a shard of a sweep. Each of vary is path=a,b,c. parse gives the spec with a point's overrides, as
 // spec.Parse takes them, and may be called from several goroutines. It is an error if no point at all gives a spec.
 func NewSweep(ctx context.Context, parse func(sets ...string) (*spec.Spec, error), vary []string, shard Shard, o sm90.Options) (*Sweep, error) {
+	s, err := planSweep(vary, shard)
+	if err != nil {
+		return nil, err
+	}
+	o.Progress = nil
+	s.runPoint = func(ctx context.Context, p *pool, sets []string) Outcome {
+		at, err := parse(sets...)
+		if err != nil {
+			return outcomeOf(nil, err)
+		}
+		return outcomeOf(p.run(ctx, at, o))
+	}
+	identity, err := identifySpecs(ctx, s.grid, parse)
+	if err != nil {
+		return nil, err
+	}
+	s.identify(fmt.Sprintf("%+v %s", o, identity))
+	return s, nil
+}
+
+// programBytes is the memory that a point of unknown size is taken to need.
+const programBytes = 1 << 30
+
+// NewSweepOf is NewSweep for points that are not specs.
+func NewSweepOf(ctx context.Context, what Points, vary []string, shard Shard) (*Sweep, error) {
+	s, err := planSweep(vary, shard)
+	if err != nil {
+		return nil, err
+	}
+	s.runPoint = func(ctx context.Context, p *pool, sets []string) Outcome {
+		weight := min(programBytes, p.bytes)
+		if err := p.memory.Acquire(ctx, weight); err != nil {
+			return outcomeOf(nil, err)
+		}
+		defer p.memory.Release(weight)
+		o := what.RunPoint(ctx, sets)
+		o.Reason = oneLine(o.Reason)
+		return o
+	}
+	identity, err := what.Identify(ctx, s.grid.Sets(0))
+	if err != nil {
+		return nil, err
+	}
+	s.identify(identity)
+	return s, nil
+}
+
+func planSweep(vary []string, shard Shard) (*Sweep, error) {
 	if shard != (Shard{}) && (shard.Index < 1 || shard.Index > shard.Count || shard.Count > points.Max) {
 		return nil, fmt.Errorf("there is no shard %d/%d; shards count from 1/N to N/N, and N is at most %d", shard.Index, shard.Count, points.Max)
 	}
@@ -40,14 +92,9 @@ func NewSweep(ctx context.Context, parse func(sets ...string) (*spec.Spec, error
 	if err != nil {
 		return nil, err
 	}
-	o.Progress = nil
-	s := &Sweep{SweepResult{Schema: Schema, Points: grid.Len(), Shard: shard, Rows: []SweepRow{}}, parse, grid, o}
+	s := &Sweep{Result: SweepResult{Schema: Schema, Points: grid.Len(), Shard: shard, Rows: []SweepRow{}}, grid: grid}
 	for _, a := range grid {
 		s.Result.Vary = append(s.Result.Vary, SweepAxis(a))
-	}
-	s.Result.ID, err = s.identify(ctx)
-	if err != nil {
-		return nil, err
 	}
 	return s, nil
 }
@@ -59,14 +106,7 @@ func (s *Sweep) Run(ctx context.Context, h Host, finished func(SweepRow) error) 
 	defer s.Result.Rank()
 	p := newPool(h)
 	return inParallel(ctx, p, s.Result.Missing(), func(ctx context.Context, point int) SweepRow {
-		row := SweepRow{Point: point, Values: s.grid.Values(point - 1)}
-		var r *Result
-		at, err := s.parse(s.grid.Sets(point - 1)...)
-		if err == nil {
-			r, err = p.run(ctx, at, s.options)
-		}
-		row.Outcome = outcomeOf(r, err)
-		return row
+		return SweepRow{Point: point, Values: s.grid.Values(point - 1), Outcome: s.runPoint(ctx, p, s.grid.Sets(point-1))}
 	}, func(_ int, row SweepRow) error {
 		s.Result.Rows = append(s.Result.Rows, row)
 		if finished == nil {
@@ -74,75 +114,4 @@ func (s *Sweep) Run(ctx context.Context, h Host, finished func(SweepRow) error) 
 		}
 		return finished(row)
 	})
-}
-
-// identify computes the sweep's ID: a hash of everything that decides the rows. That is hopsim's version, the options,
-// the values, the spec, and the files that any value names. Comments, and the folder that the spec lies in, make no
-// difference.
-func (s *Sweep) identify(ctx context.Context) (string, error) {
-	// Every point overrides the same keys, so one point stands for the rest of the spec.
-	anchor, at, err := s.readablePoint(ctx)
-	if err != nil {
-		return "", err
-	}
-	h := sha256.New()
-	text, _ := at.MarshalJSON() // It never fails.
-	fmt.Fprintf(h, "%s %+v %q %d %s\n", version(), s.options, s.grid, anchor, text)
-	seen := map[string]bool{}
-	for _, point := range s.grid.Variants(anchor) {
-		if ctx.Err() != nil {
-			return "", ctx.Err()
-		}
-		at, err = s.parse(s.grid.Sets(point)...)
-		if err != nil {
-			continue
-		}
-		for _, name := range InputFiles(at) {
-			if !seen[name] {
-				seen[name] = true
-				hashFile(h, name)
-			}
-		}
-	}
-	// The leading letter keeps a spreadsheet from taking the ID for a number.
-	return fmt.Sprintf("s%x", h.Sum(nil)[:8]), nil
-}
-
-// readablePoint finds a point whose spec parses. It tries up to a thousand points, spread over the whole sweep.
-func (s *Sweep) readablePoint(ctx context.Context) (point int, at *spec.Spec, firstErr error) {
-	const tries, prime = 1000, 618_031 // above points.Max, so that no point comes twice
-	for i := range min(tries, s.grid.Len()) {
-		point = i * prime % s.grid.Len()
-		at, err := s.parse(s.grid.Sets(point)...)
-		if err == nil || ctx.Err() != nil {
-			return point, at, ctx.Err()
-		}
-		firstErr = cmp.Or(firstErr, err)
-	}
-	return 0, nil, firstErr
-}
-
-// hashFile adds nothing for what cannot be read: the point's row will say so.
-func hashFile(h io.Writer, path string) {
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
-		return
-	}
-	if f, err := os.Open(path); err == nil {
-		defer f.Close()
-		_, _ = io.Copy(h, f)
-	}
-}
-
-// version is the release or commit of this module, as far as Go recorded it.
-func version() string {
-	info, ok := debug.ReadBuildInfo()
-	if !ok {
-		return ""
-	}
-	for _, m := range info.Deps {
-		if m.Path == "github.com/hopsim/hopsim" {
-			return m.Version
-		}
-	}
-	return info.Main.Version
 }

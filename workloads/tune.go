@@ -108,7 +108,7 @@ func checkTunable(s *spec.Spec, o TuneOptions) error {
 	switch {
 	case s.Kind == spec.PTX:
 		return errors.New("tune searches the built-in kinds, and a compiled kernel's tile is fixed in its PTX; " +
-			"compile the variants and compare them with hopsim sweep SPEC --vary ptx=a.ptx,b.ptx, or vary its grid, block and args")
+			"rank builds of its program with hopsim sweep kernel.cu --vary TILE=32,64, or a spec for each build with hopsim sweep a.yaml b.yaml")
 	case s.ExpectTx != nil:
 		return s.Errorf("expect_tx", "a fixed byte count is right for one tile at most; leave it out to tune")
 	case o.Finalists < 0 || o.Finalists > maxFinalists:

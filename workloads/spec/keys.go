@@ -18,7 +18,7 @@ import (
 //	json      its name; with omitempty, a zero value means that it was left out
 //	doc       one or two sentences for the user
 //	kinds     the kinds that take it, or "built-in"; all if absent
-//	required  "true", or the name of a sibling that excuses it
+//	required  "true", or the names of the siblings that excuse it
 //	default   what Parse takes for a required key that was left out
 //	range     the least and greatest number, of each entry in a list
 //	len       the least and greatest number of entries
@@ -166,8 +166,12 @@ func (k key) missing(v reflect.Value, siblings []key) bool {
 	if k.required == "" || !isEmpty(v.FieldByIndex(k.index)) {
 		return false
 	}
-	excuse, ok := findKey(siblings, k.required)
-	return !ok || isEmpty(v.FieldByIndex(excuse.index))
+	return !slices.ContainsFunc(k.excuses(siblings), func(excuse key) bool { return !isEmpty(v.FieldByIndex(excuse.index)) })
+}
+
+// excuses lists the siblings that can take the place of a required key.
+func (k key) excuses(siblings []key) []key {
+	return slices.DeleteFunc(slices.Clone(siblings), func(s key) bool { return !slices.Contains(strings.Fields(k.required), s.name) })
 }
 
 func findKey(keys []key, name string) (key, bool) {

@@ -10,6 +10,7 @@ import (
 type Buffer struct {
 	Name string `form:"name"`
 	Tensor
+	Values   []Arg  `json:"values,omitempty" doc:"The contents, as a list or nested lists. A buffer's name, with or without +BYTES, is its address."`
 	Address  int64  `json:"address,omitempty" range:"256 9007199254740992" form:"%#x" doc:"Where the buffer lies, a multiple of 256, so that pointers inside data stay right."`
 	Variable string `json:"variable,omitempty" doc:"The PTX name of the __device__ or __constant__ variable that the buffer is."`
 }

@@ -72,7 +72,10 @@ func structSchema(t reflect.Type) *jsonschema.Schema {
 		case k.required == "true":
 			s.Required = append(s.Required, k.name)
 		default:
-			either := []*jsonschema.Schema{{Required: []string{k.name}}, {Required: []string{k.required}}}
+			either := []*jsonschema.Schema{{Required: []string{k.name}}}
+			for _, excuse := range k.excuses(keysOf(t)) {
+				either = append(either, &jsonschema.Schema{Required: []string{excuse.name}})
+			}
 			s.AllOf = append(s.AllOf, &jsonschema.Schema{AnyOf: either})
 		}
 	}

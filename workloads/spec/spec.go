@@ -64,9 +64,21 @@ type Spec struct {
 	Args       []Arg       `json:"args,omitempty" kinds:"ptx" doc:"One for each parameter: a buffer, a tensor map, a number, null, a typed value such as {f16: 1.5}, or a list of a struct's fields."`
 	Variables  []Variable  `json:"variables,omitempty" kinds:"ptx" doc:"Values for __device__ and __constant__ variables, by name."`
 
+	// How a run of any kind is judged.
+	Expect []Expectation `json:"expect,omitempty" doc:"What buffers must hold after the run, by name."`
+	Ignore []string      `json:"ignore,omitempty" doc:"Findings that do not fail the run, each as CODE, CODE@FILE or CODE@FILE:LINE."`
+
 	// written is the text's tree and dir its folder, for Errorf and Path. Neither changes once it is read.
 	written *node
 	dir     string
+}
+
+// Expectation is what a buffer must hold after the run. An element may be off by ATol plus RTol times its expected value.
+type Expectation struct {
+	Buffer string  `form:"name"`
+	File   string  `json:"file" required:"true" doc:"A .npy file with the right values, in any dtype."`
+	RTol   float64 `json:"rtol,omitempty" range:"0 1000" doc:"By what share of its expected value an element may differ. The default is 0."`
+	ATol   float64 `json:"atol,omitempty" range:"0 1000000000000000000" doc:"By how much more an element may differ. The default is 0."`
 }
 
 // Kind is a kind of workload.
@@ -95,8 +107,8 @@ const (
 
 // Tensor is a buffer in global memory.
 type Tensor struct {
-	DType   dtype.Type `json:"dtype,omitempty" required:"file" default:"f32" doc:"The element type. The default is f32, or the file's."`
-	Shape   []int64    `json:"shape,omitempty" required:"file" len:"1 5" range:"1 1099511627776" doc:"Elements along each axis, outermost first."`
+	DType   dtype.Type `json:"dtype,omitempty" required:"file values" default:"f32" doc:"The element type. The default is f32, or the file's."`
+	Shape   []int64    `json:"shape,omitempty" required:"file values" len:"1 5" range:"1 1099511627776" doc:"Elements along each axis, outermost first."`
 	Strides []int64    `json:"strides,omitempty" len:"1 5" range:"0 1099511627776" doc:"Elements between neighbours along each axis, outermost first."`
 	Fill    Fill       `json:"fill,omitempty" doc:"What the tensor holds at the start."`
 	// File names a .npy that holds the contents, in place of Fill.

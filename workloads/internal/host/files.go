@@ -62,29 +62,44 @@ func read(name string) ([]byte, error) {
 	return driver.ReadFile(name)
 }
 
-// Sources returns a function that finds the text of a .file, or nil. The path may be another machine's, so if it
-// leads nowhere, ever shorter ends of it are tried in the folder of the PTX and in the one above.
-func Sources(ptxPath string) func(file string) []byte {
-	folders := []string{filepath.Dir(ptxPath)}
-	builtIn := strings.HasPrefix(ptxPath, examplePrefix)
-	if !builtIn {
-		folders = append(folders, filepath.Dir(folders[0]))
+// Sources finds the files that the line tables of some PTX name.
+type Sources struct {
+	// Paths says where each file that has been read lies on this machine. It has the PTX itself too.
+	Paths   map[string]string
+	folders []string
+	builtIn bool
+}
+
+// NewSources takes the path of the PTX, as OpenEntry leaves it.
+func NewSources(ptxPath string) *Sources {
+	s := &Sources{Paths: map[string]string{}, folders: []string{filepath.Dir(ptxPath)}, builtIn: strings.HasPrefix(ptxPath, examplePrefix)}
+	if !s.builtIn {
+		s.folders, s.Paths[filepath.Base(ptxPath)] = append(s.folders, filepath.Dir(s.folders[0])), ptxPath
 	}
-	return func(file string) []byte {
-		if filepath.IsAbs(file) && !builtIn {
-			if text, err := read(file); err == nil {
-				return text
-			}
-		}
-		for rest, more := strings.ReplaceAll(file, `\`, "/"), true; more; _, rest, more = strings.Cut(rest, "/") {
-			for _, folder := range folders {
-				if text, err := read(filepath.Join(folder, rest)); err == nil {
-					return text
-				}
-			}
-		}
-		return nil
+	return s
+}
+
+// Read gives the text of a .file, or nil. Its path may be another machine's, so if that leads nowhere, ever shorter
+// ends of it are tried in the folder of the PTX and in the one above.
+func (s *Sources) Read(file string) []byte {
+	var places []string
+	if filepath.IsAbs(file) && !s.builtIn {
+		places = append(places, file)
 	}
+	for rest, more := strings.ReplaceAll(file, `\`, "/"), true; more; _, rest, more = strings.Cut(rest, "/") {
+		for _, folder := range s.folders {
+			places = append(places, filepath.Join(folder, rest))
+		}
+	}
+	for _, place := range places {
+		if text, err := read(place); err == nil {
+			if !s.builtIn {
+				s.Paths[file] = place
+			}
+			return text
+		}
+	}
+	return nil
 }
 
 // Hint suggests the name that was meant, or lists those there are.

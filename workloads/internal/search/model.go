@@ -30,6 +30,7 @@ func (m Model) Elements() int64 { return intmath.Product(m.Spec.Tensor.Shape) }
 // The tensor's contents, which no built-in kernel's time depends on, become zeros.
 func (m Model) Shrunk(elements int64) Model {
 	small := Model{m.Spec.Clone(), m.GPU}
+	small.Spec.Expect = nil // Its files have the full size.
 	t := small.Spec.Tensor
 	t.File, t.Fill = "", spec.FillZero
 	if slices.Equal(t.Strides, builtin.Pitched(t.DType, t.Shape, 1).Strides) {
