@@ -79,7 +79,7 @@ func (f *compareFlags) open(a *app, flags *pflag.FlagSet, args []string) (sides 
 	if len(args) == 1 && len(f.setsA)+len(f.setsB) == 0 {
 		return sides, errors.New("compare needs a second spec or result, or else --set-b PATH=VALUE to compare a spec with itself")
 	}
-	names, inputs := [2]string{args[0], args[len(args)-1]}, slices.Clone(args)
+	names := [2]string{args[0], args[len(args)-1]}
 	var o operand
 	for i, sets := range [2][]string{f.setsA, f.setsB} {
 		// Standard input can be read only once.
@@ -104,7 +104,7 @@ func (f *compareFlags) open(a *app, flags *pflag.FlagSet, args []string) (sides 
 		if err != nil {
 			return sides, fmt.Errorf("%c: %w", 'A'+i, err)
 		}
-		sides[i].spec, inputs = s, append(inputs, workloads.InputFiles(s)...)
+		sides[i].spec = s
 	}
 	switch {
 	case sides[0].spec == nil && sides[1].spec == nil:
@@ -112,7 +112,7 @@ func (f *compareFlags) open(a *app, flags *pflag.FlagSet, args []string) (sides 
 	case sides[0].spec != nil && sides[1].spec != nil && f.kernel != "":
 		err = errors.New("--kernel picks a launch from a report of hopsim exec; for a spec, use --set entry=NAME")
 	}
-	return sides, errors.Join(err, prepareFile(flags, "html", inputs))
+	return sides, errors.Join(err, a.prepareFile(flags, "html"))
 }
 
 // sourcesFor leaves --source out for a built-in kind, which may be compared with a compiled kernel.
@@ -155,7 +155,7 @@ func (a *app) openOperand(name, kernel string) (o operand, err error) {
 			return o, fmt.Errorf("%s: %w", name, err)
 		}
 	case regexp.MustCompile(`\bkind["']?\s*:`).MatchString(text): // Every spec has this key.
-		o.parse = func(sets ...string) (*spec.Spec, error) { return spec.Parse(name, []byte(text), sets...) }
+		o.parse = a.specParser(name, []byte(text))
 	default:
 		return o, fmt.Errorf("%s is neither a spec, which has a kind, nor a result in JSON; %s", name, resultfile.HowToStore)
 	}

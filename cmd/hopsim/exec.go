@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,10 +10,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/spf13/pflag"
-	"mvdan.cc/sh/v3/shell"
 
 	"github.com/hopsim/hopsim/internal/execute"
 	"github.com/hopsim/hopsim/reports"
@@ -20,9 +19,10 @@ import (
 )
 
 type execFlags struct {
-	defines, includes, nvcc []string
-	report, html            string
-	options                 execute.Options
+	program      programFlags
+	gate         gateFlags
+	report, html string
+	options      execute.Options
 }
 
 func execCommand() command {
@@ -41,18 +41,15 @@ Examples:
   hopsim exec pytest -x`,
 		define: func(flags *pflag.FlagSet) action {
 			var f execFlags
-			flags.StringArrayVarP(&f.defines, "define", "D", nil, "a `MACRO` as NAME or NAME=VALUE, for compiling a .cu; repeatable")
-			flags.StringArrayVarP(&f.includes, "include", "I", nil, "search `DIR` for headers when compiling a .cu; repeatable")
-			flags.StringArrayVar(&f.nvcc, "nvcc", nil, "give nvcc more `FLAGS` or source files, in one quoted argument")
-			flags.StringVar(&f.options.GPU, "gpu", "h100-sxm", "the `PRESET` that the program sees, by name or file; h100-sxm by default")
-			flags.StringArrayVar(&f.options.Kernels, "kernel", nil, "check and report only the kernels that match `GLOB`; the others still run")
+			f.program.define(flags)
 			defineSource(flags, &f.options.OwnFiles)
 			flags.StringVar(&f.report, "report", "", "write the result of each distinct launch to `FILE`, as JSON")
 			flags.StringVar(&f.options.SaveFolder, "save", "", "write each distinct launch to `DIR`, as a spec with its PTX and data")
 			flags.StringVar(&f.html, "html", "", "write the page of the first faulty launch, or else of the longest, to `FILE`")
+			f.gate.define(flags)
 			defineRunOptions(flags, &f.options.Run)
 			return func(ctx context.Context, a *app, args []string) error {
-				if err := f.prepare(flags, args); err != nil {
+				if err := f.prepare(ctx, a, flags, args); err != nil {
 					return err
 				}
 				return f.run(ctx, a)
@@ -62,41 +59,27 @@ Examples:
 }
 
 // prepare checks the flags and tries their paths, so that no long run is wasted.
-func (f *execFlags) prepare(flags *pflag.FlagSet, command []string) error {
+func (f *execFlags) prepare(ctx context.Context, a *app, flags *pflag.FlagSet, command []string) error {
 	o := &f.options
-	o.Command, o.KeepLaunches, o.KeepNotable = command, f.report != "", f.html != ""
-	for _, define := range f.defines {
-		o.NVCCFlags = append(o.NVCCFlags, "-D"+define)
+	o.KeepLaunches, o.KeepNotable, o.Ignore = f.report != "", f.html != "", f.gate.ignore
+	if err := f.program.apply(a, command, o); err != nil {
+		return err
 	}
-	for _, folder := range f.includes {
-		o.NVCCFlags = append(o.NVCCFlags, "-I"+folder)
-	}
-	for _, text := range f.nvcc {
-		words, err := shell.Fields(text, nil)
+	// Listing the headers takes a second, and matters only if an output would replace a file.
+	if isCUDA(command[0]) && slices.ContainsFunc([]string{f.html, f.report, f.gate.sarif}, isFile) {
+		headers, err := execute.Dependencies(ctx, *o)
 		if err != nil {
-			return fmt.Errorf("--nvcc: %w", err)
+			return err
 		}
-		o.NVCCFlags = append(o.NVCCFlags, words...)
+		a.files.protect(headers...)
 	}
-	switch {
-	case len(o.NVCCFlags) > 0 && !strings.HasSuffix(command[0], ".cu"):
-		return fmt.Errorf("-D, -I and --nvcc are for compiling a .cu file, and %s is not one", command[0])
-	case f.html != "" && filepath.Clean(f.html) == filepath.Clean(f.report):
-		return errors.New("--html and --report name the same file")
-	}
-	inputs := slices.Concat(command, o.NVCCFlags, []string{o.GPU})
-	return errors.Join(prepareFolders(flags, "save"), prepareFile(flags, "report", inputs), prepareFile(flags, "html", inputs))
+	return cmp.Or(prepareFolders(flags, "save"), a.prepareFile(flags, "html", "report"), f.gate.prepare(a, flags, o.Run))
 }
 
 func (f *execFlags) run(ctx context.Context, a *app) error {
 	o := f.options
 	o.Stdin, o.Stdout, o.Stderr = a.stdin, a.stdout, a.stderr
-	o.WriteFile = func(path string, write func(io.Writer) error) error {
-		if err := a.files.stage(ctx, path, write); err != nil {
-			return err
-		}
-		return a.files.commit()
-	}
+	o.WriteFile = func(path string, write func(io.Writer) error) error { return a.writeFile(ctx, path, write) }
 	if bar := newProgress(a.stderr); bar.terminal != nil {
 		o.Progress, o.ClearProgress = bar.update, bar.clear
 	}
@@ -104,7 +87,12 @@ func (f *execFlags) run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
+	a.files.protect(record.Inputs...)
+	record.Checks = f.gate.checks(record.AllFindings(), record.Seconds())
 	err = reports.Program(a.stderr, &record.ProgramResult)
+	if f.gate.sarif != "" {
+		err = errors.Join(err, o.WriteFile(f.gate.sarif, writeSARIF(reviewOf(record, o.Command))))
+	}
 	if f.report != "" {
 		err = errors.Join(err, o.WriteFile(f.report, func(w io.Writer) error { return reports.JSON(w, record.ProgramResult) }))
 	}
@@ -120,6 +108,18 @@ func (f *execFlags) run(ctx context.Context, a *app) error {
 		return errFault
 	}
 	return nil
+}
+
+// reviewOf gives the findings of a program. Those with no line go to the first word of its command that is a file here.
+func reviewOf(record *execute.Record, command []string) reports.Review {
+	subject := command[max(slices.IndexFunc(command, isFile), 0)]
+	return reports.Review{Findings: record.AllFindings(), Checks: record.Checks, Subject: subject, Path: func(file string) string {
+		path, err := filepath.Abs(file)
+		if err != nil || !isFile(path) {
+			return ""
+		}
+		return path
+	}}
 }
 
 // writePage runs one launch again, from its spec, and this time records it.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"os/signal"
 	"runtime/debug"
@@ -41,6 +42,11 @@ func hopsim(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	a := &app{stdin: stdin, stdout: stdout, stderr: stderr}
+	if file, ok := stdin.(*os.File); ok {
+		// Standard input may come from a file, which is then an input like any other.
+		info, _ := file.Stat()
+		a.files.inputs = map[string]fs.FileInfo{stdinName: info}
+	}
 	return a.supervise(ctx, func() error { return a.dispatch(ctx, args) })
 }
 

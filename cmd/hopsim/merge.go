@@ -27,7 +27,8 @@ Examples:
 				if err != nil {
 					return err
 				}
-				if err := o.prepare(flags, args); err != nil {
+				a.files.protect(args...)
+				if err := o.prepare(a, flags); err != nil {
 					return err
 				}
 				return o.report(ctx, a, whole)

@@ -7,23 +7,25 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 	"sync"
 	"syscall"
-
-	"github.com/spf13/pflag"
 
 	"github.com/hopsim/hopsim/reports"
 )
 
-// outputFiles makes files appear whole or not at all: each is written under a temporary name, then renamed.
+// outputFiles makes files appear whole or not at all: each is written under a temporary name, then renamed. One that
+// exists keeps its mode, and a symbolic link stays a link to it.
 // discard may be called while another goroutine is writing.
 type outputFiles struct {
 	mu        sync.Mutex
 	staged    []stagedFile
 	discarded bool
+	// inputs has the files that the command reads, by path.
+	inputs   map[string]fs.FileInfo
+	reserved []reservation
 }
 
 type stagedFile struct {
@@ -60,12 +62,17 @@ func (o *outputFiles) create(path string) (*os.File, error) {
 	if o.discarded {
 		return nil, context.Canceled
 	}
-	if info, err := os.Stat(path); err == nil && info.IsDir() {
-		return nil, errors.New("a folder has that name")
+	final, old, err := o.target(path)
+	if err != nil {
+		return nil, err
 	}
-	f, err := createTemporary(filepath.Dir(path))
-	if err == nil {
-		o.staged = append(o.staged, stagedFile{f, path})
+	f, err := createTemporary(filepath.Dir(final))
+	if err != nil {
+		return nil, err
+	}
+	o.staged = append(o.staged, stagedFile{f, final})
+	if old != nil {
+		err = f.Chmod(old.Mode().Perm())
 	}
 	return f, err
 }
@@ -105,35 +112,6 @@ func (a *app) writeFile(ctx context.Context, path string, write func(io.Writer) 
 // output.
 func createTemporary(dir string) (*os.File, error) {
 	return os.OpenFile(filepath.Join(dir, ".hopsim-"+rand.Text()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
-}
-
-// prepareFolders creates the folders that the named flags give, and checks that it can write to them. Doing so first
-// means that a bad path is reported before a long run and not after it.
-func prepareFolders(flags *pflag.FlagSet, names ...string) error {
-	for _, name := range names {
-		if !flags.Changed(name) {
-			continue
-		}
-		dir := flags.Lookup(name).Value.String()
-		if dir == "" || strings.HasPrefix(dir, "--") {
-			return fmt.Errorf("--%s needs a folder after it, not %q", name, dir)
-		}
-		if err := tryFolder(dir); err != nil {
-			return fmt.Errorf("--%s: %w", name, writeError(dir, err))
-		}
-	}
-	return nil
-}
-
-func tryFolder(dir string) error {
-	if err := os.MkdirAll(dir, 0o777); err != nil {
-		return err
-	}
-	f, err := createTemporary(dir)
-	if err != nil {
-		return err
-	}
-	return errors.Join(f.Close(), os.Remove(f.Name()))
 }
 
 // writeError rewords an error so that it names the path that the user gave, and not the temporary file.

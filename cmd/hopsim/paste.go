@@ -18,6 +18,7 @@ import (
 // readText reads a file, or standard input for "-". It reads at most one byte more than limit, which is enough for the
 // parser to see that the text is too long and say so.
 func (a *app) readText(name string, limit int64) (string, error) {
+	a.files.protect(name)
 	r := a.stdin
 	if name != "-" {
 		f, err := os.Open(name)

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -32,15 +31,13 @@ func (f *pictureFlags) define(flags *pflag.FlagSet) {
 }
 
 // prepare checks the flags and that their paths can be written, and sets the recording options that they need.
-func (f *pictureFlags) prepare(flags *pflag.FlagSet, inputs []string, o *sm90.Options) (err error) {
+func (f *pictureFlags) prepare(a *app, flags *pflag.FlagSet, o *sm90.Options) (err error) {
 	o.Record = flags.Changed("html") || flags.Changed("trace") || flags.Changed("plots")
 	switch {
 	case flags.Changed("ctas") && !o.Record:
 		return errors.New("--ctas chooses what --trace, --html and --plots show; add one of them")
 	case flags.Changed("plot-format") && !flags.Changed("plots"):
 		return errors.New("--plot-format needs --plots DIR")
-	case f.html != "" && filepath.Clean(f.html) == filepath.Clean(f.trace):
-		return errors.New("--html and --trace name the same file")
 	}
 	if _, err := reports.Plots(&workloads.Result{}, f.formats...); err != nil {
 		return fmt.Errorf("--plot-format: %w", err)
@@ -49,7 +46,7 @@ func (f *pictureFlags) prepare(flags *pflag.FlagSet, inputs []string, o *sm90.Op
 	if err != nil {
 		return fmt.Errorf("--ctas: %w", err)
 	}
-	return errors.Join(prepareFolders(flags, "plots"), prepareFile(flags, "html", inputs), prepareFile(flags, "trace", inputs))
+	return errors.Join(prepareFolders(flags, "plots"), a.prepareFile(flags, "html", "trace"))
 }
 
 func parseCTAs(items []string) (ctas []int64, err error) {

@@ -1,18 +1,15 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"io"
-	"io/fs"
-	"os"
+	"maps"
 	"path/filepath"
-	"strings"
+	"slices"
 
 	"github.com/spf13/pflag"
 
-	"github.com/hopsim/hopsim/examples"
 	"github.com/hopsim/hopsim/reports"
 	"github.com/hopsim/hopsim/sm90"
 	"github.com/hopsim/hopsim/workloads"
@@ -24,6 +21,7 @@ type runFlags struct {
 	sets, sources []string
 	dump          string
 	pictures      pictureFlags
+	gate          gateFlags
 	options       sm90.Options
 }
 
@@ -47,6 +45,7 @@ Examples:
 			flags.StringVar(&f.dump, "dump", "", "write every buffer after the run to `DIR`, as NAME.npy")
 			defineSource(flags, &f.sources)
 			f.pictures.define(flags)
+			f.gate.define(flags)
 			defineRunOptions(flags, &f.options)
 			return func(ctx context.Context, a *app, args []string) error {
 				if f.options.Sample && f.dump != "" {
@@ -56,18 +55,41 @@ Examples:
 				if err != nil {
 					return err
 				}
-				s.Source = append(s.Source, f.sources...)
-				if err := f.pictures.prepare(flags, append(workloads.InputFiles(s), args[0]), &f.options); err != nil {
+				s.Source, s.Ignore = append(s.Source, f.sources...), append(s.Ignore, f.gate.ignore...)
+				if err := cmp.Or(f.pictures.prepare(a, flags, &f.options), f.gate.prepare(a, flags, f.options), f.prepareDump(a, flags, s)); err != nil {
 					return err
 				}
-				if err := prepareFolders(flags, "dump"); err != nil {
-					return err
-				}
-				return f.run(ctx, a, s)
+				return f.run(ctx, a, s, args[0])
 			}
 		},
 	}
 }
+
+// prepareDump makes the folder, and checks that no buffer's file is an input.
+func (f *runFlags) prepareDump(a *app, flags *pflag.FlagSet, s *spec.Spec) error {
+	if err := prepareFolders(flags, "dump"); err != nil || f.dump == "" {
+		return err
+	}
+	resolved, err := workloads.Resolve(s)
+	if err != nil {
+		return err
+	}
+	names := []string{"in", "out"}
+	if s.Kind == spec.PTX {
+		names = nil
+	}
+	for _, b := range resolved.Buffers {
+		names = append(names, b.Name)
+	}
+	for _, name := range names {
+		if err := a.files.refuseInput("dump", f.dumpPath(name)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (f *runFlags) dumpPath(buffer string) string { return filepath.Join(f.dump, buffer+".npy") }
 
 // defineRunOptions adds the flags for checking and sampling.
 func defineRunOptions(flags *pflag.FlagSet, o *sm90.Options) {
@@ -84,6 +106,9 @@ func (a *app) simulate(ctx context.Context, s *spec.Spec, o sm90.Options) (*work
 	defer bar.clear()
 	o.Progress = bar.update
 	result, err := workloads.Run(ctx, s, o)
+	if err == nil {
+		a.files.protect(slices.Collect(maps.Values(result.SourcePaths))...)
+	}
 	if err == nil && result.StoppedIn != nil && len(o.RecordCTAs) == 0 {
 		// The pictures are to show the CTA that hung. A run repeats exactly, so the next one can record it.
 		o.RecordCTAs = []int64{*result.StoppedIn}
@@ -92,15 +117,18 @@ func (a *app) simulate(ctx context.Context, s *spec.Spec, o sm90.Options) (*work
 	return result, err
 }
 
-func (f *runFlags) run(ctx context.Context, a *app, s *spec.Spec) error {
+func (f *runFlags) run(ctx context.Context, a *app, s *spec.Spec, specName string) error {
 	result, err := a.simulate(ctx, s, f.options)
 	if err != nil {
 		return err
 	}
+	if result.Time.Finished {
+		result.Checks = append(result.Checks, f.gate.checks(result.Findings, result.Time.Seconds)...)
+	}
 	noteUnrecorded(a.stderr, f.options.RecordCTAs, result)
 	// Write the files before the report, so that they exist even if standard output is a pipe that closes early. If
 	// they cannot be written, still print the report.
-	filesErr := f.writeFiles(ctx, a, result)
+	filesErr := f.writeFiles(ctx, a, result, specName)
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
@@ -111,90 +139,24 @@ func (f *runFlags) run(ctx context.Context, a *app, s *spec.Spec) error {
 	return errFault
 }
 
-func (f *runFlags) writeFiles(ctx context.Context, a *app, result *workloads.Result) error {
+func (f *runFlags) writeFiles(ctx context.Context, a *app, result *workloads.Result, specName string) error {
 	if f.dump != "" {
 		for _, b := range result.Buffers {
-			if err := a.files.stage(ctx, filepath.Join(f.dump, b.Name+".npy"), b.WriteNPY); err != nil {
+			if err := a.files.stage(ctx, f.dumpPath(b.Name), b.WriteNPY); err != nil {
 				return err
 			}
+		}
+	}
+	if f.gate.sarif != "" {
+		review := reports.Review{Findings: result.Findings, Checks: result.Checks, Subject: specName, Path: func(file string) string { return result.SourcePaths[file] }}
+		if err := a.files.stage(ctx, f.gate.sarif, writeSARIF(review)); err != nil {
+			return err
 		}
 	}
 	if err := f.pictures.stage(ctx, a, result); err != nil {
 		return err
 	}
 	return a.files.commit()
-}
-
-func (a *app) loadSpec(name string, sets []string) (*spec.Spec, error) {
-	parse, err := a.openSpec(name)
-	if err != nil {
-		return nil, err
-	}
-	return parse(sets...)
-}
-
-// stdinName is what messages call standard input.
-const stdinName = "<stdin>"
-
-// openSpec reads a spec's text once, for parse to apply overrides to.
-// It reads standard input for "-". A file comes before an example of the same name.
-func (a *app) openSpec(name string) (parse func(sets ...string) (*spec.Spec, error), err error) {
-	var data []byte
-	e, isExample := examples.Find(name)
-	switch {
-	case name == "-":
-		name = stdinName
-		data, err = io.ReadAll(io.LimitReader(a.stdin, spec.MaxBytes+1))
-		if err != nil {
-			return nil, fmt.Errorf("reading standard input: %w", err)
-		}
-	case isExample && !isFile(name):
-		name, data = "<example "+e.Name+">", e.YAML
-	case refuseSource(name) != nil:
-		return nil, refuseSource(name)
-	default:
-		data, err = spec.Read(name)
-		if errors.Is(err, fs.ErrNotExist) {
-			return nil, fmt.Errorf("there is no file or example named %q; %s", name, didYouMean(nearestSpec(name), seeExamples))
-		}
-	}
-	return func(sets ...string) (*spec.Spec, error) { return spec.Parse(name, data, sets...) }, err
-}
-
-// refuseSource says what to do with a kernel's code that was given in place of a spec. It returns nil for other names.
-func refuseSource(name string) error {
-	switch strings.ToLower(filepath.Ext(name)) {
-	case ".ptx":
-		return fmt.Errorf("%s is a kernel, and needs a spec for its launch and arguments; write one with: hopsim init %[1]s --out my.yaml", name)
-	case ".cu":
-		return fmt.Errorf("%s is source code; run its program with: hopsim exec %[1]s", name)
-	case ".py":
-		return fmt.Errorf("%s is source code; run it with: hopsim exec python %[1]s", name)
-	case ".cuh", ".cpp", ".mojo":
-		return fmt.Errorf("%s is source code; compile it to PTX, as by nvcc -arch=sm_90a -ptx -lineinfo, and give that to hopsim init", name)
-	}
-	return nil
-}
-
-// nearestSpec looks for a misspelt name among the specs in its folder, and then among the examples.
-func nearestSpec(name string) string {
-	dir, base := filepath.Split(name)
-	entries, _ := os.ReadDir(filepath.Clean(dir)) // A folder that cannot be read has nothing to suggest.
-	var files []string
-	for _, e := range entries {
-		if ext := filepath.Ext(e.Name()); ext == ".yaml" || ext == ".yml" || ext == ".json" {
-			files = append(files, e.Name())
-		}
-	}
-	if near := spec.Suggest(base, files); near != "" && near != base {
-		return dir + near
-	}
-	return nearestExample(strings.TrimSuffix(base, filepath.Ext(base)))
-}
-
-func isFile(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && !info.IsDir()
 }
 
 func defineSource(flags *pflag.FlagSet, globs *[]string) {

@@ -5,32 +5,33 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"os"
-	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/spf13/pflag"
 
 	"github.com/hopsim/hopsim/cmd/hopsim/internal/sweepfile"
 	"github.com/hopsim/hopsim/sm90"
 	"github.com/hopsim/hopsim/workloads"
-	"github.com/hopsim/hopsim/workloads/spec"
 )
 
 type sweepFlags struct {
 	sweepOutputs
 	hostFlags
-	vary, sets []string
-	shard      string
-	options    sm90.Options
+	program            programFlags
+	vary, sets, ignore []string
+	shard              string
+	options            sm90.Options
 }
 
 func sweepCommand() command {
 	return command{
-		name: "sweep", operands: "SPEC", minArgs: 1, maxArgs: 1,
+		name: "sweep", operands: "SPEC...", minArgs: 1, maxArgs: math.MaxInt,
 		summary: "Run every combination of some keys' values, and rank them",
 		details: `A value is YAML, as with --set; 1..8 is a range. Keys joined by + change together.
+Several specs are ranked against each other, with or without --vary.
+Given a .cu file in place of specs, it builds the program with each value of some macros, runs it as exec does,
+and ranks the builds by their kernels' time. The program's arguments follow --.
 A point that is illegal, faulty or hangs is a row with its reason.
 With --csv each row is saved as it finishes, and the same command resumes a sweep that was stopped.
 The exit status is 0 if any point is fine, 1 if the kernel is at fault in all that ran, and 2 if none ran.
@@ -39,6 +40,8 @@ Examples:
   hopsim sweep transpose --vary pad=0..4 --vary 'tile=[32,32],[64,32],[64,64]' --plots plots
   hopsim sweep copy --vary stages=1,2,4,8 --vary gpu=h100-sxm,h200 --csv copy.csv
   hopsim sweep kernel.yaml --vary grid+block=512+128,256+256
+  hopsim sweep tile32.yaml tile64.yaml
+  hopsim sweep gemm.cu --vary TILE=32,64 --vary STAGES=2..4 -- --m=1024
   hopsim sweep my.yaml --vary stages=1..16 --shard 2/4 --csv shard-2.csv`,
 		define: func(flags *pflag.FlagSet) action {
 			var f sweepFlags
@@ -48,43 +51,25 @@ Examples:
 			flags.StringVar(&f.shard, "shard", "1/1", "run only part `I/N` of the points, from 1/N to N/N; see hopsim merge")
 			flags.BoolVar(&f.options.Sample, "sample", false, "simulate only a part of each large launch, and extrapolate")
 			flags.BoolVar(&f.options.NoHazards, "no-hazards", false, "skip the checks for races, proxy fences, phases and cluster lifetimes")
+			defineIgnore(flags, &f.ignore)
 			f.hostFlags.define(flags)
+			f.program.define(flags)
 			return func(ctx context.Context, a *app, args []string) error {
 				host, err := f.host()
 				if err != nil {
 					return err
 				}
-				sweep, err := f.plan(ctx, a, args[0])
+				sweep, err := f.plan(ctx, a, flags, args)
 				if err != nil {
 					return err
 				}
-				if err := f.prepare(flags, args); err != nil {
+				if err := f.prepare(a, flags); err != nil {
 					return err
 				}
 				return f.run(ctx, a, sweep, host)
 			}
 		},
 	}
-}
-
-func (f *sweepFlags) plan(ctx context.Context, a *app, name string) (*workloads.Sweep, error) {
-	i, n, _ := strings.Cut(f.shard, "/")
-	index, errIndex := strconv.Atoi(i)
-	count, errCount := strconv.Atoi(n)
-	if errIndex != nil || errCount != nil || count < 1 {
-		return nil, fmt.Errorf("--shard takes I/N, such as 1/4 to 4/4, not %q", f.shard)
-	}
-	parse, err := a.openSpec(name)
-	if err != nil {
-		return nil, err
-	}
-	return workloads.NewSweep(ctx, func(point ...string) (*spec.Spec, error) {
-		s, err := parse(slices.Concat(f.sets, point)...)
-		if bad, ok := errors.AsType[*spec.Error](err); ok && slices.Contains(point, strings.TrimPrefix(bad.File, "--set ")) {
-			bad.File = "--vary " + strings.TrimPrefix(bad.File, "--set ")
-		}
-		return s, err
-	}, f.vary, workloads.Shard{Index: index, Count: count}, f.options)
 }
 
 func (f *sweepFlags) run(ctx context.Context, a *app, sweep *workloads.Sweep, host workloads.Host) error {

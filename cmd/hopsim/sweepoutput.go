@@ -3,12 +3,8 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
-	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/spf13/pflag"
 
@@ -33,43 +29,17 @@ func (o *sweepOutputs) printsCSV() bool { return o.csv == "-" || o.csv == "/dev/
 
 func (o *sweepOutputs) savesCSV() bool { return o.csv != "" && !o.printsCSV() }
 
-// prepare checks that the outputs can be written, and that none of them is one of the inputs.
-func (o *sweepOutputs) prepare(flags *pflag.FlagSet, inputs []string) error {
+// prepare checks that the outputs can be written.
+func (o *sweepOutputs) prepare(a *app, flags *pflag.FlagSet) error {
 	switch {
 	case o.printsCSV() && o.json:
 		return errors.New("--json and --csv - would both go to standard output; give --csv a file")
 	case !o.printsCSV():
-		if err := prepareFile(flags, "csv", inputs); err != nil {
+		if err := a.prepareFile(flags, "csv"); err != nil {
 			return err
 		}
 	}
 	return prepareFolders(flags, "plots")
-}
-
-// prepareFile is prepareFolders for a flag that names a file, which must not be one of the inputs.
-func prepareFile(flags *pflag.FlagSet, name string, inputs []string) error {
-	if !flags.Changed(name) {
-		return nil
-	}
-	path := flags.Lookup(name).Value.String()
-	if path == "" || strings.HasPrefix(path, "-") || os.IsPathSeparator(path[len(path)-1]) {
-		return fmt.Errorf("--%s needs a file after it, not %q", name, path)
-	}
-	if info, err := os.Stat(path); err == nil {
-		if !info.Mode().IsRegular() {
-			return fmt.Errorf("--%s: %s is not a plain file", name, path)
-		}
-		if slices.ContainsFunc(inputs, func(input string) bool {
-			other, err := os.Stat(input)
-			return err == nil && os.SameFile(info, other)
-		}) {
-			return fmt.Errorf("--%s would overwrite %s, which this command reads; choose another name", name, path)
-		}
-	}
-	if err := tryFolder(filepath.Dir(path)); err != nil {
-		return fmt.Errorf("--%s: %w", name, writeError(path, err))
-	}
-	return nil
 }
 
 // report writes the files, then standard output, and gives the exit status.

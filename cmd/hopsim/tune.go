@@ -51,18 +51,18 @@ Examples:
 				if f.options.Finalists < 1 {
 					return fmt.Errorf("--top must be 1 or more, not %d", f.options.Finalists)
 				}
-				if err := prepareFile(flags, "out", args); err != nil {
-					return err
-				}
-				return f.run(ctx, a, args[0])
+				return f.run(ctx, a, flags, args[0])
 			}
 		},
 	}
 }
 
-func (f *tuneFlags) run(ctx context.Context, a *app, name string) error {
+func (f *tuneFlags) run(ctx context.Context, a *app, flags *pflag.FlagSet, name string) error {
 	s, err := a.loadSpec(name, f.sets)
 	if err != nil {
+		return err
+	}
+	if err := a.prepareFile(flags, "out"); err != nil {
 		return err
 	}
 	bar := newProgress(a.stderr)

@@ -4,6 +4,7 @@ package execute
 
 import (
 	"context"
+	"errors"
 	"io"
 	"path/filepath"
 	"slices"
@@ -25,6 +26,8 @@ type Options struct {
 	OwnFiles []string
 	// Run says how to check them.
 	Run sm90.Options
+	// Ignore holds the waivers.
+	Ignore []string
 
 	// KeepLaunches fills the result's Launches, and KeepNotable fills Record.Notable.
 	KeepLaunches, KeepNotable bool
@@ -32,9 +35,10 @@ type Options struct {
 	SaveFolder string
 	WriteFile  WriteFile
 
-	// The program has these three, and hopsim's messages go to Stderr too.
-	Stdin          io.Reader
-	Stdout, Stderr io.Writer
+	// The program has these three, and what hopsim and the compiler say goes to Stderr too, unless the last two are set.
+	Stdin                    io.Reader
+	Stdout, Stderr           io.Writer
+	Messages, CompilerOutput io.Writer
 	// Progress, if set, is told how far a launch has come, and ClearProgress is called before anything is printed.
 	Progress      func(done, total int64)
 	ClearProgress func()
@@ -48,6 +52,8 @@ type Record struct {
 	workloads.ProgramResult
 	// Notable is the first launch that had an error finding, or else the longest. It is nil if there was none.
 	Notable *Capture
+	// Inputs lists the source files that the kernels' line tables name.
+	Inputs []string
 }
 
 // Run runs the program to its end. An error means that it could not be started, or that ctx has ended.
@@ -74,6 +80,9 @@ func Run(ctx context.Context, o Options) (*Record, error) {
 	}
 	return j.close(ended), nil
 }
+
+// errNotCompiled is in the error of a .cu file that nvcc refused.
+var errNotCompiled = errors.New("did not compile")
 
 // ending is how a program ended.
 type ending struct {

@@ -1,7 +1,9 @@
 package execute
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -10,6 +12,7 @@ import (
 
 	"github.com/hopsim/hopsim/internal/analysis"
 	"github.com/hopsim/hopsim/internal/driver"
+	"github.com/hopsim/hopsim/internal/waiver"
 	"github.com/hopsim/hopsim/reports"
 	"github.com/hopsim/hopsim/sim"
 	"github.com/hopsim/hopsim/sm90"
@@ -35,12 +38,15 @@ type journal struct {
 	notes      map[string]bool
 	refused    []string
 	launches   launchLog
+	waivers    *waiver.List
+	// sources has the files in which the launches' lines lie.
+	sources map[string]bool
 }
 
 type kernelRecord struct {
-	totals         workloads.KernelTotals
-	findings       sim.Findings
-	longestSeconds float64
+	totals           workloads.KernelTotals
+	findings, waived sim.Findings
+	longestSeconds   float64
 }
 
 func newJournal(o Options, preset *sm90.Preset) (*journal, error) {
@@ -49,9 +55,17 @@ func newJournal(o Options, preset *sm90.Preset) (*journal, error) {
 			return nil, fmt.Errorf("%q is not a pattern of kernels: %w", pattern, err)
 		}
 	}
+	o.Messages = cmp.Or(o.Messages, o.Stderr)
+	waivers := new(waiver.List)
+	for _, text := range o.Ignore {
+		if err := waivers.Add(text); err != nil {
+			return nil, err
+		}
+	}
 	return &journal{
+		waivers: waivers, sources: map[string]bool{},
 		options: o, preset: preset, byName: map[string]*kernelRecord{}, printed: map[string]*sim.Findings{}, notes: map[string]bool{},
-		launches: launchLog{options: o, preset: preset, byKey: map[likeKey]*launchEntry{}, distinct: map[string]int{}},
+		launches: launchLog{options: o, preset: preset, waivers: waivers, byKey: map[likeKey]*launchEntry{}, distinct: map[string]int{}},
 	}, nil
 }
 
@@ -113,7 +127,10 @@ func (j *journal) Launched(o *driver.Outcome) {
 		k := j.recordOf(o.Kernel.Name)
 		k.add(o)
 		j.notChecked.Add(o.Result.NotChecked...)
-		if fresh := j.unprinted(o.Kernel.BareName(), o.Result.Findings); len(fresh) > 0 {
+		for i := range o.Result.Sites {
+			j.sources[o.Result.Sites[i].File] = true
+		}
+		if fresh := j.unprinted(o.Kernel.BareName(), j.judge(k, o.Result.Findings, o.Result.Time.Finished)); len(fresh) > 0 {
 			j.printFindings(fmt.Sprintf("launch %d of %s, grid %v, block %v", k.totals.Launches, analysis.ShortKernelName(o.Kernel.Name), o.Grid, o.Block), fresh)
 			if o.Kernel.Entry.Source.Line == 0 {
 				j.note("these places are lines of PTX; compile with -lineinfo to see your own lines, and your buffers' names")
@@ -128,10 +145,7 @@ func (j *journal) Launched(o *driver.Outcome) {
 // CopyRaced gives the call a row of its own among the kernels.
 func (j *journal) CopyRaced(call string, races []sim.Finding) {
 	j.withScreen(func() {
-		for _, f := range races {
-			j.recordOf(call).findings.Add(f)
-		}
-		if fresh := j.unprinted(call, races); len(fresh) > 0 {
+		if fresh := j.unprinted(call, j.judge(j.recordOf(call), races, true)); len(fresh) > 0 {
 			j.printFindings("a call of "+call, fresh)
 		}
 	})
@@ -165,9 +179,18 @@ func (k *kernelRecord) add(o *driver.Outcome) {
 	if sites := analysis.Conflicted(r.Sites); len(sites) > 0 && (t.MostConflicted == nil || conflictsAt(sites[0]) > conflictsAt(t.MostConflicted)) {
 		t.MostConflicted = sites[0]
 	}
-	for _, f := range r.Findings {
+}
+
+// judge adds findings to a kernel's, and gives those that are not waived.
+func (j *journal) judge(k *kernelRecord, findings []sim.Finding, finished bool) []sim.Finding {
+	kept, waived := j.waivers.Apply(findings, finished)
+	for _, f := range kept {
 		k.findings.Add(f)
 	}
+	for _, f := range waived {
+		k.waived.Add(f)
+	}
+	return kept
 }
 
 // unprinted gives the findings of a kernel that none of its earlier launches had.
@@ -200,7 +223,7 @@ func dropDigit(c rune) rune {
 
 func (j *journal) printFindings(heading string, findings []sim.Finding) {
 	// Nothing can be done about a standard error that cannot be written.
-	_ = reports.Findings(j.options.Stderr, "hopsim: "+heading+":", findings)
+	_ = reports.Findings(j.options.Messages, "hopsim: "+heading+":", findings)
 }
 
 func (j *journal) Note(text string) { j.withScreen(func() { j.note(text) }) }
@@ -226,7 +249,7 @@ func (j *journal) fail(err error) {
 }
 
 func (j *journal) print(text string) {
-	fmt.Fprintln(j.options.Stderr, "hopsim:", strings.ReplaceAll(text, "\n", "\n  "))
+	fmt.Fprintln(j.options.Messages, "hopsim:", strings.ReplaceAll(text, "\n", "\n  "))
 }
 
 // printOutput passes on what a process's kernels printed and it did not wait for.
@@ -241,7 +264,7 @@ func (j *journal) close(e ending) *Record {
 	if len(j.kernels) == 0 && len(j.passedOver) > 0 {
 		j.fail(fmt.Errorf("no kernel matches %s; the program launched %s", strings.Join(j.options.Kernels, " or "), strings.Join(j.passedOver, ", ")))
 	}
-	r := &Record{Notable: j.launches.notable, ProgramResult: workloads.ProgramResult{
+	r := &Record{Notable: j.launches.notable, Inputs: slices.Sorted(maps.Keys(j.sources)), ProgramResult: workloads.ProgramResult{
 		Schema: workloads.Schema, Status: e.status, Signal: e.signal, Refused: j.refused, Hazards: j.Hazards(),
 		GPU:     workloads.GPU{Name: j.preset.Name, SMs: j.preset.SMs(), ClockMHz: j.preset.ClockMHz},
 		Kernels: []workloads.KernelTotals{}, Launches: j.launches.results(), NotChecked: append(sim.NotChecked{}, j.notChecked...),
@@ -254,8 +277,15 @@ func (j *journal) close(e ending) *Record {
 			k.totals.MostConflicted = new(*s)
 			k.totals.MostConflicted.Site = shortSite(s.Site)
 		}
-		k.totals.Findings = k.findings.List()
+		k.totals.Findings, k.totals.Waived = k.findings.List(), k.waived.List()
 		r.Kernels = append(r.Kernels, k.totals)
+	}
+	// A waiver is called unused only if the program could have used it.
+	if o := j.options; e.status == 0 && !o.Run.NoHazards && !o.Run.Sample && len(j.passedOver)+len(j.refused) == 0 {
+		r.Findings = j.waivers.Unused()
+	}
+	if len(r.Findings) > 0 {
+		j.printFindings("waivers", r.Findings)
 	}
 	return r
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/hopsim/hopsim/internal/driver"
+	"github.com/hopsim/hopsim/internal/waiver"
 	"github.com/hopsim/hopsim/sim"
 	"github.com/hopsim/hopsim/sm90"
 	"github.com/hopsim/hopsim/workloads"
@@ -20,6 +21,7 @@ const maxDistinctLaunches = 256
 type launchLog struct {
 	options Options
 	preset  *sm90.Preset
+	waivers *waiver.List
 	entries []*launchEntry
 	byKey   map[likeKey]*launchEntry
 	// distinct counts the entries of each kernel.
@@ -88,11 +90,12 @@ func (l *launchLog) add(o *driver.Outcome, note func(string)) error {
 		return nil
 	}
 	e.spec = shapeOf(o, l.options.GPU)
+	e.spec.Ignore = l.waivers.Covering(o.Result.Findings)
 	e.registers = workloads.Registers{PerThread: e.spec.Registers, Estimated: e.spec.Stack == nil, SpillBytes: o.Kernel.SpillBytes}
 	if l.options.SaveFolder == "" {
 		return nil
 	}
-	c, err := capture(o, l.options.GPU)
+	c, err := l.capture(o)
 	if err == nil {
 		e.spec = c.spec
 		e.saved, err = c.Save(l.options.SaveFolder, fmt.Sprintf("%03d-%s", e.number, fileName(o.Kernel.BareName())), l.options.WriteFile)
@@ -100,13 +103,23 @@ func (l *launchLog) add(o *driver.Outcome, note func(string)) error {
 	return err
 }
 
+// capture gives a launch with the waivers that it needs, so that a run of its spec has the same verdict.
+func (l *launchLog) capture(o *driver.Outcome) (*Capture, error) {
+	c, err := capture(o, l.options.GPU)
+	if err == nil {
+		c.spec.Ignore = l.waivers.Covering(o.Result.Findings)
+	}
+	return c, err
+}
+
 func (l *launchLog) keepIfNotable(o *driver.Outcome) (err error) {
-	failed := slices.ContainsFunc(o.Result.Findings, func(f sim.Finding) bool { return f.Severity == sim.Error })
+	kept, _ := l.waivers.Apply(o.Result.Findings, o.Result.Time.Finished)
+	failed := slices.ContainsFunc(kept, func(f sim.Finding) bool { return f.Severity == sim.Error })
 	if !l.options.KeepNotable || l.notableFailed || !failed && l.notable != nil && o.Result.Time.Seconds <= l.notableSeconds {
 		return nil
 	}
 	l.notableFailed, l.notableSeconds = failed, o.Result.Time.Seconds
-	l.notable, err = capture(o, l.options.GPU)
+	l.notable, err = l.capture(o)
 	return err
 }
 

@@ -1,12 +1,14 @@
 package execute
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -16,12 +18,9 @@ import (
 // compile builds a .cu file in a temporary folder, and gives the executable and a function that removes the folder.
 func compile(ctx context.Context, source string, o Options) (path string, remove func(), err error) {
 	remove = func() {}
-	if _, err := os.Stat(source); err != nil {
-		return "", remove, fmt.Errorf("cannot read %s: %w", source, errors.Unwrap(err))
-	}
-	nvcc, err := exec.LookPath("nvcc")
+	nvcc, err := findNVCC(source)
 	if err != nil {
-		return "", remove, fmt.Errorf("compiling %s needs nvcc on the PATH. It needs no GPU, and conda-forge has it as cuda-nvcc", source)
+		return "", remove, err
 	}
 	folder, err := os.MkdirTemp("", "hopsim-")
 	if err != nil {
@@ -32,15 +31,45 @@ func compile(ctx context.Context, source string, o Options) (path string, remove
 		return "", func() { os.Remove(folder) }, err
 	}
 	path = filepath.Join(folder, strings.TrimSuffix(filepath.Base(source), ".cu"))
-	cmd := exec.CommandContext(ctx, nvcc, nvccArguments(source, path, o.NVCCFlags)...)
+	cmd := exec.CommandContext(ctx, nvcc, append(nvccArguments(source, o.NVCCFlags), "-o", path, "-lcuda")...)
 	cmd.Env = append(os.Environ(), "TMPDIR="+folder)
-	cmd.Stdout, cmd.Stderr = o.Stderr, o.Stderr
+	cmd.Stdout = cmp.Or(o.CompilerOutput, o.Stderr)
+	cmd.Stderr = cmd.Stdout
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: group}
 	cmd.Cancel = func() error { return syscall.Kill(-group, syscall.SIGTERM) }
 	if err := cmd.Run(); err != nil {
-		return "", remove, fmt.Errorf("%s did not compile; --nvcc, -I and -D add to the command, which was: %s", source, strings.Join(cmd.Args, " "))
+		return "", remove, fmt.Errorf("%s %w; --nvcc, -I and -D add to the command, which was: %s", source, errNotCompiled, strings.Join(cmd.Args, " "))
 	}
 	return path, remove, nil
+}
+
+// findNVCC gives the compiler for a source file, if both exist.
+func findNVCC(source string) (string, error) {
+	if _, err := os.Stat(source); err != nil {
+		return "", fmt.Errorf("cannot read %s: %w", source, errors.Unwrap(err))
+	}
+	nvcc, err := exec.LookPath("nvcc")
+	if err != nil {
+		return "", fmt.Errorf("compiling %s needs nvcc on the PATH. It needs no GPU, and conda-forge has it as cuda-nvcc", source)
+	}
+	return nvcc, nil
+}
+
+// Dependencies lists a .cu file and the headers that it includes, or as many as nvcc finds before an error.
+func Dependencies(ctx context.Context, o Options) ([]string, error) {
+	source := o.Command[0]
+	nvcc, err := findNVCC(source)
+	if err != nil {
+		return nil, err
+	}
+	// An error is left for the build to report.
+	rule, _ := exec.CommandContext(ctx, nvcc, append(nvccArguments(source, o.NVCCFlags), "-M")...).Output()
+	paths := []string{source}
+	// The rule is make's, with one file on a line.
+	for _, m := range regexp.MustCompile(`(?m)^(?:\s+|\S+ : )(.+?)(?: \\)?$`).FindAllSubmatch(rule, -1) {
+		paths = append(paths, strings.ReplaceAll(string(m[1]), `\ `, " "))
+	}
+	return paths, ctx.Err()
 }
 
 // guard starts a process group whose leader ends the other members and removes a folder, when release is called or when
@@ -64,7 +93,7 @@ func guard(folder string) (group int, release func(), err error) {
 }
 
 // nvccArguments adds to the user's flags those that hopsim needs, where the user has not chosen otherwise.
-func nvccArguments(source, output string, flags []string) []string {
+func nvccArguments(source string, flags []string) []string {
 	var args []string
 	unless := func(names []string, defaults ...string) {
 		given := slices.ContainsFunc(flags, func(flag string) bool {
@@ -80,5 +109,5 @@ func nvccArguments(source, output string, flags []string) []string {
 	unless([]string{"-G", "--device-debug"}, "-lineinfo")
 	unless([]string{"-std", "--std"}, "-std=c++17")
 	unless([]string{"-O", "-O0", "-O1", "-O2", "-O3", "--optimize"}, "-O2")
-	return slices.Concat(args, []string{"-cudart", "shared", "-o", output, source}, flags, []string{"-lcuda"})
+	return slices.Concat(args, []string{"-cudart", "shared", source}, flags)
 }
