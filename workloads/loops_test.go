@@ -105,6 +105,18 @@ func TestSkippingAlongLoopsAgreesWithFullRun(t *testing.T) {
 	}
 }
 
+func TestLoopsAreSkippedWithinASampleOfTheGrid(t *testing.T) {
+	keys := smallGPU(t) + gemmKeys(256, 16384, 6144, 0)
+	got := runWith(t, keys, sm90.Options{Sample: true, NoHazards: true})
+	want := runWith(t, keys, sm90.Options{Sample: true, NoHazards: true, WholeLoops: true})
+	require.Equal(t, "CTAs", got.Sample.Unit)
+	assert.Less(t, got.Sample.Simulated, got.Sample.Total)
+	assert.Positive(t, int64(got.Sample.SkippedCycles))
+	assert.InEpsilon(t, want.Time.Seconds, got.Time.Seconds, 0.02)
+	assert.EqualValues(t, 2*256*16384*6144, got.Tensor.FLOPs)
+	assert.Equal(t, want.Bytes.GlobalRead, got.Bytes.GlobalRead)
+}
+
 func TestLoopsThatMayNotBeSkippedRunInFull(t *testing.T) {
 	gpu := smallGPU(t)
 	for name, c := range map[string]struct{ keys, reason string }{
@@ -112,7 +124,7 @@ func TestLoopsThatMayNotBeSkippedRunInFull(t *testing.T) {
 			loopKeys(t, "", "st.global.u32 [%out], %x;", "ld.global.u32 %y, [%out]; setp.eq.u32 %p, %y, 7; @%p exit;"), "depends on memory that the kernel writes",
 		},
 		"a pace that changes":    {loopKeys(t, "setp.gt.u32 %p, %i, 300; @%p mov.u64 %at, %in;", "", ""), "their pace changes"},
-		"work that grows":        {loopKeys(t, "", "mul.lo.u32 %y, %i, 2; nanosleep.u32 %y;", ""), "single wave"},
+		"work that grows":        {loopKeys(t, "", "mul.lo.u32 %y, %i, 2; nanosleep.u32 %y;", ""), "no loop is steady"},
 		"a clock that is stored": {loopKeys(t, "", "", "mov.u32 %sum, %clock;"), "records a clock"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -86,3 +86,26 @@ func TestAnAccumulatorIsInFlightUntilItsGroupIsWaitedFor(t *testing.T) {
 	b.Reset()
 	assert.Equal(t, []bool{false, false, false, false}, inFlight())
 }
+
+func TestEachWgmmaOfAChainPutsItsAccumulatorsInFlightAgain(t *testing.T) {
+	b, accumulators, copied := New(4), []ir.Reg{0, 1}, []ir.Reg{2}
+	issue := func(accumulators []ir.Reg) {
+		b.Accumulate(accumulators)
+		b.CommitWgmmas()
+	}
+	issue(accumulators)
+	issue(accumulators)
+	b.WaitWgmmas(1)
+	assert.True(t, b.InFlight(accumulators[1:]))
+
+	b.EndChain()
+	b.Inherit(copied, b.Writer(accumulators))
+	issue(accumulators)
+	issue(accumulators)
+	issue([]ir.Reg{3})
+	b.WaitWgmmas(2)
+	assert.False(t, b.InFlight(copied), "the copy is of the second")
+	assert.True(t, b.InFlight(accumulators))
+	b.WaitWgmmas(1)
+	assert.False(t, b.InFlight(accumulators))
+}

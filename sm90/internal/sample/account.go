@@ -74,8 +74,8 @@ func (s *Sampler) Account() *Sample {
 	}
 	if out.Reason == "" {
 		out.Extrapolated = []string{"time", "counters", "sites", "resources"}
-	} else if s.loops != nil && s.loops.Steady.Unsound != "" && !s.Log.Stopped {
-		out.Reason += "; " + (&UnsoundSkip{s.loops.Steady.Unsound}).Error()
+	} else if s.loops != nil && !s.Log.Stopped {
+		out.Reason += "; " + s.loops.whyNoSkip()
 	}
 	return out
 }

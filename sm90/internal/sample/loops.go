@@ -171,6 +171,13 @@ type UnsoundSkip struct{ Reason string }
 
 func (e *UnsoundSkip) Error() string { return "its loops cannot be sampled: " + e.Reason }
 
+func (s *Loops) whyNoSkip() string {
+	if s.Steady.Unsound == "" {
+		return "no loop is steady for long enough"
+	}
+	return (&UnsoundSkip{s.Steady.Unsound}).Error()
+}
+
 func (s *Loops) openIfSteady() {
 	if effort, l2Filled := s.effort(); !l2Filled && effort < loopBudgetL2s*s.L2Bytes {
 		return
