@@ -9,11 +9,11 @@ import (
 	"github.com/hopsim/hopsim/sm90/internal/record"
 )
 
-// The machine may be ahead of the checker by leastBatches, and by one more for so many resident warps. That lets it go
-// on while the first wave is checked in full.
+// The machine may be ahead of the checker by leastBatches, and by one more for so many resident warps. That is room
+// for the records of a first wave of short CTAs, which wait for the scout.
 const (
 	leastBatches  = 4
-	warpsPerBatch = 64
+	warpsPerBatch = 32
 )
 
 // Background checks one launch beside the machine, on a goroutine of its own. It is the package's only way in.
@@ -77,7 +77,11 @@ func (b *Background) emptyBatch() *batch {
 		if !running {
 			panic(b.failure)
 		}
-		b.spare = append(b.spare, back)
+		if len(b.spare) < leastBatches {
+			b.spare = append(b.spare, back)
+		} else {
+			b.unmade++
+		}
 	}
 	if len(b.spare) == 0 {
 		b.unmade--
@@ -101,9 +105,17 @@ func (b *Background) start() {
 				b.failure = fmt.Sprintf("hazard: %v\n%s", v, debug.Stack())
 			}
 		}()
-		for next := range full {
-			checker.consumeBatch(next)
+		check := func(next *batch) {
+			checker.consumeBatch(next, nil)
 			checked <- next
+		}
+		held := checker.scout(full, cap(full))
+		for i := range held {
+			check(held[i])
+			held[i] = nil
+		}
+		for next := range full {
+			check(next)
 		}
 	}()
 }
@@ -126,7 +138,7 @@ func (b *Background) Finish() ([]sim.Finding, sim.NotChecked) {
 		panic(b.failure)
 	}
 	b.filling.sites = b.launch.Sites
-	b.checker.consumeBatch(b.filling)
+	b.checker.consumeBatch(b.filling, nil)
 	findings := b.checker.Findings()
 	return findings, b.checker.NotChecked()
 }

@@ -173,7 +173,7 @@ func (b *batch) add(r record.Record) {
 	default:
 		return
 	}
-	b.briefs, b.records = append(b.briefs, brief{form: fullRecord}), append(b.records, kept)
+	b.briefs, b.records = append(b.briefs, brief{form: fullRecord, slot: int32(kept.From().Slot)}), append(b.records, kept)
 }
 
 // runBytes is about the size of a tma.Run.

@@ -110,33 +110,39 @@ func (b *batch) addChanges(s *record.Stored, widthBytes int) bool {
 	return true
 }
 
-// consumeBatch takes the launch's next records.
-func (k *Checker) consumeBatch(b *batch) {
+// consumeBatch takes the launch's next records or, if wanted is not nil, those that it accepts.
+func (k *Checker) consumeBatch(b *batch, wanted func(*brief) bool) {
 	// The host's cache misses for so many records overlap.
 	const fetchAhead = 12
 	k.names.Sites = b.sites
 	records, changes := b.records, b.changes
-	takeChanges := func(e *brief) (s record.Stored) {
-		bytes := record.WarpSize * int(e.widthBytes)
-		s.Data, s.Before, changes = changes[:bytes], b.zeros[:bytes], changes[bytes:]
-		return s
-	}
 	var shared record.SharedAccess
 	var global record.GlobalAccess
 	for i := range b.briefs {
-		if i+fetchAhead < len(b.briefs) {
+		e := &b.briefs[i]
+		var full record.Record
+		var changed []byte
+		switch bytes := record.WarpSize * int(e.widthBytes); e.form {
+		case fullRecord:
+			full, records = records[0], records[1:]
+		case sharedStore, globalStore:
+			changed, changes = changes[:bytes], changes[bytes:]
+		}
+		if wanted != nil && !wanted(e) {
+			continue
+		}
+		if wanted == nil && i+fetchAhead < len(b.briefs) {
 			k.fetchFor(&b.briefs[i+fetchAhead])
 		}
-		switch e := &b.briefs[i]; e.form {
+		switch e.form {
 		case fullRecord:
-			k.Consume(records[0])
-			records = records[1:]
+			k.Consume(full)
 		case sharedLoad, sharedStore:
 			e.setOp(&shared.Op)
 			shared.Kind, shared.WidthBytes = smem.Load, int(e.widthBytes)
 			shared.Target.Local, shared.Target.Base, shared.Target.Stride = e.lanes, uint32(e.base), e.stride
 			if e.form == sharedStore {
-				shared.Kind, shared.Stored = smem.Store, takeChanges(e)
+				shared.Kind, shared.Data, shared.Before = smem.Store, changed, b.zeros[:len(changed)]
 			}
 			k.Consume(&shared)
 		case globalLoad, globalStore:
@@ -145,7 +151,7 @@ func (k *Checker) consumeBatch(b *batch) {
 			global.Addresses.Base, global.Addresses.Stride = e.base, int64(e.stride)
 			global.BypassL1, global.NonCoherent = e.bypassL1, e.nonCoherent
 			if e.form == globalStore {
-				global.Kind, global.Stored = record.GlobalStore, takeChanges(e)
+				global.Kind, global.Stored.Data, global.Stored.Before = record.GlobalStore, changed, b.zeros[:len(changed)]
 			}
 			k.Consume(&global)
 		case namedArrive:

@@ -96,7 +96,7 @@ func (k *Checker) cpAsync(r *record.CpAsync) {
 	w, width, offsets := k.warp(&r.Origin), r.WidthBytes, &r.Target.Scattered.Offsets
 	t := &w.cluster.ctas[w.rank]
 	if t.copied == nil {
-		t.copied = make([]byte, len(t.shadow)*lineBytes)
+		t.copied = make([]byte, w.cluster.sharedLines*lineBytes)
 	}
 	k.access = Access{Op: opOf(&r.Op), Kind: CpAsync, WidthBytes: width}
 	k.data = storedData{data: r.Data, widthBytes: width, copied: t.copied, offsets: offsets}

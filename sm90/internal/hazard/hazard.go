@@ -10,7 +10,7 @@
 // Checker (checker.go). Warp.Access walks the words that it touches (access.go), as a visit that skips words whose outcome it
 // already knows (visit.go, memo.go). Each word is judged (race.go) and gains an entry in its history (history.go,
 // shadow.go). Conflicts are merged (conflict.go), worded (describe.go) and logged (log.go). A cluster that does just
-// what an earlier one did is spared these visits (reuse.go, course.go).
+// what an earlier one did is spared these visits (reuse.go, course.go, scout.go).
 //
 // An access to global memory takes the same steps in the files whose names begin with "global". It is cut into marks
 // (globalaccess.go, mark.go), which are judged (globalrace.go) and kept (globalhistory.go, globalshadow.go). Order
@@ -74,15 +74,17 @@ type Cluster struct {
 	flagWrites int
 
 	reuse reuse
-	visit visit
+	// sharedLines is the size of each CTA's shadow. The shadows, visit and arena are nil until a cluster catches up.
+	sharedLines int
+	visit       *visit
 	// arena has the first accesses of each cluster, so that short CTAs allocate nothing.
 	arena []access
 }
 
 type cta struct {
 	shadow shadow
-	// named has a bit in namedUsed for each barrier that has had an arrival.
-	named     [16]namedBarrier
+	// named is nil for the barriers that have never been used, and namedUsed has those that this CTA has used.
+	named     [16]*namedBarrier
 	namedUsed smem.Lanes
 	// barrierOffsets has the offset of each of the barriers, which is quicker to search.
 	barriers       []*Barrier
@@ -106,11 +108,8 @@ type cta struct {
 // newCluster returns a checker for clusters of one shape. sharedBytes counts from address 0.
 func newCluster(g *grid, ctas, warpsPerCTA, sharedBytes int) *Cluster {
 	c := &Cluster{warpsPerCTA: warpsPerCTA, log: g.log, grid: g, ctas: make([]cta, ctas), warps: make([]Warp, ctas*warpsPerCTA)}
-	c.emptyClock.frozen, c.arena = true, make([]access, 0, 4*len(c.warps))
+	c.emptyClock.frozen, c.sharedLines = true, (sharedBytes+lineBytes-1)/lineBytes
 	c.reuse.taken = make([]int32, 2*len(c.warps))
-	for rank := range c.ctas {
-		c.ctas[rank].shadow = make(shadow, (sharedBytes+lineBytes-1)/lineBytes)
-	}
 	for i := range c.warps {
 		c.warps[i] = Warp{cluster: c, id: i, rank: i / warpsPerCTA, index: i % warpsPerCTA}
 		c.warps[i].views = c.warps[i].firstView[:0]

@@ -35,7 +35,10 @@ func (b *namedBarrier) reset() {
 // ArriveNamed is an arrival at a named barrier.
 func (w *Warp) ArriveNamed(op Op, id int) {
 	t := &w.cluster.ctas[w.rank]
-	b := &t.named[id]
+	if t.named[id] == nil {
+		t.named[id] = new(namedBarrier)
+	}
+	b := t.named[id]
 	t.namedUsed |= 1 << id
 	b.arrivals = append(b.arrivals, namedArrival{warp: w, time: w.time, op: op})
 	op.Release = true
@@ -45,7 +48,7 @@ func (w *Warp) ArriveNamed(op Op, id int) {
 // arriveInTurn is ArriveNamed, and checks that the arrival cannot fall in the round before.
 func (w *Warp) arriveInTurn(r *record.NamedArrive) {
 	w.ArriveNamed(opOf(&r.Op), r.ID)
-	b := &w.cluster.ctas[w.rank].named[r.ID]
+	b := w.cluster.ctas[w.rank].named[r.ID]
 	a := &b.arrivals[len(b.arrivals)-1]
 	a.alone = r.Threads == record.WarpSize
 	if r.CompletesWarp && b.aware&(1<<w.index) == 0 {
@@ -146,7 +149,7 @@ func (b *namedBarrier) endRound(id int, waiters uint32) {
 // it also follows those that have exited.
 func (c *Cluster) PassNamed(rank, id int, warps uint32, everyWarp bool) {
 	t := &c.ctas[rank]
-	b := &t.named[id]
+	b := t.named[id]
 	if everyWarp {
 		b.join(&t.left.clock)
 	}

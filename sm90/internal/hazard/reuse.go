@@ -124,6 +124,10 @@ func (c *Cluster) follow(s *step) *step {
 		// The judgement of such tiles learns from the visits.
 		return nil
 	}
+	if c.serial == 0 {
+		// The scout has seen this cluster, but has kept to itself whether it breaks a strict rule.
+		return nil
+	}
 	if r.followed != nil {
 		if same := r.followed.next(s, r.taken); same != nil {
 			return same
@@ -134,7 +138,7 @@ func (c *Cluster) follow(s *step) *step {
 			continue
 		}
 		if same := other.next(s, r.taken); same != nil {
-			r.followed = other
+			r.followed, r.deferred = other, slices.Grow(r.deferred, max(other.steps-len(r.deferred), 0))
 			return same
 		}
 	}
@@ -145,10 +149,7 @@ func (c *Cluster) follow(s *step) *step {
 func (c *Cluster) catchUp() {
 	r := &c.reuse
 	r.inFull = true
-	clear(c.visit.made[:])
-	for rank := range c.ctas {
-		c.ctas[rank].shadow.reset()
-	}
+	c.resetShadows()
 	advances := len(r.superseded)
 	for _, d := range slices.Backward(r.deferred) {
 		if d.step == nil {
@@ -163,6 +164,19 @@ func (c *Cluster) catchUp() {
 		} else {
 			c.makeVisit(d)
 		}
+	}
+}
+
+func (c *Cluster) resetShadows() {
+	if c.visit == nil {
+		c.visit, c.arena = new(visit), make([]access, 0, 4*len(c.warps))
+		for rank := range c.ctas {
+			c.ctas[rank].shadow = make(shadow, c.sharedLines)
+		}
+	}
+	clear(c.visit.made[:])
+	for rank := range c.ctas {
+		c.ctas[rank].shadow.reset()
 	}
 }
 

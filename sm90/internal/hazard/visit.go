@@ -48,7 +48,7 @@ type recipe struct {
 }
 
 func (c *Cluster) beginVisit(a *access, rank int) *visit {
-	v := &c.visit
+	v := c.visit
 	v.cluster, v.access, v.rank, v.data, v.conflicts = c, a, rank, nil, v.conflicts[:0]
 	v.writes = a.kind.writes()
 	return v

@@ -104,7 +104,7 @@ func (w *Warp) openBatch(site siteID) {
 func (w *Warp) ReadOperand(layout Layout, read *tensor.Footprint) {
 	o := &w.warpgroup.operands[layout.Side]
 	if o.chunks == nil {
-		o.chunks = make([]uint64, len(w.cluster.ctas[w.rank].shadow)*lineBytes/chunkBytes/64+1)
+		o.chunks = make([]uint64, w.cluster.sharedLines*lineBytes/chunkBytes/64+1)
 	}
 	if o.layout != layout {
 		w.judgeOperand(o)

@@ -27,7 +27,7 @@ const (
 )
 
 // Record is a pointer to one of this package's structs that embed an Origin.
-type Record interface{ isRecord() }
+type Record interface{ From() Origin }
 
 // Origin is the warp that a record comes from. A record about a whole CTA or cluster leaves the rest at zero.
 type Origin struct {
@@ -37,7 +37,8 @@ type Origin struct {
 	Rank, Warp int
 }
 
-func (*Origin) isRecord() {}
+// From implements Record. A call through the interface moves the record to the heap.
+func (o *Origin) From() Origin { return *o }
 
 // SiteID stands for a place in the kernel's source. The zero ID stands for no place.
 type SiteID int32
