@@ -12,7 +12,7 @@ import (
 // A batch is full at any of these limits. It then holds well under a millisecond of work, and fits the host's cache.
 const (
 	batchBriefs  = 4096
-	batchRecords = 1024
+	batchRecords = 512
 	batchBytes   = 128 << 10
 )
 
