@@ -9,13 +9,14 @@ import (
 	"github.com/hopsim/hopsim/sim"
 	"github.com/hopsim/hopsim/sm90"
 	"github.com/hopsim/hopsim/smem"
+	"github.com/hopsim/hopsim/smem/cexpr"
 )
 
 // Banks writes what some shared accesses cost, a drawing of the worst request, and the remedies.
 func Banks(w io.Writer, s *smem.Survey) error {
 	var p page
 	worst := slices.MaxFunc(s.Accesses, func(a, b smem.AccessSurvey) int { return cmp.Compare(a.Conflicts, b.Conflicts) })
-	p.wrap("", indent, cmp.Or(when(!s.OK(), "FAILED: "+findingTally(s.Findings, sim.Error)), bankVerdict(s.Totals)))
+	p.wrap("", indent, cmp.Or(when(!s.OK(), "FAILED: "+findingTally(s.Findings, sim.Error)), bankVerdict(s)))
 	p.gap()
 	listFindings(&p, s.Findings)
 	p.field("launch", s.Launch)
@@ -51,15 +52,22 @@ func listFindings(p *page, all []sim.Finding) {
 	p.gap()
 }
 
-func bankVerdict(t smem.Totals) string {
+func bankVerdict(s *smem.Survey) string {
+	t := s.Totals
+	incomplete := slices.ContainsFunc(s.Findings, func(f sim.Finding) bool { return f.Code == cexpr.Uncounted })
 	scope := "in one warp's request"
 	if t.Requests > 1 {
 		scope = "in total over " + plural(t.Requests, "request")
 	}
+	if t.Conflicts == 0 && incomplete {
+		return fmt.Sprintf("INCOMPLETE: some of the text could not be followed, and may have conflicts. The rest takes the ideal %s %s.",
+			plural(t.Wavefronts, "wavefront"), scope)
+	}
 	if t.Conflicts == 0 {
 		return fmt.Sprintf("No bank conflicts %s: %s, which is the ideal.", scope, plural(t.Wavefronts, "wavefront"))
 	}
-	return fmt.Sprintf("%s %s: %s, where %s would do.", plural(t.Conflicts, "bank conflict"), scope, plural(t.Wavefronts, "wavefront"), count(t.Ideal))
+	return fmt.Sprintf("%s %s: %s, where %s would do.", plural(t.Conflicts, "bank conflict"), scope, plural(t.Wavefronts, "wavefront"), count(t.Ideal)) +
+		when(incomplete, " Some of the text could not be followed.")
 }
 
 func accessLabel(a *smem.AccessSurvey) string {

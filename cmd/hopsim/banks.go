@@ -30,8 +30,9 @@ func banksCommand() command {
 	return command{
 		name: "banks", operands: "EXPR", minArgs: 1, maxArgs: 1,
 		summary: "Count and draw bank conflicts, and search for a padding or swizzle",
-		details: `EXPR is a C index in lane or threadIdx, an access with its declaration, a whole kernel,
-32 byte addresses, or a printed CuTe TiledCopy. It may also be a file, or - for standard input.
+		details: `EXPR is a C index in lane or threadIdx, a Mojo one in thread_idx, an access with its declaration,
+a simple kernel, 32 byte addresses, or a printed CuTe TiledCopy. It may also be a file, or - for
+standard input. For a kernel with helpers, structs or inline PTX, use hopsim exec.
 
 Examples:
   hopsim banks '32*lane'

@@ -2,12 +2,14 @@
 // with their declarations, or a whole kernel. Users call [Run] to make the trace that smem.NewSurvey takes.
 //
 // It runs the text a warp at a time with C's integer rules. Any other value, such as a float or a value read from
-// memory, is unknown. That is an error only if the address or the lanes of a shared access depend on it.
+// memory, is unknown. That is an error only if the address or the lanes of a shared access depend on it. Whatever else it cannot
+// follow, such as a shared pointer that is stored or passed on, gets an [Uncounted] warning.
 package cexpr
 
 import (
 	"fmt"
 	"reflect"
+	"strings"
 
 	"github.com/hopsim/hopsim/sim"
 	"github.com/hopsim/hopsim/sim/dtype"
@@ -110,6 +112,11 @@ type Request struct {
 // Run traces text, which is C or a list of byte addresses with one for each lane.
 // A misaligned or out-of-bounds access is a finding; text that cannot be evaluated is an error.
 func Run(text string, o Options) (t *Trace, err error) {
+	defer func() {
+		if err != nil && strings.Contains(text, "__global__") && !strings.Contains(err.Error(), useExec) {
+			err = fmt.Errorf("%w\n%s", err, useExec)
+		}
+	}()
 	defer catch(&err)
 	if len(text) > MaxBytes || len(o.Write) > MaxBytes || len(o.Guard) > MaxBytes {
 		return nil, fmt.Errorf("the text is longer than the limit of %d KiB; give only the kernel, or its shared accesses", MaxBytes>>10)

@@ -77,6 +77,7 @@ func TestAccessesAsTheyArePasted(t *testing.T) {
 		"__shared__ float4 v[32]; float x = v[lane].z;":                                                          "load 4 at 184",
 		"__shared__ unsigned bins[64]; atomicAdd(&bins[lane / 2], 1);":                                           "atomic 4 at 20",
 		"#define F4(v) (reinterpret_cast<float4*>(&(v))[0])\n__shared__ float s[128]; F4(s[4*lane]) = F4(g[i]);": "store 16 at 176",
+		strings.Repeat("0000000700000410 ", 32):                                                                  "load 4 at 1040",
 		"using V = float2; typedef V W; __shared__ W s[32]; &s[lane]":                                            "load 8 at 88",
 		"[" + strings.Repeat("0x7f0000000400, ", 11) + "016" + strings.Repeat(" _", 20) + "]":                    "load 4 at 16",
 	} {

@@ -1,10 +1,6 @@
 package cexpr
 
-import (
-	"cmp"
-	"slices"
-	"strings"
-)
+import "cmp"
 
 // spend counts operations against maxSteps, so that an endless loop is an error.
 func (in *interpreter) spend(steps int) {
@@ -67,14 +63,14 @@ func (in *interpreter) executeAny(n *node, active uint32) uint32 {
 // split divides the active lanes by a condition. If the condition is unknown, every lane takes both branches, and the
 // code counts as possibly unreached (see warp.unsure) until the caller calls restore.
 func (in *interpreter) split(condition value, active uint32) (yes, no uint32, restore func()) {
-	if condition.array != nil {
+	if condition.array != nil && condition.unknown == "" {
 		return active, 0, func() {}
 	}
 	if before := in.unsure; condition.unknown != "" {
 		in.unsure = condition.unknown
 		return active, active, func() { in.unsure = before }
 	}
-	in.varies |= condition.varies
+	in.relyOn(&condition)
 	isTrue := condition.nonzero()
 	return active & isTrue, active &^ isTrue, func() {}
 }
@@ -157,9 +153,9 @@ func (in *interpreter) choose(n *node, active uint32) value {
 		a, b = a.convert(t), b.convert(t)
 	}
 	switch {
-	case no == 0 && b.unknown != "":
+	case no == 0 && (b.unknown != "" || b.array != a.array):
 		b = a
-	case yes == 0 && a.unknown != "":
+	case yes == 0 && (a.unknown != "" || a.array != b.array):
 		a = b
 	}
 	v := blend(condition.nonzero(), a, b)
@@ -169,6 +165,9 @@ func (in *interpreter) choose(n *node, active uint32) value {
 
 func (in *interpreter) assign(n *node, active uint32) value {
 	target, v := n.operands[0], in.eval(n.operands[1], active)
+	if d := in.declarations[target.slot]; inMemory(target) || d != nil && d.shared {
+		in.escape(n, target.text()+" is given", &v, active)
+	}
 	if inMemory(target) {
 		p := in.locate(target, active)
 		if n.op != "" {
@@ -185,7 +184,13 @@ func (in *interpreter) assign(n *node, active uint32) value {
 		v = in.arithmetic(n, n.op, old, v, active)
 	}
 	v = v.convert(old.ctype)
-	v.unknown = cmp.Or(v.unknown, in.unsure)
+	if old.array != nil && old.pointer {
+		v.extents = old.extents // They are part of the variable's type.
+	}
+	if in.unsure != "" {
+		v.unknown = cmp.Or(v.unknown, in.unsure)
+		v.mayBe(&old)
+	}
 	in.set(target.slot, v, active)
 	if n.kind == postfix {
 		return old
@@ -198,7 +203,7 @@ func (in *interpreter) variable(slot int, active uint32) value {
 	if v.unset&active != 0 {
 		v.unknown = v.whyUnset
 	}
-	v.unset = 0
+	v.unset, v.exposed = 0, false
 	return v
 }
 
@@ -207,38 +212,16 @@ func (in *interpreter) set(slot int, v value, active uint32) {
 	switch old := &in.variables[slot]; {
 	case active == 0:
 		return
+	case old.exposed:
+		v.unknown, v.exposed = exposedReason(in.names[slot]), true
+		v.mayBe(old)
 	case active == in.alive:
 	case old.unknown != "":
 		v.unset, v.whyUnset = ^active, old.unknown
+		v.mayBe(old)
 	default:
 		v = blend(active, v, *old)
 		v.unset, v.whyUnset = old.unset&^active, old.whyUnset
 	}
 	in.variables[slot] = v
-}
-
-func (in *interpreter) call(n *node, active uint32) value {
-	args := make([]value, len(n.operands))
-	for i, operand := range n.operands {
-		args[i] = in.eval(operand, active)
-	}
-	switch {
-	case len(args) == 2 && (n.op == "min" || n.op == "max"):
-		return in.arithmetic(n, n.op, args[0], args[1], active)
-	case len(args) == 1 && n.op == "abs":
-		return in.arithmetic(n, "max", args[0], in.arithmetic(n, "-", uniform(intType(), 0), args[0], active), active)
-	case len(args) == 1 && n.op == "{}":
-		return args[0]
-	case len(args) > 0 && strings.HasPrefix(n.op, "atomic"):
-		in.record(n, &args[0], Use{Op: "atomic"}, active)
-	default:
-		if i := slices.IndexFunc(args, func(v value) bool { return v.array != nil }); i >= 0 && active != 0 {
-			in.escape(n, args[i].array)
-		}
-	}
-	return unknown(cannotCall(n.op))
-}
-
-func cannotCall(name string) string {
-	return "it depends on " + name + "(), which hopsim cannot call; define it as a macro, as in -D '" + name + "(i)=(i)'"
 }

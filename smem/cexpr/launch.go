@@ -39,6 +39,8 @@ type attempt struct {
 	declared map[*node]*sharedArray
 	accesses map[accessKey]*Access
 	requests map[requestKey]int
+	// loaded has the expressions that have read shared memory.
+	loaded   map[*node]bool
 	reported map[findingKey]bool
 	findings []sim.Finding
 	// initial are the variables as each warp finds them.
@@ -114,10 +116,16 @@ func (in *interpreter) launch() *Trace {
 func (in *interpreter) begin() {
 	in.attempt = attempt{
 		repeats: 1, declared: map[*node]*sharedArray{}, accesses: map[accessKey]*Access{},
-		requests: map[requestKey]int{}, reported: map[findingKey]bool{}, initial: make([]value, len(in.names)),
+		requests: map[requestKey]int{}, loaded: map[*node]bool{}, reported: map[findingKey]bool{},
+		initial: make([]value, len(in.names)),
 	}
 	for slot, name := range in.names {
 		in.initial[slot] = unknown(fmt.Sprintf("%s has no value; give it one with -D %[1]s=VALUE or --loop %[1]s=0:N", name))
+	}
+	for _, slot := range in.undeclared {
+		if name := in.names[slot]; slices.Contains(in.deviceHeader, name) {
+			in.initial[slot].origin = "the parameter " + name
+		}
 	}
 	for i := range 3 {
 		in.initial[slotBlockDim+i], in.initial[slotGridDim+i] = uniform(uintType(), in.block[i]), uniform(uintType(), in.grid[i])
@@ -248,10 +256,10 @@ func (in *interpreter) trace() *Trace {
 	}
 	switch {
 	case len(t.Arrays) > 0:
+	case len(in.main) == 1 && in.main[0].kind == call && len(in.arrays) == 0:
+		in.main[0].fail("cannot tell the address: %s", cannotCall(in.main[0].op))
 	case len(t.Findings) > 0:
 		fail("%s; %s", t.Findings[0].Message, t.Findings[0].Fix)
-	case len(in.main) == 1 && in.main[0].kind == call:
-		in.main[0].fail("cannot tell the address: %s", cannotCall(in.main[0].op))
 	default:
 		fail("no lane accesses shared memory; give an index such as 32*lane, or check the guard and the __shared__ declarations")
 	}

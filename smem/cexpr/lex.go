@@ -58,7 +58,11 @@ func isLetter(c byte) bool { return c == '_' || 'a' <= c|0x20 && c|0x20 <= 'z' }
 func isDigit(c byte) bool  { return '0' <= c && c <= '9' }
 func isName(s string) bool { return s != "" && isLetter(s[0]) && wordLength(s) == len(s) }
 
-func lex(text string) []token {
+// endsValue reports whether an operator can follow a word.
+func endsValue(word string) bool { return word == ")" || isLetter(word[0]) || isDigit(word[0]) }
+
+// lex splits text into tokens. In Mojo, // after a value divides.
+func lex(text string, mojo bool) []token {
 	var tokens []token
 	startsLine := true
 	for at := 0; at < len(text); {
@@ -69,8 +73,11 @@ func lex(text string) []token {
 			size = strings.IndexByte(rest, '\n') + 1
 		case unicode.IsSpace(r):
 			startsLine = startsLine || r == '\n'
-		case strings.HasPrefix(rest, "//"):
-			if !startsLine && tokens[len(tokens)-1].word != "]" && !strings.ContainsAny(text, ";#") {
+		case strings.HasPrefix(rest, "//") && mojo && !startsLine && endsValue(tokens[len(tokens)-1].word):
+			size = len(floorDivide)
+			tokens = append(tokens, token{span{&text, at, at + size}, floorDivide, false})
+		case strings.HasPrefix(rest, "//"), mojo && strings.HasPrefix(rest, "# "):
+			if r == '/' && !startsLine && tokens[len(tokens)-1].word != "]" && !strings.ContainsAny(text, ";#") {
 				here.fail("// starts a comment in C; to divide, write /")
 			}
 			comment, _, _ := strings.Cut(rest, "\n")
@@ -131,11 +138,12 @@ type macro struct {
 type preprocessor struct {
 	macros map[string]macro
 	made   int
+	mojo   bool
 }
 
 // newPreprocessor takes the -D options. With bracket, it puts their values in parentheses.
-func newPreprocessor(defines []string, bracket bool) *preprocessor {
-	pp := &preprocessor{macros: map[string]macro{}}
+func newPreprocessor(defines []string, bracket, mojo bool) *preprocessor {
+	pp := &preprocessor{macros: map[string]macro{}, mojo: mojo}
 	for _, d := range defines {
 		name, body, ok := strings.Cut(d, "=")
 		if !ok {
@@ -144,10 +152,10 @@ func newPreprocessor(defines []string, bracket bool) *preprocessor {
 		if head, _, _ := strings.Cut(name, "("); !isName(strings.TrimSpace(head)) || len(d) > MaxBytes {
 			fail("-D needs NAME=VALUE, not %.40q", d)
 		}
-		if bracket && len(lex(body)) > 2 {
+		if bracket && len(lex(body, mojo)) > 2 {
 			body = "(" + body + ")"
 		}
-		tokens := lex(name + " " + body)
+		tokens := lex(name+" "+body, mojo)
 		pp.define(tokens[:len(tokens)-1], true)
 	}
 	return pp
@@ -173,7 +181,7 @@ func (pp *preprocessor) define(line []token, fixed bool) {
 // run obeys the directives in text and expands its macros.
 func (pp *preprocessor) run(text string) []token {
 	var out []token
-	for rest := lex(text); ; {
+	for rest := lex(text, pp.mojo); ; {
 		i := slices.IndexFunc(rest, func(t token) bool { return t.word == "#" && t.startsLine })
 		if i < 0 {
 			return append(out, pp.expand(rest, nil, 0)...)

@@ -21,9 +21,10 @@ func addressList(text string) []string {
 	return fields
 }
 
-// parseAddress reads hexadecimal after 0x, and otherwise decimal, even with leading zeros.
+// parseAddress reads hexadecimal after 0x, or in the 16 digits with which Windows prints a pointer. Anything else is
+// decimal, even with leading zeros.
 func parseAddress(field string) (uint64, error) {
-	if digits, ok := strings.CutPrefix(strings.ToLower(field), "0x"); ok {
+	if digits, ok := strings.CutPrefix(strings.ToLower(field), "0x"); ok || len(field) == 16 {
 		return strconv.ParseUint(digits, 16, 64)
 	}
 	return strconv.ParseUint(field, 10, 64)

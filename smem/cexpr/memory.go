@@ -9,9 +9,6 @@ import (
 	"github.com/hopsim/hopsim/sim"
 )
 
-// Uncounted is the code of a warning that a function is given a shared pointer, and may access it unseen.
-const Uncounted sim.Code = "uncounted"
-
 type sharedArray struct {
 	Array
 	element ctype
@@ -110,8 +107,12 @@ func (in *interpreter) locate(n *node, active uint32) value {
 		}
 		return p.advance(&index, 1)
 	case n.kind == member:
-		p := in.locate(n.operands[0], active)
+		whole := n.operands[0]
+		p := in.locate(whole, active)
 		if p.array == nil {
+			if !inMemory(whole) && isOneOf(n.op, "x y z w") {
+				p.origin = "" // A part of a vector is known as well as the whole.
+			}
 			return p
 		}
 		part := strings.Index("xyzw", n.op)
@@ -127,23 +128,33 @@ func (in *interpreter) locate(n *node, active uint32) value {
 		return in.locate(n.operands[0], active).convert(t)
 	}
 	v := in.eval(n, active)
-	if n.kind == variable && slices.ContainsFunc(in.arrayNodes, func(a *node) bool { return a.slot == n.slot }) {
+	d := in.declarations[n.slot]
+	if d != nil && d.kind == array {
+		if v.array != nil {
+			v.extents = v.array.Extents
+		}
 		return v
 	}
-	return unknown(cmp.Or(v.unknown, "it depends on "+n.text()+", which is not in shared memory"))
+	in.expose(n, active)
+	p := unknown(cmp.Or(v.unknown, "it depends on "+n.text()+", which is not in shared memory"))
+	if d != nil && d.shared || slices.ContainsFunc(places(n), func(place *node) bool { return in.loaded[place] }) {
+		p.origin = "the address of " + n.text()
+	}
+	return p
 }
 
 // read loads what p points at. A row of an array is not loaded, but decays to a pointer.
 func (in *interpreter) read(n *node, p value, active uint32) value {
-	if p.array == nil {
-		return unknown(p.unknown)
-	}
-	if len(p.extents) > 0 {
+	if p.array != nil && len(p.extents) > 0 {
 		row := p.lanes
 		p.extents, p.row = p.extents[1:], &row
 		return p
 	}
 	in.record(n, &p, Use{Op: "load"}, active)
+	if p.array == nil {
+		return unknown(p.unknown)
+	}
+	in.loaded[n] = true
 	return unknown("it depends on a value in shared memory")
 }
 
@@ -208,6 +219,10 @@ func (u Use) resolve(typeBytes int) (op string, widthBytes int, lanes uint32) {
 // record notes a request, if p points into shared memory.
 func (in *interpreter) record(n *node, p *value, use Use, active uint32) {
 	a := p.array
+	if a == nil && active != 0 && p.origin != "" {
+		in.uncounted(n, "if it is shared, declare it as a __shared__ array",
+			"this address comes from %s and may be in shared memory; the access is not counted", p.origin)
+	}
 	if a == nil || active == 0 {
 		return
 	}
@@ -219,7 +234,7 @@ func (in *interpreter) record(n *node, p *value, use Use, active uint32) {
 		n.fail("all 32 lanes must execute %s; for fewer rows use %[1]s.x1 or %[1]s.x2", op)
 	}
 	in.spend(4)
-	in.varies |= p.varies
+	in.relyOn(p)
 	access := in.accesses[accessKey{n, a, op, width}]
 	if access == nil {
 		access = &Access{Text: n.text(), Line: n.line(), Op: op, WidthBytes: width}
@@ -310,18 +325,6 @@ func (in *interpreter) isFirstFinding(subject any, code sim.Code) bool {
 func (in *interpreter) report(at *Access, f sim.Finding) {
 	f.Site, f.Count = sim.Site{Line: at.Line, Text: at.Text}, 1
 	in.findings = append(in.findings, f)
-}
-
-// escape warns that a pointer into a shared array is passed to a function whose body is not known.
-func (in *interpreter) escape(n *node, a *sharedArray) {
-	a.escaped = true
-	if in.isFirstFinding(n, Uncounted) {
-		in.report(&Access{Text: n.text(), Line: n.line()}, sim.Finding{
-			Code: Uncounted, Severity: sim.Warning,
-			Message: fmt.Sprintf("%s is given a pointer into %s; what it does there is not counted", n.op, a.Name),
-			Fix:     "give that address alone, with --op and --width",
-		})
-	}
 }
 
 // endBlock looks for bytes that the block read but never wrote, and forgets its marks.

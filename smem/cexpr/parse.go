@@ -39,8 +39,13 @@ type node struct {
 	typ      ctype
 	number   int64
 	slot     int
-	shared   bool // an array declared __shared__
+	shared   bool // a declaration says __shared__
+	// A call may be to a library (see isLibrary), and its result may be discarded.
+	library, discarded bool
 }
+
+// braces is the op of the call that stands for {a, b}.
+const braces = "a list in braces"
 
 type parser struct {
 	*program
@@ -50,6 +55,7 @@ type parser struct {
 	scopes []map[string]int
 	// aliases are the names from typedef and using.
 	aliases map[string]ctype
+	mojo    bool
 }
 
 func (p *parser) peek() token { return p.tokens[0] }
@@ -128,22 +134,31 @@ func (p *parser) assignment() *node {
 		return p.node(n.span, choice, "", n, yes, p.assignment())
 	case isOneOf(op, "= += -= *= /= %= &= |= ^= <<= >>="):
 		p.next()
+		if p.mojo && op == "%=" {
+			op = floorModulo
+		}
 		return p.node(n.span, assignment, strings.TrimSuffix(op, "="), n, p.assignment())
 	}
 	return n
 }
 
 // precedence is higher for an operator that binds tighter, and 0 if op is not a binary operator.
-func precedence(op string) int {
+func (p *parser) precedence(op string) int {
 	levels := []string{"||", "&&", "|", "^", "&", "== !=", "< <= > >=", "<< >>", "+ -", "* / %"}
+	if p.mojo {
+		levels = []string{"||", "&&", "== != < <= > >=", "|", "^", "&", "<< >>", "+ -", "* / // %"}
+	}
 	return 1 + slices.IndexFunc(levels, func(level string) bool { return isOneOf(op, level) })
 }
 
 func (p *parser) binary(least int) *node {
 	n := p.unary()
-	for precedence(p.peek().word) >= least {
+	for p.precedence(p.peek().word) >= least {
 		op := p.next().word
-		right := p.binary(precedence(op) + 1)
+		right := p.binary(p.precedence(op) + 1)
+		if p.mojo && op == "%" {
+			op = floorModulo
+		}
 		switch op {
 		case "&&":
 			n = p.node(n.span, choice, "", n, p.node(right.span, binary, "!=", right, p.integer(0)), p.integer(0))
@@ -171,7 +186,7 @@ func (p *parser) unary() *node {
 		n := p.sizeOf()
 		n.span, n.to, n.typ = t.span, p.last.to, integerType([]string{"unsigned", "long"})
 		return n
-	case t.word == "(" && p.isType(p.ahead(1)) && p.ahead(2) != "(":
+	case t.word == "(" && p.isType(p.ahead(1)) && (p.ahead(2) != "(" || p.ahead(3) == "*" && p.ahead(4) == ")"):
 		p.next()
 		typ := p.typeName(")")
 		return p.cast(t.span, typ, p.unary())
@@ -220,7 +235,10 @@ func (p *parser) suffixes(n *node) *node {
 	for {
 		switch t := p.peek(); {
 		case p.accept("["):
-			index := p.expression()
+			index := p.assignment()
+			if p.peek().word == "," {
+				p.peek().fail("write a subscript for each dimension, and declare the array, as in: __shared__ float tile[32][32]; tile[row][column]")
+			}
 			p.expect("]")
 			n = p.node(n.span, subscript, "", p.indexed(n), index)
 		case p.accept("."):
@@ -229,8 +247,8 @@ func (p *parser) suffixes(n *node) *node {
 			n = p.node(n.span, member, p.name().word, p.node(n.span, subscript, "", n, p.integer(0)))
 		case p.accept("++"), p.accept("--"):
 			n = p.node(n.span, postfix, t.word[:1], n, p.integer(1))
-		case n.kind == member && p.accept("("):
-			n = p.node(n.span, call, n.op, append(p.list(")"), n.operands[0])...)
+		case n.kind == member && p.opensCall():
+			n = p.call(n.span, n.op, append(p.list(")"), n.operands[0]))
 		default:
 			return n
 		}
@@ -261,7 +279,9 @@ func (p *parser) primary() *node {
 		n.from, n.to = t.from, p.last.to
 		return n
 	case p.accept("{"):
-		return p.node(t.span, call, "{}", p.list("}")...)
+		return p.call(t.span, braces, p.list("}"))
+	case t.word == "[":
+		t.fail("a lambda is not supported; write it as a macro")
 	case p.accept("true"), p.accept("false"):
 		return p.integer(truth(t.word == "true"))
 	case p.accept("static_cast"), p.accept("reinterpret_cast"), p.accept("const_cast"):
@@ -274,40 +294,13 @@ func (p *parser) primary() *node {
 	case isName(t.word):
 		return p.named(p.next())
 	case strings.HasPrefix(t.word, `"`):
-		return p.node(p.next().span, call, "a string")
+		n := p.node(p.next().span, call, "a string")
+		n.library = true
+		return n
 	case t.word == "" || t.word == "." || !isDigit(t.word[0]) && t.word[0] != '.':
 		p.expected("a value")
 	}
 	n := p.node(p.next().span, constant, "")
 	n.number, n.typ = literal(p.last)
 	return n
-}
-
-func (p *parser) named(t token) *node {
-	name := t.word
-	if p.accept("(") {
-		return p.node(t.span, call, strings.TrimPrefix(name, "std::"), p.list(")")...)
-	}
-	if isOneOf(name, "threadIdx blockIdx blockDim gridDim") {
-		if p.peek().word != "." || !isOneOf(p.ahead(1), "x y z") {
-			t.fail("%s needs .x, .y or .z", name)
-		}
-		name += p.next().word + p.next().word
-	}
-	n := p.node(t.span, variable, name)
-	for _, scope := range slices.Backward(p.scopes) {
-		if slot, ok := scope[name]; ok {
-			n.slot = slot
-			return n
-		}
-	}
-	n.slot = p.declare(p.scopes[0], name)
-	p.undeclared = append(p.undeclared, n.slot)
-	return n
-}
-
-func (p *parser) declare(scope map[string]int, name string) int {
-	scope[name] = len(p.names)
-	p.names = append(p.names, name)
-	return scope[name]
 }

@@ -1,9 +1,6 @@
 package cexpr
 
-import (
-	"slices"
-	"strings"
-)
+import "slices"
 
 // program is the parsed text. Variables are numbered slots: the built-in ones, the loops, then the text's own.
 type program struct {
@@ -13,7 +10,13 @@ type program struct {
 	undeclared  []int
 	pointers    []int // those of undeclared that are used as pointers
 	arrayNodes  []*node
-	kernel      bool // the text is a whole function
+	// declarations are by slot. Slot 0 has none, so a node that is no variable finds none.
+	declarations map[int]*node
+	kernel       bool // the text is a whole function
+	// outsideKernel are the arrays declared before that function.
+	outsideKernel []*node
+	// deviceHeader has the words before its body, if it is a __device__ function. Its caller may pass it shared memory.
+	deviceHeader []string
 }
 
 // The slots of the built-in variables.
@@ -30,7 +33,11 @@ const (
 )
 
 func parse(text string, o Options, bracketDefines bool) *program {
-	p := parser{program: &program{}, scopes: []map[string]int{{}, {}}, aliases: map[string]ctype{}}
+	p := parser{program: &program{declarations: map[int]*node{}}, scopes: []map[string]int{{}, {}}, aliases: map[string]ctype{}}
+	p.mojo = isMojo(append([]string{text, o.Write, o.Guard}, o.Defines...)...)
+	if p.mojo {
+		p.aliases = mojoTypes()
+	}
 	for _, name := range []string{"threadIdx", "blockIdx", "blockDim", "gridDim"} {
 		for _, axis := range []string{".x", ".y", ".z"} {
 			p.declare(p.scopes[0], name+axis)
@@ -39,12 +46,15 @@ func parse(text string, o Options, bracketDefines bool) *program {
 	for _, name := range []string{"lane", "warp", "tid", "warpSize"} {
 		p.declare(p.scopes[0], name)
 	}
-	pp := newPreprocessor(o.Defines, bracketDefines)
+	pp := newPreprocessor(o.Defines, bracketDefines, p.mojo)
 	for _, l := range o.Loops {
 		if _, defined := pp.macros[l.Name]; defined || slices.Contains(p.names, l.Name) || !isName(l.Name) {
 			fail("a loop needs a name of its own, not %q", l.Name)
 		}
 		p.declare(p.scopes[0], l.Name)
+	}
+	if _, taken := p.lookUp("WARP_SIZE"); !taken {
+		p.scopes[0]["WARP_SIZE"] = slotWarpSize
 	}
 	p.tokens = pp.run(text)
 	p.main = p.unit()
@@ -81,14 +91,24 @@ func (p *parser) functionHeader() bool {
 	if !isOneOf(t.word, starts) && !(isOneOf(t.word, "static extern") && isOneOf(p.ahead(1), starts)) {
 		return false
 	}
+	var header []string
+	for i := 0; !isOneOf(p.ahead(i), "{ ;") && p.ahead(i) != ""; i++ {
+		header = append(header, p.ahead(i))
+	}
+	if !slices.Contains(header, "(") || slices.Contains(header, "__shared__") {
+		return false // a variable
+	}
+	p.tokens = p.tokens[len(header):]
+	if p.peek().word == ";" {
+		return false // a prototype, of which only the empty statement is left
+	}
 	if p.kernel {
 		t.fail("this is a second function; give one kernel, and write its index helpers as macros")
 	}
-	p.kernel = true
-	for !p.accept("{") {
-		if p.next().word == "" {
-			p.expected("{")
-		}
+	p.expect("{")
+	p.kernel, p.outsideKernel = true, slices.Clone(p.arrayNodes)
+	if slices.Contains(header, "__device__") {
+		p.deviceHeader = header
 	}
 	return true
 }
@@ -124,8 +144,8 @@ func (p *parser) statement() *node {
 			t.fail("a function that returns a value is not supported; write it as a macro")
 		}
 		return p.ended(p.node(t.span, jump, t.word))
-	case isOneOf(t.word, "asm __asm__"):
-		t.fail("inline PTX is not supported here; give its address with --op, or run the compiled kernel with hopsim run")
+	case isOneOf(t.word, "asm __asm __asm__"):
+		t.fail("inline PTX is not supported here; give its address with --op")
 	case isOneOf(t.word, "do switch goto struct class union enum namespace"):
 		t.fail("%s is not supported", t.word)
 	}
@@ -179,11 +199,12 @@ func (p *parser) simple() *node {
 			p.aliases[name] = p.declarator(typ)
 		}
 		return p.nothing()
-	case p.isType(t.word) && (p.ahead(1) != "(" || isOneOf(t.word, qualifiers)),
+	case p.isType(t.word) && (p.ahead(1) != "(" || isOneOf(t.word, qualifiers) || isOneOf(p.ahead(2), "* &")),
 		isName(t.word) && t.word != "sizeof" && isName(p.ahead(1)) && !p.tokens[1].startsLine:
-		return p.declarations()
+		return p.declarationList()
 	}
 	n := p.expression()
+	n.discarded = true
 	if n.kind == assignment || n.kind == postfix || n.kind == sequence && n.operands[1].kind == assignment ||
 		n.kind == call && !isOneOf(n.op, "min max abs") {
 		return n
@@ -192,100 +213,4 @@ func (p *parser) simple() *node {
 		t.fail("a list of addresses must hold only numbers; separate statements with ;")
 	}
 	return p.node(t.span, bare, "", n)
-}
-
-func (p *parser) declarations() *node {
-	list := p.node(p.peek().span, sequence, "")
-	base, shared := p.baseType()
-	for more := true; more; more = p.accept(",") {
-		typ := p.declarator(base)
-		name := p.name()
-		if typ.reference {
-			name.fail("a reference variable is not supported; use a pointer")
-		}
-		n := &node{span: name.span, kind: declaration, op: name.word, typ: typ, shared: shared}
-		for p.accept("[") {
-			n.kind = array
-			if !p.accept("]") {
-				n.operands = append(n.operands, p.expression())
-				p.expect("]")
-			} else if p.peek().word == "[" {
-				name.fail("an array of several dimensions needs all of its extents")
-			}
-		}
-		switch {
-		case shared && n.kind != array:
-			// A shared scalar is one word, which cannot conflict with itself.
-			n.typ = ctype{name: typ.name, class: opaque, bytes: typ.bytes}
-		case n.kind == array:
-			p.arrayNodes = append(p.arrayNodes, n)
-		}
-		if p.accept("=") || p.peek().word == "{" {
-			if initial := p.assignment(); n.kind == array {
-				list.operands = append(list.operands, initial)
-			} else {
-				n.operands = []*node{initial}
-			}
-		}
-		n.slot = p.declare(p.scopes[len(p.scopes)-1], name.word)
-		list.operands = append(list.operands, n)
-	}
-	return list
-}
-
-func (p *parser) isType(word string) bool {
-	for _, scope := range p.scopes {
-		if _, ok := scope[word]; ok {
-			return false // a variable named half, say
-		}
-	}
-	_, alias := p.aliases[word]
-	_, named := namedType(word)
-	return alias || named || isOneOf(word, integerWords) || isOneOf(word, qualifiers)
-}
-
-// qualifiers skips them, and reports whether __shared__ was one.
-func (p *parser) qualifiers() (shared bool) {
-	for isOneOf(p.peek().word, qualifiers) {
-		word := p.next().word
-		shared = shared || word == "__shared__"
-		if strings.Contains(word, "align") {
-			p.parenthesised()
-		}
-	}
-	return shared
-}
-
-func (p *parser) baseType() (t ctype, shared bool) {
-	shared = p.qualifiers()
-	var words []string
-	for isOneOf(p.peek().word, integerWords) {
-		words = append(words, p.next().word)
-	}
-	t = integerType(words)
-	if words == nil {
-		name, ok := p.name(), false
-		t, ok = p.aliases[name.word]
-		if !ok {
-			t, ok = namedType(name.word)
-			if !ok {
-				name.fail("%s is not a type that hopsim knows; if it is one, name its like with -D %[1]s=float", name.word)
-			}
-		}
-	}
-	return t, p.qualifiers() || shared
-}
-
-func (p *parser) declarator(t ctype) ctype {
-	t.pointer = p.accept("*") || t.pointer
-	p.qualifiers()
-	t.reference = p.accept("&")
-	return t
-}
-
-func (p *parser) typeName(end string) ctype {
-	t, _ := p.baseType()
-	t = p.declarator(t)
-	p.expect(end)
-	return t
 }

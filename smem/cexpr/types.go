@@ -26,6 +26,8 @@ type ctype struct {
 	bytes              int
 	parts              int // of a vector
 	pointer, reference bool
+	// constant is set if a variable of this type cannot be written. For a pointer it speaks of the pointer itself.
+	constant bool
 }
 
 func intType() ctype  { return ctype{name: "int", class: signed, bytes: 4} }
@@ -93,7 +95,7 @@ func namedType(word string) (ctype, bool) {
 
 const (
 	integerWords = "signed unsigned char short int long"
-	qualifiers   = "const constexpr static volatile extern register __shared__ __restrict__ __restrict __align__ alignas"
+	qualifiers   = "const constexpr static volatile extern register __device__ __shared__ __restrict__ __restrict __align__ alignas"
 )
 
 // integerType is the type that words such as "unsigned long" spell.

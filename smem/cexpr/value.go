@@ -22,7 +22,15 @@ type value struct {
 	// wrapped are the lanes in which 32-bit arithmetic wrapped on the way.
 	wrapped uint32
 
+	// doubt is set if the value is right only if some call left a variable as it was.
+	doubt *doubt
+	// exposed is set in a variable whose address has been taken.
+	exposed bool
+
+	// array is set in a pointer into a shared array, and in whatever is computed from one.
 	array *sharedArray
+	// origin, in an unknown value, names a source that may have made it point into shared memory, such as a function.
+	origin string
 	// extents are those of the pointer's target, if that is itself an array.
 	extents []int64
 	// row has, for each lane, the offset of the row that subscripts chose. It tells whether an access stays in its row.
@@ -39,13 +47,25 @@ func uniform(t ctype, n int64) value {
 
 func unknown(why string) value { return value{unknown: why} }
 
-const notInteger = "it depends on a value that is not an integer"
+const (
+	notInteger     = "it depends on a value that is not an integer"
+	whereArrayLies = "it depends on where an array lies"
+)
 
 // absorb makes v depend on whatever other depends on.
 func (v *value) absorb(other *value) {
 	v.unknown = cmp.Or(v.unknown, other.unknown)
 	v.varies |= other.varies
 	v.wrapped |= other.wrapped
+	v.doubt = cmp.Or(v.doubt, other.doubt)
+}
+
+// mayBe is for a value that, in some lanes or on some paths, is other instead. It keeps where other may point.
+func (v *value) mayBe(other *value) {
+	if other.array != nil && other.array != v.array {
+		v.array, v.unknown = cmp.Or(v.array, other.array), "its lanes point into different arrays"
+	}
+	v.origin = cmp.Or(v.origin, other.origin)
 }
 
 // nonzero gives the lanes in which v is true.
@@ -78,9 +98,8 @@ func (v value) convert(t ctype) value {
 
 // blend gives a in the lanes of mask and b in the rest.
 func blend(mask uint32, a, b value) value {
-	if a.array != b.array {
-		a.array, a.unknown = cmp.Or(a.array, b.array), "its lanes point into different arrays"
-	}
+	b.mayBe(&a)
+	a.mayBe(&b)
 	for l := range a.lanes {
 		if mask>>l&1 == 0 {
 			a.lanes[l] = b.lanes[l]
@@ -99,7 +118,7 @@ func (v *value) targetBytes() int64 {
 func (v value) advance(index *value, sign int64) value {
 	v.absorb(index)
 	if index.array != nil {
-		v.unknown = "it depends on the distance between two pointers"
+		v.array, v.unknown = cmp.Or(v.array, index.array), cmp.Or(index.unknown, whereArrayLies)
 	}
 	step := sign * v.targetBytes()
 	for l, x := range &index.lanes {
@@ -112,25 +131,29 @@ func (v value) advance(index *value, sign int64) value {
 // but for signed overflow, which wraps as it does on the chip.
 func (in *interpreter) arithmetic(n *node, op string, a, b value, active uint32) value {
 	switch {
+	case a.array != nil && a.array == b.array && a.pointer && b.pointer && op == "-":
+		return unknown("it depends on the distance between two pointers")
 	case a.array != nil && op == "+":
 		return a.advance(&b, 1)
 	case a.array != nil && op == "-":
 		return a.advance(&b, -1)
 	case b.array != nil && op == "+":
 		return b.advance(&a, 1)
+	case (a.array != nil || b.array != nil) && isComparison(op):
+		return unknown(whereArrayLies)
 	case a.array != nil || b.array != nil:
-		return unknown("it depends on where an array lies")
+		return value{unknown: whereArrayLies, array: cmp.Or(a.array, b.array)}
 	}
 	a.absorb(&b)
 	if a.unknown != "" {
-		return unknown(a.unknown)
+		return value{unknown: a.unknown, origin: a.origin}
 	}
 	t, shift := common(a.ctype, b.ctype), op == "<<" || op == ">>"
 	if shift {
 		t = a.promoted()
 	}
 	apply := operator(op, t.class == unsigned)
-	divides, mayWrap := op == "/" || op == "%", t.bytes == 4 && (op == "+" || op == "-" || op == "*" || op == "<<")
+	divides, mayWrap := op == "/" || op == "%" || op == floorDivide || op == floorModulo, t.bytes == 4 && (op == "+" || op == "-" || op == "*" || op == "<<")
 	for l, y := range &b.lanes {
 		if !shift {
 			y = t.fit(y)
@@ -148,11 +171,14 @@ func (in *interpreter) arithmetic(n *node, op string, a, b value, active uint32)
 		}
 	}
 	a.ctype = t
-	switch op {
-	case "==", "!=", "<", "<=", ">", ">=":
+	if isComparison(op) {
 		a.ctype = intType()
 	}
 	return a
+}
+
+func isComparison(op string) bool {
+	return op == "==" || op == "!=" || op == "<" || op == "<=" || op == ">" || op == ">="
 }
 
 func (in *interpreter) undefined(n *node, lane int, divides bool, y int64, t ctype) {
@@ -167,9 +193,9 @@ func operator(op string, isUnsigned bool) func(x, y int64) int64 {
 	if isUnsigned {
 		compare = func(x, y int64) int { return cmp.Compare(uint64(x), uint64(y)) }
 		switch op {
-		case "/":
+		case "/", floorDivide:
 			return func(x, y int64) int64 { return int64(uint64(x) / uint64(y)) }
-		case "%":
+		case "%", floorModulo:
 			return func(x, y int64) int64 { return int64(uint64(x) % uint64(y)) }
 		case ">>":
 			return func(x, y int64) int64 { return int64(uint64(x) >> y) }
@@ -186,6 +212,10 @@ func operator(op string, isUnsigned bool) func(x, y int64) int64 {
 		return func(x, y int64) int64 { return x / y }
 	case "%":
 		return func(x, y int64) int64 { return x % y }
+	case floorDivide:
+		return floorQuotient
+	case floorModulo:
+		return func(x, y int64) int64 { return x - y*floorQuotient(x, y) }
 	case "&":
 		return func(x, y int64) int64 { return x & y }
 	case "|":
