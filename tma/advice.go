@@ -61,7 +61,10 @@ func (c *checker) adviseBox() {
 
 func (c *checker) adviseTensor() {
 	if c.Address == 0 {
-		c.add(sim.Note, "", "globalAddress is null: the map encodes, but needs an address before its first copy")
+		// The driver's manual asks only for alignment. The version is from CUTLASS's grouped GEMMs, which avoid null for
+		// this reason (sm90_mma_array_tma_gmma_ss_warpspecialized.hpp).
+		c.add(sim.Warning, "if the address is set later, encode the map with any aligned device pointer",
+			"globalAddress is null: drivers older than CUDA 12.6 refuse that, and with a newer one the map needs an address before its first copy")
 	}
 	if c.Swizzle != smem.SwizzleNone && c.Address%128 != 0 {
 		c.add(sim.Note, "", "globalAddress %#x meets the driver's 16-byte alignment, but the CUDA Programming Guide asks for 128 with a swizzle", c.Address)

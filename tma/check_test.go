@@ -127,6 +127,7 @@ func TestWhatTheEncoderAccepts(t *testing.T) {
 	assert.Empty(t, m.Check(), "heads that lie between the rows of a sequence do not overlap them")
 
 	expectOne(t, sim.Warning, []checkCase{
+		{func(m *tma.Map) { m.Address = 0 }, "null: drivers older than CUDA 12.6 refuse", "any aligned device pointer"},
 		{func(m *tma.Map) { m.ElementStrides = []uint32{2, 1, 1} }, "is 2 and is taken as 1", "{1,1,1}"},
 		{func(m *tma.Map) { toIm2col(m, 3); m.ElementStrides = []uint32{1, 1, 2} }, "between the images", "{1,1,1}"},
 		{func(m *tma.Map) { m.Box = []uint32{256, 256, 2} }, "262144 bytes of shared memory, but a CTA has at most 232448", "smaller"},
@@ -136,7 +137,6 @@ func TestWhatTheEncoderAccepts(t *testing.T) {
 		{func(m *tma.Map) { m.StridesBytes = []uint64{2048, 1024} }, "is 2048 bytes, less than the 4096", ""},
 		{func(m *tma.Map) { m.Box[2] = 8 }, "is 8, but the tensor's extent there is 4", ""},
 		{func(m *tma.Map) { m.Address, m.Swizzle = base+16, smem.Swizzle128B }, "asks for 128", ""},
-		{func(m *tma.Map) { m.Address = 0 }, "null", ""},
 		{func(m *tma.Map) { m.Box[0], m.Swizzle = 8, smem.Swizzle64B }, "spans 512 bytes of shared memory, but a load completes 128", "{32,8,1}"},
 		{func(m *tma.Map) { m.Type, m.Dims[0] = tma.TypeTF32, 256 }, "rounds each element", "f32"},
 		{func(m *tma.Map) { m.Interleave, m.Box[0] = tma.Interleave16B, 3 }, "not simulated", ""},

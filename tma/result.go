@@ -2,6 +2,9 @@ package tma
 
 import "fmt"
 
+// invalidValue is CUDA_ERROR_INVALID_VALUE, the only result that blames the descriptor.
+const invalidValue = 1
+
 // explainResult says what a CUresult from the encoder means. The names are those of cuda.h.
 func explainResult(code int, valid bool) string {
 	const earlier = "An earlier kernel failed, and every later call repeats its error; find it with CUDA_LAUNCH_BLOCKING=1 or compute-sanitizer"
@@ -10,7 +13,7 @@ func explainResult(code int, valid bool) string {
 	switch code {
 	case 0:
 		return ""
-	case 1:
+	case invalidValue:
 		if valid {
 			return "1 is CUDA_ERROR_INVALID_VALUE, yet the values shown break no documented rule. Check that the pointer is device memory, " +
 				"that the box fits in shared memory, and that the dump prints what the driver was given"

@@ -132,6 +132,10 @@ func logFindings(m *Map, d *dump.Descriptor) []sim.Finding {
 		c.add(sim.Warning, "make the contiguous dimension the innermost",
 			"the first stride is %d bytes, not the element's %d; the driver never sees it, and takes dimension 0 as dense", d.InnerStrideBytes, size)
 	}
+	if m.Address == 0 && d.Result == invalidValue && m.validate() == nil {
+		c.fail("pass a device pointer, or make no map for an operand that is absent or empty",
+			"the driver refused this map, whose only fault is that globalAddress is null")
+	}
 	if d.HostMemory {
 		c.add(sim.Warning, "move the tensor to the device", "the dump says that globalAddress is host memory")
 	}

@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -43,6 +44,11 @@ func (a *app) textOrFile(operand string, limit int64) (string, error) {
 
 // numberList reads "64,32", with any brackets and spaces. It gives nil for an empty text.
 func numberList[N int64 | uint64 | uint32](flag, text string) (list []N, err error) {
+	// A group of three digits that starts with 0, or that has no space before it where other entries do, is no entry.
+	spacedAndNot := strings.Contains(text, ", ") && regexp.MustCompile(`\b\d{1,3},\d{3}\b`).MatchString(text)
+	if spacedAndNot || regexp.MustCompile(`\d[, ]0\d\d\b`).MatchString(text) {
+		return nil, fmt.Errorf("--%s %q seems to have thousands separators; leave them out, since commas separate its entries", flag, text)
+	}
 	for field := range strings.FieldsFuncSeq(text, func(r rune) bool { return strings.ContainsRune(", []{}()", r) }) {
 		n, err := strconv.ParseUint(field, 10, 64)
 		if err != nil || N(n) < 0 || uint64(N(n)) != n {

@@ -22,8 +22,8 @@ func tensormapCommand() command {
 	return command{
 		name: "tensormap", operands: "[FILE]", maxArgs: 1,
 		summary: "Say why a TMA descriptor is refused, or what a valid one copies",
-		details: `FILE, or standard input, is a log with the descriptor dumps of CUTLASS, TileLang, FlashInfer,
-DeepGEMM or ThunderKittens. Or give the map by flags, in NumPy's order or in the driver's.
+		details: `FILE, or standard input, is a log with the descriptor dumps of CUTLASS, Triton, TileLang,
+FlashInfer, DeepGEMM or ThunderKittens. Or give the map by flags, in NumPy's order or the driver's.
 The exit status is 1 if a map is invalid, and 2 if the log is ambiguous or has no dump.
 
 Examples:
@@ -43,7 +43,7 @@ Examples:
 			flags.String("interleave", "none", "`MODE` is none, 16B or 32B")
 			flags.String("l2-promotion", "none", "`MODE` is none, 64B, 128B or 256B")
 			flags.String("oob-fill", "zero", "`MODE` is zero or nan")
-			flags.Uint64("address", dump.NoAddress, "the tensor's `ADDR` (an aligned one)")
+			flags.String("address", fmt.Sprint(dump.NoAddress), "the tensor's `ADDR` (an aligned one)")
 			at := flags.String("at", "", "say where the element at `LIST` lands, outermost first")
 			json := flags.Bool("json", false, "print JSON")
 			return func(_ context.Context, a *app, args []string) error {
@@ -98,7 +98,7 @@ func mapFromFlags(flags *pflag.FlagSet) (*tma.Map, error) {
 	}
 	var m tma.Map
 	var errs [10]error
-	m.Address, errs[0] = flags.GetUint64("address")
+	m.Address, errs[0] = dump.ParseAddress(value("address"))
 	m.Dims, errs[1] = numberList[uint64](names[0], value(names[0]))
 	m.StridesBytes, errs[2] = numberList[uint64](names[1], value(names[1]))
 	m.Box, errs[3] = numberList[uint32](names[2], value(names[2]))

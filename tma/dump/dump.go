@@ -1,6 +1,6 @@
 // Package dump finds the arguments of cuTensorMapEncodeTiled and cuTensorMapEncodeIm2col in a log, as CUTLASS,
-// TileLang, FlashInfer, TensorRT-LLM, DeepGEMM and ThunderKittens print them. It only reads them. Most users want
-// tma.JudgeLog, which calls it and then checks each map.
+// Triton, TileLang, FlashInfer, TensorRT-LLM, DeepGEMM and ThunderKittens print them. It only reads them. Most
+// users want tma.JudgeLog, which calls it and then checks each map.
 package dump
 
 import (
@@ -85,10 +85,12 @@ func Parse(log string) (list []Descriptor, cut []int, err error) {
 		return list, cut, nil
 	case len(cut) > 0:
 		return nil, nil, errors.New("the log has the end of one dump and the start of another, but none whole")
-	case slices.ContainsFunc([]string{"TMA descriptor", "cuTensorMapEncode"}, func(s string) bool { return strings.Contains(log, s) }):
+	case strings.Contains(log, "blockSize=["):
+		return nil, nil, errors.New("the log has only the end of a Triton dump; paste it from the line with elemType")
+	case slices.ContainsFunc([]string{"TMA descriptor", tritonPhrase, "cuTensorMapEncode"}, func(s string) bool { return strings.Contains(log, s) }):
 		return nil, nil, errors.New("the log speaks of a TMA descriptor, but its arguments are not there; they go to standard error, near the message")
 	}
-	return nil, nil, errors.New("found no descriptor dump of CUTLASS, TileLang, FlashInfer, DeepGEMM or ThunderKittens")
+	return nil, nil, errors.New("found no descriptor dump of CUTLASS, Triton, TileLang, FlashInfer, DeepGEMM or ThunderKittens")
 }
 
 // identity is the same for two dumps of one descriptor by different processes of a job, whose addresses differ.

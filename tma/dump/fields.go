@@ -37,24 +37,48 @@ func (r *reader) number(text string, f field, limit uint64) uint64 {
 
 // scalar is 0 for a field that is missing.
 func (r *reader) scalar(f field, limit uint64) uint64 {
-	if !r.has(f) || r.values[f] == "(nil)" {
+	if !r.has(f) {
 		return 0
 	}
-	return r.number(r.values[f], f, limit)
+	return r.number(ungroup(r.values[f], ","+groupMarks), f, limit)
 }
 
-// entries splits an array into its values, without the pointer that ThunderKittens prints before them.
-func (r *reader) entries(f field) []string {
+// address is 0 for a field that is missing.
+func (r *reader) address(f field) uint64 {
+	if !r.has(f) {
+		return 0
+	}
+	n, err := ParseAddress(r.values[f])
+	if err != nil {
+		r.fail("%s: %w; two outputs may have run together", r.labels[f], err)
+	}
+	return n
+}
+
+// entries splits an array into its values, without the pointer that ThunderKittens prints before them. needed is how
+// many the rank calls for.
+func (r *reader) entries(f field, needed int) []string {
 	text := r.values[f]
 	if strings.HasPrefix(text, "0x") {
 		r.fail("%s is a pointer and not its values, as older versions of TileLang print it; upgrade, or give the values as flags", r.labels[f])
 	}
-	return strings.FieldsFunc(text[strings.IndexAny(text, "([{")+1:], func(c rune) bool { return strings.ContainsRune(", \t)]}", c) })
+	text = text[max(0, strings.IndexAny(text, "([{")):]
+	lengths := []int{needed}
+	if strings.HasPrefix(text, "(") {
+		lengths = []int{maxRank, needed} // CUTLASS always prints five.
+	} else if f == strides && r.library() == "Triton" && !strings.Contains(r.values[dims], ", ") {
+		lengths = []int{needed + 1, needed} // The paste has lost its spaces, and some versions print one more.
+	}
+	entries, err := splitList(text, lengths)
+	if err != nil {
+		r.fail("%s %s %w", r.labels[f], text, err)
+	}
+	return entries
 }
 
 // array reads n entries of a field, after skipping the first skip. Any later entries are padding or garbage.
 func array[T uint64 | uint32 | int32](r *reader, f field, skip, n int, limit uint64) []T {
-	entries := r.entries(f)
+	entries := r.entries(f, skip+n)
 	if len(entries) < skip+n {
 		r.fail("%s has %d entries, but the rank calls for %d", r.labels[f], len(entries), skip+n)
 		return make([]T, n)
@@ -101,15 +125,16 @@ func (b *block) descriptor() (Descriptor, error) {
 // rank reads the rank. If the paste starts after that field, it infers the rank from CUTLASS's arrays, which are padded
 // with extents of 1.
 func (r *reader) rank(d *Descriptor) int {
-	extents := r.entries(dims)
 	if r.has(rank) {
 		n := r.scalar(rank, math.MaxUint32)
+		extents := r.entries(dims, int(n))
 		if n < 1 || n > uint64(len(extents)) {
 			r.fail("the rank is %d, but %s has %d entries", n, r.labels[dims], len(extents))
 		}
 		return int(n)
 	}
-	n, boxes := len(extents), r.entries(box)
+	extents, boxes := r.entries(dims, maxRank), r.entries(box, maxRank)
+	n := len(extents)
 	if !r.has(rawStrides) || n == 0 {
 		r.fail("the rank is missing, and entries past it are garbage; paste the dump from its first line")
 	}
@@ -121,9 +146,9 @@ func (r *reader) rank(d *Descriptor) int {
 }
 
 func (r *reader) strides(d *Descriptor, n int) {
-	raw := r.has(rawStrides) && len(r.entries(rawStrides)) >= n
+	raw := r.has(rawStrides) && len(r.entries(rawStrides, n)) >= n
 	if raw {
-		d.InnerStrideBytes = array[uint64](r, rawStrides, 0, 1, math.MaxUint64)[0]
+		d.InnerStrideBytes = array[uint64](r, rawStrides, 0, n, math.MaxUint64)[0]
 	}
 	switch {
 	case r.has(strides):
@@ -140,7 +165,7 @@ func (r *reader) strides(d *Descriptor, n int) {
 func (r *reader) scalars(d *Descriptor) {
 	enum := func(f field) uint8 { return uint8(r.scalar(f, math.MaxUint8)) }
 	d.Type, d.Interleave, d.Swizzle, d.L2Promotion, d.OOBFill = enum(format), enum(interleave), enum(swizzle), enum(l2Promotion), enum(oobFill)
-	d.MapAddress, d.Address = r.scalar(mapAddress, math.MaxUint64), r.scalar(address, math.MaxUint64)
+	d.MapAddress, d.Address = r.address(mapAddress), r.address(address)
 	d.HostMemory = r.values[memoryType] == "host"
 	if !r.has(format) {
 		r.typeOfSize(d, d.InnerStrideBytes)
@@ -148,8 +173,8 @@ func (r *reader) scalars(d *Descriptor) {
 	if !r.has(address) {
 		d.noAddress()
 	}
-	if d.Library == "FlashInfer" {
-		d.L2Promotion = 2 // Fixed in its source, as are no interleave and zero fill.
+	if d.Library == "FlashInfer" || d.Library == "Triton" {
+		d.L2Promotion = 2 // Fixed in their sources, as is each other field that they leave out.
 	} else if !r.has(elementStrides) || !r.has(interleave) || !r.has(l2Promotion) || !r.has(oobFill) {
 		d.Assumed = append(d.Assumed, "the dump lacks some of elementStrides, interleave, l2Promotion and oobFill, which are taken as their defaults")
 	}
@@ -173,8 +198,9 @@ func (r *reader) typeOfSize(d *Descriptor, bytes uint64) {
 // deepGEMM reads a line such as "global memory: 7168 4096, shared memory: 128 128, outer stride: 7168, swizzle: 128 (base: 0),
 // elem size: 1, pointer: 139887084830720". Its strides count elements and its swizzle bytes.
 func (r *reader) deepGEMM(d Descriptor) (Descriptor, error) {
+	line := ungroup(r.values[deepGEMM], ","+groupMarks)
 	numbers := func(name string) (list []uint64) {
-		_, rest, _ := strings.Cut(r.values[deepGEMM], name+":")
+		_, rest, _ := strings.Cut(line, name+":")
 		for word := range strings.FieldsSeq(rest[:len(rest)-len(strings.TrimLeft(rest, "-0123456789 "))]) {
 			list = append(list, r.number(word, deepGEMM, math.MaxUint64))
 		}
@@ -217,7 +243,10 @@ func (b *block) result() int {
 	if b.labels[rawStrides] == "globalStrides" {
 		text, find = b.after, strings.Index
 	}
-	const phrase = "TMA descriptor"
+	phrase := "TMA descriptor"
+	if b.library() == "Triton" {
+		phrase = tritonPhrase
+	}
 	at := find(text, phrase)
 	if at < 0 {
 		return 0

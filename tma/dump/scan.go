@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// field is an argument of the encoder. Every library but DeepGEMM prints them in this order.
+// field is an argument of the encoder. Every library but Triton and DeepGEMM prints them in this order.
 type field int
 
 const (
@@ -37,7 +37,7 @@ const (
 func (f field) labels() []string {
 	return strings.Split([...]string{
 		mapAddress:     "TMA Desc Addr|tma_map",
-		format:         "format?|tmaFormat|tma_format",
+		format:         "format?|tmaFormat|tma_format|" + tritonStart,
 		rank:           "dim?|tma_dim",
 		address:        "gmem_address|gmem?|global_addr",
 		memoryType:     "global_addr memory type",
@@ -97,11 +97,16 @@ func scan(log string) []*block {
 			byLetter[text[0]] = append(byLetter[text[0]], label{text, f, common})
 		}
 	}
-	const number = `(?:0x[0-9a-fA-F]+|-?\d+)`
+	const (
+		number  = `(?:0x[0-9a-fA-F]+|-?\d+(?:[` + groupMarks + `]\d{3})*)`
+		grouped = `-?\d+(?:[,` + groupMarks + `]\d{3})*`
+	)
 	var (
-		list   = regexp.MustCompile(`^:?[ \t]*((?:\d+[ \t]*)?[(\[{][-\d, \t]*[)\]}]|` + number + `(?:[ \t,]+` + number + `\b)*)`)
-		single = regexp.MustCompile(`^:?[ \t]*(` + number + `|\(nil\))`)
-		prose  = regexp.MustCompile(`^:[ \t]*(global memory:[^\nM]*|[a-z]+)`)
+		list    = regexp.MustCompile(`^:?[ \t]*((?:` + grouped + `[ \t]*)?[(\[{][-\d, \t` + groupMarks + `]*[)\]}]|` + number + `(?:[ \t,]+` + number + `\b)*)`)
+		single  = regexp.MustCompile(`^:?[ \t]*(0x[0-9a-fA-F]+|` + grouped + `)`)
+		pointer = regexp.MustCompile(`^:?[ \t]*(\(nil\)|[0-9a-fA-F]{16}|(?:0[xX][0-9a-fA-F]|\d)[0-9a-fA-F]*(?:[,` + groupMarks + `][0-9a-fA-F]{3})*)`)
+		triton  = newTritonScanner()
+		prose   = regexp.MustCompile(`^:[ \t]*(global memory:[^\nM]*|[a-z]+)`)
 	)
 	var blocks []*block
 	b, line := &block{last: fields}, 1
@@ -113,10 +118,20 @@ func scan(log string) []*block {
 		if l.text == "" || l.common && at > 0 && (log[at-1] == '_' || 'a' <= log[at-1]|0x20 && log[at-1]|0x20 <= 'z') {
 			continue
 		}
+		if l.text == tritonStart {
+			if whole := triton.scan(log, at); whole != nil {
+				whole.line, blocks = line, append(blocks, whole)
+				line += strings.Count(log[at:whole.to], "\n")
+				b, at = &block{last: fields}, whole.to-1
+			}
+			continue
+		}
 		pattern, rest := single, log[at+len(l.text):]
 		switch l.field {
 		case dims, rawStrides, strides, box, lower, upper, elementStrides:
 			pattern = list
+		case mapAddress, address:
+			pattern = pointer
 		case memoryType, deepGEMM:
 			pattern = prose
 		}
@@ -169,6 +184,8 @@ func (b *block) library() string {
 	switch {
 	case b.has(deepGEMM):
 		return "DeepGEMM"
+	case b.labels[format] == tritonStart:
+		return "Triton"
 	case b.labels[format] == "tma_format" || b.labels[box] == "smem_shape":
 		return "ThunderKittens"
 	case b.labels[format] == "tmaFormat" || b.labels[box] == "tileShapes":
