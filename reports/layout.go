@@ -1,6 +1,7 @@
 package reports
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"strings"
@@ -22,7 +23,12 @@ func Layout(w io.Writer, d *layout.Description) error {
 		p.field("swizzle", join(" = ", when(d.OnBytes != "", d.OnBytes+" on bytes"), d.OnElements+" on elements"))
 	}
 	if d.TMA != nil {
-		p.field("TMA", "swizzle "+d.TMA.String())
+		p.field("TMA", "swizzle "+d.TMA.String()+when(d.ElementBits == 0, "; give --dtype for the largest box"))
+	}
+	if b := d.Box; b != nil {
+		p.field("box", fmt.Sprintf("at most %s, or boxDim %s innermost first: %s of %s", cuteTuple(b.Shape),
+			strings.NewReplacer("(", "{", ")", "}").Replace(cuteTuple(b.Dims)),
+			cmp.Or(when(b.Copies == 1, "1 copy"), count(b.Copies)+" copies"), plural(b.Bytes, "byte")))
 	}
 	if d.At != "" {
 		p.field("at", d.At)

@@ -23,8 +23,10 @@ type Description struct {
 	OnBytes    string `json:"swizzle_bytes,omitempty"`
 	OnElements string `json:"swizzle_elements,omitempty"`
 	// TMA is the mode with the same pattern, or nil if there is none or the element size would decide.
-	TMA   *smem.Swizzle `json:"tma_swizzle"`
-	Notes []string      `json:"notes"`
+	TMA *smem.Swizzle `json:"tma_swizzle"`
+	// Box is nil if the layout is not in shared memory, if the element size is not known, or if TMA cannot write it.
+	Box   *Box     `json:"tma_box"`
+	Notes []string `json:"notes"`
 	// At is the element that was asked for, as "(4,0) -> 72".
 	At         string      `json:"at,omitempty"`
 	Comparison *Comparison `json:"comparison,omitempty"`
@@ -64,6 +66,7 @@ func Describe(m *Mapping, at []int64) (*Description, error) {
 	} else {
 		d.describeSwizzle(m)
 		d.describeOverlap()
+		d.describeBox(m)
 	}
 	if at == nil {
 		return d, nil
@@ -139,11 +142,7 @@ func (m *Mapping) cell(index int64) string {
 	if m.axes == nil {
 		return strconv.FormatInt(m.At(index), 10)
 	}
-	var c []int64
-	for _, a := range m.axes {
-		c = append(c, a.At(index))
-	}
-	return tupleString(c)
+	return nestedTuple(m.axes, 0, func(a *Mapping) int64 { return a.At(index) })
 }
 
 func (m *Mapping) picture() Picture {

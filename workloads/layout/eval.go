@@ -23,18 +23,18 @@ type EvalOptions struct {
 // Eval reads a layout as CuTe, the CuTe DSL or Mojo print it or as their source spells it, with any swizzle, pointer
 // and algebra. A swizzle alone is laid over one period. The limits are those of [Parse].
 func Eval(text string, o EvalOptions) (*Mapping, error) {
+	text = withoutValues(text)
 	if len(text) > MaxLength {
 		return nil, fmt.Errorf("the layout is %d bytes long; the limit is %d", len(text), MaxLength)
 	}
 	if !slices.Contains([]string{"", "bytes", "elements"}, o.Unit) {
 		return nil, fmt.Errorf("a swizzle's unit is bytes or elements, not %q", o.Unit)
 	}
-	label := regexp.MustCompile(`^\s*(?:[A-Za-z]\w*\s+)*[A-Za-z]\w*\s*(?:=|:\s)`)
-	text = strings.TrimSpace(strings.TrimRight(label.ReplaceAllString(text, ""), " \t\r\n;:"))
+	text = withoutLabel(text)
 	e := newEvaluator(o)
 	m, err := e.mapping(text)
-	if err == nil && e.axes > 0 {
-		m.axes, err = e.eachAxis(text)
+	if err == nil && e.entries != nil {
+		m, err = e.eachAxis(text, m)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("layout %q: %w", text, err)
@@ -42,33 +42,14 @@ func Eval(text string, o EvalOptions) (*Mapping, error) {
 	return &m, nil
 }
 
-type termKind uint8
-
-// What a term can be.
-const (
-	aShape   termKind = iota // integers with no strides yet, as the extents of Layout
-	aLayout                  // all of the Mapping
-	aSwizzle                 // Swizzle, and a pointer's fields if OnBytes
-	aPointer                 // ElementBits, address and Offset
-	aTiler                   // items
-	aWord                    // a type or a tag
-)
-
-type term struct {
-	Mapping
-	kind  termKind
-	items []term
-	word  string
-}
-
 type evaluator struct {
 	parser
 	EvalOptions
 	words *regexp.Regexp
 	depth int
-	// A text with coordinate strides is read once for each of its axes.
-	axis, axes  int
-	plainStride bool // the text has a stride without an axis
+	// A text with coordinate strides is read once to find the entries that it adds to, and then once for each axis.
+	entries     []entry
+	axis        []int64
 	usesAlgebra bool // the text has a swizzle or uses the algebra
 }
 
@@ -118,18 +99,6 @@ func (e *evaluator) mapping(text string) (Mapping, error) {
 	return m, inRange(m.Layout)
 }
 
-func (e *evaluator) eachAxis(text string) (axes []Mapping, err error) {
-	if e.plainStride || e.usesAlgebra {
-		return nil, errors.New("coordinate strides such as 1@0 cannot be mixed with plain strides, swizzles or the algebra")
-	}
-	for e.axis = 0; e.axis < e.axes && err == nil; e.axis++ {
-		var m Mapping
-		m, err = e.mapping(text)
-		axes = append(axes, m)
-	}
-	return axes, err
-}
-
 // chain reads terms joined by "o", which groups to the right.
 func (e *evaluator) chain() (term, error) {
 	e.depth++
@@ -153,13 +122,9 @@ func (e *evaluator) strided() (term, error) {
 	if err != nil || t.kind != aShape || !e.accept(":") {
 		return t, err
 	}
-	before := e.rest
 	stride, err := e.term()
 	if err != nil {
 		return t, err
-	}
-	if e.axes > 0 && regexp.MustCompile(`(^|[(,\s])_?-?[1-9]\d*\s*([,)]|$)`).MatchString(before[:len(before)-len(e.rest)]) {
-		e.plainStride = true
 	}
 	return makeLayout(t, stride)
 }
@@ -174,17 +139,40 @@ func (e *evaluator) term() (term, error) {
 			return items[0], err
 		}
 		return tupleOf(items), err
+	case e.accept(`"`): // MLIR quotes a layout.
+		t, err := e.chain()
+		if err == nil && !e.accept(`"`) {
+			err = e.expected("a closing quotation mark")
+		}
+		return t, err
 	case e.accept("<"):
 		items, err := e.items(">")
 		return term{kind: aTiler, items: items}, err
 	}
+	e.accept("!") // MLIR starts a type with it.
 	word := e.word()
 	if word == "" {
 		return term{}, e.expected("a layout, an integer or a name")
 	}
 	t, err := e.named(word)
 	e.accept("{}")
+	if err == nil && t.isInteger() && e.accept("*") {
+		return e.times(t)
+	}
 	return t, err
+}
+
+// times reads the rest of a product of integers, such as 2*E<1>{}.
+func (e *evaluator) times(left term) (term, error) {
+	right, err := e.term()
+	if err == nil && !right.isInteger() {
+		err = right.mismatch("an integer")
+	}
+	product := saturatingMul(left.Layout.Size(), right.Layout.Size())
+	if err == nil && magnitude(product) > MaxSize {
+		err = errors.New("a product is too large: the limit is 2^60")
+	}
+	return integerTerm(product), err
 }
 
 // word reads a name or a number, with any namespace.
@@ -203,7 +191,13 @@ func (e *evaluator) named(word string) (term, error) {
 		return e.number(number)
 	}
 	if strings.HasSuffix(name, "ptr") && e.accept("[") {
-		return e.pointer()
+		return e.pointer(name)
+	}
+	if strings.HasPrefix(word, "0x") {
+		return e.address(word)
+	}
+	if name == "raw_ptr" && e.accept("(") {
+		return e.rawPointer()
 	}
 	for _, pair := range []string{"<>", "()", "[]"} {
 		if !e.accept(pair[:1]) {
@@ -225,45 +219,22 @@ func (e *evaluator) named(word string) (term, error) {
 }
 
 func (e *evaluator) number(digits string) (term, error) {
-	const maxAxes = 8
 	n, err := strconv.ParseInt(digits, 10, 64)
 	if err != nil || magnitude(n) > MaxSize {
 		return term{}, errors.New(digits + " is not an integer of up to 2^60")
 	}
-	if e.accept("@") {
-		axis, err := e.integer()
-		if err != nil || axis < 0 || axis >= maxAxes || e.accept("@") {
-			return term{}, fmt.Errorf("a coordinate stride needs one axis from 0 to %d after its @; nested axes are not supported", maxAxes-1)
-		}
-		e.axes = max(e.axes, int(axis)+1)
-		if int(axis) != e.axis {
-			n = 0
-		}
-	}
-	return integerTerm(n), nil
-}
-
-// pointer reads the rest of smem_ptr[16b](0x400).
-func (e *evaluator) pointer() (term, error) {
-	bits, err := e.integer()
-	if err != nil || bits < 1 || bits > 1024 || !e.accept("b]") {
-		return term{}, e.expected(`an element's bits, as in "[16b]"`)
-	}
-	t := term{kind: aPointer, Mapping: Mapping{ElementBits: int(bits)}}
-	if !e.accept("(") {
-		return t, nil
-	}
-	if word := e.word(); word != "unset" {
-		address, err := strconv.ParseUint(strings.TrimPrefix(word, "0x"), 16, 56)
-		t.address = int64(address)
+	var path []int64
+	for e.accept("@") {
+		entry, err := e.integer()
 		if err != nil {
-			return t, fmt.Errorf("%q is not an address", word)
+			return term{}, err
 		}
+		path = slices.Insert(path, 0, entry) // The outermost is printed last.
 	}
-	if !e.accept(")") {
-		return t, e.expected(`")"`)
+	if path == nil {
+		return integerTerm(n), nil
 	}
-	return t, nil
+	return e.basis(n, path)
 }
 
 // items reads up to a closing bracket. A keyword, as in stride=(1,8), is kept in word.
@@ -290,77 +261,4 @@ func (e *evaluator) items(end string) ([]term, error) {
 			return nil, e.expected(`"," or "` + end + `"`)
 		}
 	}
-}
-
-func integerTerm(n int64) term { return term{Mapping: Mapping{Layout: leaf(n, 0)}} }
-
-// tupleOf is a shape if all items are, and otherwise a tiler.
-func tupleOf(items []term) term {
-	var modes []Layout
-	for _, t := range items {
-		if t.kind != aShape {
-			return term{kind: aTiler, items: items}
-		}
-		modes = append(modes, t.Layout)
-	}
-	return term{Mapping: Mapping{Layout: nest(modes...)}}
-}
-
-func (t term) isInteger() bool { return t.kind == aShape && t.Layout.modes == nil }
-
-// mismatch says why t is not what was wanted.
-func (t term) mismatch(wanted string) error {
-	for _, item := range t.items {
-		if item.kind == aWord || item.kind == aTiler {
-			return item.mismatch(wanted)
-		}
-	}
-	if t.kind == aWord {
-		return fmt.Errorf("%s has no value; write its number, or give -D %[1]s=VALUE", t.word)
-	}
-	return fmt.Errorf("expected %s, found %s", wanted, [...]string{"a shape", "a layout", "a swizzle", "a pointer", "a tuple of layouts"}[t.kind])
-}
-
-// asLayout makes a shape column-major.
-func (t term) asLayout() (Mapping, error) {
-	if t.kind == aShape {
-		t.Layout.pack(1)
-	} else if t.kind != aLayout {
-		return Mapping{}, t.mismatch("a layout")
-	}
-	return t.Mapping, inRange(t.Layout)
-}
-
-// asTiler takes a shape mode by mode, as CuTe does. A mode written _ stays whole.
-func (t term) asTiler(whole Layout) (Tiler, error) {
-	switch {
-	case t.word == "_":
-		return leaf(whole.Size(), 1), nil
-	case t.kind == aShape && !t.isInteger():
-		for _, mode := range t.Layout.modes {
-			t.items = append(t.items, term{Mapping: Mapping{Layout: mode}})
-		}
-	case t.kind != aTiler:
-		return t.plainLayout()
-	}
-	if len(t.items) > whole.Rank() {
-		return nil, fmt.Errorf("the tiler has %d modes, but %v has rank %d", len(t.items), whole, whole.Rank())
-	}
-	tuple := make(Tuple, len(t.items))
-	for i, item := range t.items {
-		var err error
-		tuple[i], err = item.asTiler(whole.Mode(i))
-		if err != nil {
-			return nil, err
-		}
-	}
-	return tuple, nil
-}
-
-func (t term) plainLayout() (Layout, error) {
-	m, err := t.asLayout()
-	if err == nil && (m.Swizzle.Bits != 0 || m.Offset != 0) {
-		err = fmt.Errorf("%v must be a plain layout here, with no swizzle or offset", &m)
-	}
-	return m.Layout, err
 }

@@ -41,6 +41,20 @@ func TestPrintedLayouts(t *testing.T) {
 		{"tensor<ptr<f16, smem, align<128>> o (128,128):(1,128)>", []int64{1, 2}, "257"},
 		{"tensor<ptr<f16, smem, align<1024>, S<3,4,3>> o (8,64):(64,1)>", []int64{1, 0}, "72"},
 		{"Sw<3,4,3> o smem_ptr[4b](unset) o (8,256):(256,1)", []int64{1, 0}, "288"},
+		{"raw_ptr(0x00007f5d1c000000: f32, gmem, align<16>) o (8,5):(5,1)", []int64{2, 3}, "13"},
+		{"raw_ptr(0x0000000000000480: f8E4M3FN, smem, align<128>, S<3,4,3>) o (8,128):(128,1)", []int64{0, 0}, "16"},
+		{"tensor(raw_ptr(0x00007f5d1c000000: bf16, rmem, align<4>) o (2,3):(3,1), data=\r\n" + strings.Repeat("[[ 1.0, 2.0, ],\r\n", 999), []int64{1, 1}, "4"},
+		{"tensor: raw_ptr(0x0000000034bb2840:: i4, generic, align<2>) o (5):(2) = \n  ( 1, 2, 3, 4, 5 )", []int64{3}, "6"},
+		{"ptr[32b](0x7f00) o (_2,_2):(_2,_1):\n  0  1\n  2  3\n", []int64{1, 0}, "2"},
+		{"[rank 0] tCsA.layout = Tensor<0x000000000875f580@generic o (30, 20):(20, 1)>", []int64{1, 2}, "22"},
+		{`!cute.memref<f16, smem, align<1024>, S<3,4,3>, "(8,64):(64,1)">`, []int64{1, 0}, "72"},
+		{`!cute.layout<"(4,2):(2@0,1@1)">`, []int64{3, 1}, "(6,1)"},
+		{">>> tensor<(0,0) o (8,64):(1@1,1@0)>", []int64{3, 5}, "(5,3)"},
+		{"(64,128,0) o (8,64):(1@1,1@0)", []int64{3, 5}, "(69,131,0)"},
+		{"tensor<((1,2),3) o ((2,3),4):((1@0@0,1@1@0),1@1)>", []int64{5, 3}, "((2,4),6)"},
+		{"ArithTuple(_0,_0) o (4,4):(_5@1@0,_1@1)", []int64{2, 3}, "((0,10),3)"},
+		{"make_layout(make_shape(4, 5), make_stride(E<1>{}, 2*E<0>{}))", []int64{3, 4}, "(8,3)"},
+		{"cute.make_identity_tensor((2,(3,4)))", []int64{1, 7}, "(1,(1,2))"},
 		{"sA: gmem_ptr[32b](0x7f00) o (_4,_2):(_2,_1):", []int64{3, 1}, "7"},
 	} {
 		m := eval(t, c.text)
@@ -62,6 +76,11 @@ func TestSourceAndAlgebra(t *testing.T) {
 		"decltype(composition(Swizzle<3,3,3>{}, Layout<Shape<_8,_8>>{}))":             "Sw<3,3,3> o 0 o (8,8):(1,8)",
 		"ComposedLayout<Swizzle<2,4,3>, smem_ptr_flag_bits<32>, Layout<_8>>":          "Sw<2,4,3> o smem_ptr[32b](unset) o 8:1",
 		"tile_to_shape(GMMA::Layout_K_SW128_Atom<half_t>{}, Shape<_128,_64,_3>{})":    "Sw<3,4,3> o smem_ptr[16b](unset) o ((8,16),(64,1),(1,3)):((64,512),(1,0),(0,8192))",
+		"tile_to_shape((_64,_8):(_1,_64), (_128,_64,_4), Step<_2,_1,_3>{})":           "((64,2),(8,8),(1,4)):((1,4096),(64,512),(0,8192))",
+		"cute.tile_to_shape((2,2), (4,6), order=(1,0))":                               "((2,2),(2,3)):((1,12),(2,4))",
+		"tile_to_shape((2,2), (4,6), LayoutRight{})":                                  "((2,2),(2,3)):((1,12),(2,4))",
+		"make_ordered_layout(Shape<_2,_3,_4>{}, Step<_1,_2,_0>{})":                    "(2,3,4):(4,8,1)",
+		"make_ordered_layout(((2,3),(4,5)), (1,(2,0)))":                               "((2,3),(4,5)):((5,10),(30,1))",
 		"Layout.row_major(M, N)":                                                      "(4,8):(8,1)",
 		"alias l = Layout.col_major(2, 3)":                                            "(2,3):(1,2)",
 		"((4, 8):(8, 1))":                                                             "(4,8):(8,1)",
@@ -104,18 +123,25 @@ func TestTMAModes(t *testing.T) {
 
 func TestEvalRefusals(t *testing.T) {
 	for text, want := range map[string]string{
-		"(?,?{div=8192}):(?{i64 div=8192},1)": "known only at run time",
-		"Layout.row_major(BM, 4)":             "BM has no value",
-		"Sw<3,4,2>":                           "overlap",
-		"128B o (8,64):(64,1)":                "needs the element type",
-		"Sw<1,0,3> o smem_ptr[16b] o 8:1":     "would split elements",
-		"(4,4):(1@0,4)":                       "cannot be mixed",
-		"coalese(4:1)":                        "unknown function",
-		"composition(4:1)":                    "needs 2 arguments",
-		"(4,8):(1)":                           "must nest alike",
-		"4:1 o Sw<1,1,1> o 4:1":               "must be a plain layout",
-		strings.Repeat("(", 99):               "nests deeper",
-		strings.Repeat(" ", 5000):             "the limit is 4096",
+		"(?,?{div=8192}):(?{i64 div=8192},1)":           "known only at run time",
+		"Layout.row_major(BM, 4)":                       "BM has no value",
+		"Sw<3,4,2>":                                     "overlap",
+		"128B o (8,64):(64,1)":                          "needs the element type",
+		"Sw<1,0,3> o smem_ptr[16b] o 8:1":               "would split elements",
+		"(4,4):(1@0,4)":                                 "cannot be mixed",
+		"Layout<Shape<_4,_4>,Stride<E<0>,_4>>":          "cannot be mixed",
+		"(4,4):(1@0,1@1@0)":                             "both an integer and a tuple",
+		"4:1@8":                                         "from 0 to 7",
+		"tensor<(?,0) o (8,64):(1@1,1@0)>":              "known only at run time",
+		"raw_ptr(0x400: f33x, smem) o 8:1":              "unknown dtype",
+		"tile_to_shape((2,2), (4,6), Step<_2,_1,_3>{})": "does not fit",
+		"tile_to_shape((2,2), (4,6), Step<_1,_1>{})":    "twice",
+		"coalese(4:1)":                                  "unknown function",
+		"composition(4:1)":                              "needs 2 arguments",
+		"(4,8):(1)":                                     "must nest alike",
+		"4:1 o Sw<1,1,1> o 4:1":                         "must be a plain layout",
+		strings.Repeat("(", 99):                         "nests deeper",
+		strings.Repeat(" ", 5000):                       "the limit is 4096",
 	} {
 		_, err := layout.Eval(text, layout.EvalOptions{})
 		assert.ErrorContains(t, err, want, text)
@@ -162,6 +188,7 @@ func FuzzEval(f *testing.F) {
 	for _, text := range []string{
 		"Sw<3,4,3>_smem_ptr[16b](0x480) o (8,64):(64,1)", "ArithTuple(_0,7) o (4,2):(_1@0,_2@1)", "Swizzle(1,0,-2) o Layout.row_major(4, 8)",
 		"zipped_divide((8,6):(6,1), <2:2,_>)", "tile_to_shape(GMMA::Layout_K_SW32_Atom<float>{}, (16,8))", "tensor<ptr<f16, smem, S<1,4,3>> o 8:1>",
+		"tensor<((1,2),3) o ((2,3),4):((1@0@0,2*E<0,1>{}),1@1)>", "raw_ptr(0x400: i8, smem) o make_ordered_layout((4,(16,2)), Step<_1,_0>{})",
 	} {
 		f.Add(text, ldmatrixCopy)
 	}

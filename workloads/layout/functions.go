@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-
-	"github.com/hopsim/hopsim/sim/dtype"
 )
 
 // compose gives "left o right".
@@ -18,6 +16,13 @@ func (e *evaluator) compose(left, right term) (term, error) {
 	if left.kind == aSwizzle && right.kind == aPointer {
 		right.kind, right.Swizzle, right.OnBytes = aSwizzle, left.Swizzle, true
 		return right, nil
+	}
+	if left.kind == aShape && !left.isInteger() { // The DSL prints a coordinate tensor's origin as a bare tuple.
+		origin, err := e.origin(left)
+		if err != nil {
+			return term{}, err
+		}
+		left = origin
 	}
 	pointed := right.word == "pointer"
 	m, err := right.asLayout()
@@ -32,7 +37,7 @@ func (e *evaluator) compose(left, right term) (term, error) {
 		if m.Swizzle.Bits == 0 {
 			m.address, m.Offset = left.address, m.Offset+left.Offset
 		}
-		m.unitAssumed = false
+		m.unitAssumed, m.notShared = false, left.notShared
 		return term{kind: aLayout, Mapping: m, word: "pointer"}, nil
 	case left.kind == aSwizzle:
 		e.usesAlgebra = true
@@ -50,9 +55,9 @@ func layoutTerm(l Layout) term { return term{kind: aLayout, Mapping: Mapping{Lay
 // apply evaluates a function or a template.
 func (e *evaluator) apply(name string, args []term) (term, error) {
 	switch name {
-	case "Int", "C", "Idx", "decltype", "tensor", "align":
+	case "Int", "C", "Idx", "decltype", "tensor", "Tensor", "layout", "composed_layout", "align":
 		return args[0], arity(name, args, 1, 1)
-	case "Shape", "Stride", "Tile", "tuple", "IntTuple", "make_shape", "make_stride", "make_tile", "make_tuple", "MakeTileList":
+	case "Shape", "Stride", "Step", "Tile", "tuple", "IntTuple", "make_shape", "make_stride", "make_step", "make_tile", "make_tuple", "MakeTileList":
 		return tupleOf(args), nil
 	case "Layout", "make_layout":
 		if args[0].kind == aLayout && len(args) > 1 {
@@ -72,16 +77,18 @@ func (e *evaluator) apply(name string, args []term) (term, error) {
 		return swizzleTerm(name, args)
 	case "ComposedLayout", "make_composed_layout":
 		return e.composed(name, args)
+	case "make_ordered_layout":
+		return orderedLayout(name, args)
 	case "ArithTuple":
-		e.axes = max(e.axes, len(args))
-		if e.axis >= len(args) {
-			return term{kind: aPointer}, nil
-		}
-		n, err := integers(args)
+		return e.origin(tupleOf(args))
+	case "E":
+		path, err := integers(args)
 		if err != nil {
 			return term{}, err
 		}
-		return term{kind: aPointer, Mapping: Mapping{Offset: n[e.axis]}}, nil
+		return e.basis(1, path)
+	case "make_identity_layout", "make_identity_tensor":
+		return e.identity(name, args)
 	case "smem_ptr_flag_bits":
 		n, err := integers(args)
 		if err != nil {
@@ -89,12 +96,9 @@ func (e *evaluator) apply(name string, args []term) (term, error) {
 		}
 		return term{kind: aPointer, Mapping: Mapping{ElementBits: int(n[0])}}, nil
 	case "ptr":
-		bits, err := elementBits(args[0])
-		t := term{kind: aPointer, Mapping: Mapping{ElementBits: bits}}
-		if last := args[len(args)-1]; err == nil && last.kind == aSwizzle {
-			return e.compose(last, t)
-		}
-		return t, err
+		return e.typedPointer(args)
+	case "memref":
+		return e.memref(args)
 	}
 	if strings.HasPrefix(name, "Layout_") && strings.HasSuffix(name, "_Atom") {
 		return wgmmaAtom(name, args[0])
@@ -121,11 +125,6 @@ func integers(args []term) ([]int64, error) {
 		list = append(list, t.Layout.Size())
 	}
 	return list, nil
-}
-
-func elementBits(t term) (int, error) {
-	element, err := dtype.Parse(strings.TrimSuffix(strings.ToLower(t.word), "fn"))
-	return 8 * element.Size(), err
 }
 
 func makeLayout(shape, stride term) (term, error) {
@@ -235,6 +234,8 @@ func (e *evaluator) algebra(name string, args []term) (term, error) {
 		least, most = 1, 1
 	case "complement":
 		least = 1
+	case "tile_to_shape":
+		most = 3
 	case "composition":
 		if args[0].kind == aSwizzle {
 			return e.composed(name, args)
@@ -249,7 +250,11 @@ func (e *evaluator) algebra(name string, args []term) (term, error) {
 		return term{}, err
 	}
 	e.usesAlgebra = true
-	m.Layout, err = operate(name, m.Layout, append(args, integerTerm(m.Layout.Cosize()))[1])
+	if name == "tile_to_shape" {
+		m.Layout, err = tileToShape(m.Layout, args[1], append(args, term{kind: aWord, word: "LayoutLeft"})[2])
+	} else {
+		m.Layout, err = operate(name, m.Layout, append(args, integerTerm(m.Layout.Cosize()))[1])
+	}
 	return term{kind: aLayout, Mapping: m}, err
 }
 
@@ -259,7 +264,7 @@ func operate(name string, l Layout, second term) (Layout, error) {
 		return Coalesce(l), nil
 	case "right_inverse":
 		return RightInverse(l), nil
-	case "complement", "tile_to_shape", "blocked_product", "raked_product":
+	case "complement", "blocked_product", "raked_product":
 		other, err := second.plainLayout()
 		switch {
 		case err != nil:
@@ -268,10 +273,8 @@ func operate(name string, l Layout, second term) (Layout, error) {
 			return Complement(l, other.Size())
 		case name == "blocked_product":
 			return BlockedProduct(l, other)
-		case name == "raked_product":
-			return RakedProduct(l, other)
 		}
-		return tileToShape(l, other)
+		return RakedProduct(l, other)
 	}
 	tiler, err := second.asTiler(l)
 	if err != nil {
@@ -310,30 +313,4 @@ func byMode(l Layout, t Tiler, f func(a, b Layout) (Layout, error), keep bool) (
 		modes = modes[:len(tuple)]
 	}
 	return checked(nest(modes...))
-}
-
-// tileToShape repeats an atom, leftmost mode first, until it has the extents of target.
-func tileToShape(atom, target Layout) (Layout, error) {
-	if atom.Rank() > target.Rank() {
-		return atom, fmt.Errorf("cannot tile %v to a shape of lower rank", atom)
-	}
-	copies := target.topModes()
-	for i, mode := range copies {
-		each := int64(1)
-		if i < atom.Rank() {
-			each = atom.Mode(i).Size()
-		}
-		if mode.Size()%each != 0 {
-			return atom, fmt.Errorf("cannot tile %v: its extent %d does not divide %d", atom, each, mode.Size())
-		}
-		copies[i] = leaf(mode.Size()/each, 0)
-	}
-	grid := nest(copies...)
-	grid.pack(1)
-	for i, mode := range copies {
-		if mode.Size() == 1 {
-			copies[i].step = 0 // as CuTe gives a static extent of 1
-		}
-	}
-	return BlockedProduct(atom, grid)
 }

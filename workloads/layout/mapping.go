@@ -21,6 +21,10 @@ type Mapping struct {
 	address int64
 	// axes, for strides such as 1@0, map a coordinate to each entry of another coordinate.
 	axes []Mapping
+	// path, in one of axes, leads to its entry through the nested tuples, outermost first.
+	path []int64
+	// notShared is set if the pointer is to memory other than shared.
+	notShared bool
 	// unitAssumed is set if the text leaves open what the swizzle acts on.
 	unitAssumed bool
 }
@@ -125,24 +129,6 @@ func (m *Mapping) String() string {
 		return fmt.Sprintf("%v_smem_ptr[%db](%#x) o %v", m.Swizzle, m.ElementBits, m.address, &rest)
 	}
 	return fmt.Sprintf("%v o smem_ptr[%db](unset) o %v", m.Swizzle, m.ElementBits, &rest)
-}
-
-func (m *Mapping) coordinateString() string {
-	var origin []int64
-	strides := make([]any, len(m.Layout.appendLeaves(nil)))
-	for i := range strides {
-		strides[i] = 0
-	}
-	for axis, a := range m.axes {
-		origin = append(origin, a.Offset)
-		for i, mode := range a.Layout.appendLeaves(nil) {
-			if mode.step != 0 {
-				strides[i] = fmt.Sprintf("%d@%d", mode.step, axis)
-			}
-		}
-	}
-	nesting := strings.ReplaceAll(m.Layout.format(func(Layout) int64 { return 0 }), "0", "%v")
-	return "ArithTuple" + tupleString(origin) + " o " + m.Layout.format(Layout.Size) + ":" + fmt.Sprintf(nesting, strides...)
 }
 
 func tupleString(values []int64) string {
