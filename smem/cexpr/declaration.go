@@ -1,18 +1,23 @@
 package cexpr
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // declarationList reads a type and the variables that it declares.
 func (p *parser) declarationList() *node {
 	list := p.node(p.peek().span, sequence, "")
-	base, shared := p.baseType()
+	base, qualifiers := p.baseType()
+	shared := slices.Contains(qualifiers, "__shared__")
+	global := !shared && (slices.Contains(qualifiers, "static") || slices.Contains(qualifiers, "__device__"))
 	for more := true; more; more = p.accept(",") {
 		typ := p.declarator(base)
 		name := p.name()
 		if typ.reference {
 			name.fail("a reference variable is not supported; use a pointer")
 		}
-		n := &node{span: name.span, kind: declaration, op: name.word, typ: typ, shared: shared}
+		n := &node{span: name.span, kind: declaration, op: name.word, typ: typ, shared: shared, global: global}
 		for p.accept("[") {
 			n.kind = array
 			if !p.accept("]") {
@@ -58,20 +63,24 @@ func (p *parser) isType(word string) bool {
 	return alias || named || isOneOf(word, integerWords) || isOneOf(word, qualifiers)
 }
 
-// qualifiers skips them, and reports whether they say __shared__, and const.
-func (p *parser) qualifiers() (shared, constant bool) {
+// qualifiers reads any that come next.
+func (p *parser) qualifiers() (words []string) {
 	for isOneOf(p.peek().word, qualifiers) {
 		word := p.next().word
-		shared, constant = shared || word == "__shared__", constant || isOneOf(word, "const constexpr")
+		words = append(words, word)
 		if strings.Contains(word, "align") {
 			p.parenthesised()
 		}
 	}
-	return shared, constant
+	return words
 }
 
-func (p *parser) baseType() (t ctype, shared bool) {
-	shared, constant := p.qualifiers()
+func isConstant(qualifiers []string) bool {
+	return slices.Contains(qualifiers, "const") || slices.Contains(qualifiers, "constexpr")
+}
+
+func (p *parser) baseType() (t ctype, qualifiers []string) {
+	qualifiers = p.qualifiers()
 	var words []string
 	for isOneOf(p.peek().word, integerWords) {
 		words = append(words, p.next().word)
@@ -87,9 +96,9 @@ func (p *parser) baseType() (t ctype, shared bool) {
 			}
 		}
 	}
-	sharedAfter, constantAfter := p.qualifiers()
-	t.constant = t.constant || constant || constantAfter
-	return t, shared || sharedAfter
+	qualifiers = append(qualifiers, p.qualifiers()...)
+	t.constant = t.constant || isConstant(qualifiers)
+	return t, qualifiers
 }
 
 func (p *parser) declarator(t ctype) ctype {
@@ -98,7 +107,7 @@ func (p *parser) declarator(t ctype) ctype {
 			p.last.fail("a pointer to a pointer is not supported")
 		}
 		t.pointer = true
-		_, t.constant = p.qualifiers()
+		t.constant = isConstant(p.qualifiers())
 	}
 	t.reference = p.accept("&") || p.accept("&&") || t.reference
 	if p.peek().word == "(" && isOneOf(p.ahead(1), "* &") {

@@ -165,7 +165,7 @@ func (in *interpreter) choose(n *node, active uint32) value {
 
 func (in *interpreter) assign(n *node, active uint32) value {
 	target, v := n.operands[0], in.eval(n.operands[1], active)
-	if d := in.declarations[target.slot]; inMemory(target) || d != nil && d.shared {
+	if d := in.declarations[target.slot]; inMemory(target) || d != nil && (d.shared || d.global) {
 		in.escape(n, target.text()+" is given", &v, active)
 	}
 	if inMemory(target) {
@@ -190,6 +190,10 @@ func (in *interpreter) assign(n *node, active uint32) value {
 	if in.unsure != "" {
 		v.unknown = cmp.Or(v.unknown, in.unsure)
 		v.mayBe(&old)
+	}
+	if d := in.declarations[target.slot]; d != nil && d.global {
+		v.unknown = target.op + " is one variable for all threads, and they write it"
+		old = v
 	}
 	in.set(target.slot, v, active)
 	if n.kind == postfix {

@@ -65,6 +65,7 @@ func TestWhatIsNotFollowedIsNamed(t *testing.T) {
 		"typedef int Storage; __shared__ Storage all; all.tile[32 * lane] = 1;":   "comes from the address of all",
 		"swap(t[lane], t[lane + 32]);":                                            "swap may take t[lane] by reference",
 		"g[0] = FLOAT4(t[4 * lane]).x;":                                           "FLOAT4 may take t[4 * lane] by reference",
+		"static int next = 0; t[next++] = 1;":                                     "one variable for all threads",
 		"LOAD_TILE(0);":                                                           "looks like a macro",
 		"int i = 0; int* q = &i; *q = 32; t[i * lane] = 1;":                       "i may be written through a pointer",
 		"int i; int* q = &i; i = 0; q[0] = 32; t[i * lane] = 1;":                  "i may be written through a pointer",

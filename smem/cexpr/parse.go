@@ -40,6 +40,7 @@ type node struct {
 	number   int64
 	slot     int
 	shared   bool // a declaration says __shared__
+	global   bool // a declaration gives one variable for all threads, in global memory
 	// A call may be to a library (see isLibrary), and its result may be discarded.
 	library, discarded bool
 }
