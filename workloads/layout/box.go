@@ -39,6 +39,9 @@ func (d *Description) describeBox(m *Mapping) {
 		d.note("no TMA box writes this layout: %v", err)
 	}
 	d.Box = box
+	if last := len(d.Shape) - 1; box != nil && last >= 2 && box.Shape[last] > 1 && m.Layout.Mode(last).At(1) >= m.Layout.Cosize()/d.Shape[last] {
+		d.note("if the last mode counts stages, and is no dimension of the global tensor, the box is %s", tupleString(box.Shape[:last]))
+	}
 }
 
 // largestBox follows CuTe's construct_tma_gbasis: it takes modes in the order of their strides while the offsets stay

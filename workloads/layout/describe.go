@@ -121,6 +121,8 @@ func (d *Description) describeSwizzle(m *Mapping) {
 		if rest := m.address % int64(mode.PeriodBytes()); m.OnBytes && rest != 0 {
 			d.note("the pointer lies %d bytes past a multiple of the pattern's %d, which shifts the offsets shown", rest, mode.PeriodBytes())
 		}
+	case tmaLike && s.Base == 4 && m.unitAssumed:
+		d.note("on element offsets, no TMA mode has this pattern. On bytes it is TMA's %v, and --unit bytes gives its box", mode)
 	default:
 		d.note("no TMA mode has this pattern: on bytes, TMA has Sw<1,4,3>, Sw<2,4,3> and Sw<3,4,3>")
 	}
