@@ -35,6 +35,7 @@ func (a badAddress) outsideShared(address uint32, bytes int) sim.Finding {
 	if rank < ranks {
 		address &= offsetMask
 	}
+	a.warp.m.log.NoteSharedOverrun(a.warp.site.internal(), int64(int32(address))+int64(bytes))
 	return a.access().OutsideShared(int64(int32(address))-SharedBase, bytes, a.warp.m.launch.SharedBytes)
 }
 

@@ -44,6 +44,8 @@ type Variable struct {
 	Bytes   int
 	// ElementBytes, if set, makes the variable an array whose elements are named name[i].
 	ElementBytes int
+	// Dynamic is set if the launch chose its size, so that an access past the end is told what size it needs.
+	Dynamic bool
 }
 
 // Launch is a kernel and the shape it runs in.

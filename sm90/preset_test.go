@@ -73,6 +73,7 @@ func TestBadPresetFiles(t *testing.T) {
 		{"", "my.yaml: the file is empty"}, {"[1, 2", "my.yaml"}, {"base: a100", `base "a100"`},
 		{"gpc_sms: [4]", "clock_mhz is missing"}, {base + "clock: 3", "clock"}, {base + "l2_mib: big", "big"},
 		{base + "clock_mhz: 0", "clock_mhz is 0"}, {base + "hbm_ns: .nan", "hbm_ns is NaN"}, {base + "l2_slices: 7", "even"},
+		{base + "hbm_refresh_ns: 2200", "less than hbm_refresh_period_ns"},
 		{base + "gpc_sms: [0]", "gpc_sms"}, {base + "cluster_sms: [2]", "cluster_sms"}, {strings.Repeat("#", 2<<20), "at most"},
 	} {
 		_, err := sm90.LoadPreset(presetFile(t, c[0]))

@@ -198,6 +198,10 @@ func (p *Preset) check() error {
 			return fmt.Errorf("%s is %v; it must be %v to %v", n.name, n.value, least, most)
 		}
 	}
+	if p.HBMRefreshPeriodNs > 0 && p.HBMRefreshNs >= p.HBMRefreshPeriodNs {
+		return fmt.Errorf("hbm_refresh_ns is %v; it must be less than hbm_refresh_period_ns, which is %v, or a bank would never be free",
+			p.HBMRefreshNs, p.HBMRefreshPeriodNs)
+	}
 	for _, n := range []float64{p.L2Slices, p.HBMChannels} {
 		if n != float64(int(n)/2*2) {
 			return fmt.Errorf("l2_slices and hbm_channels must be even, because L2 has two partitions; one is %v", n)

@@ -128,6 +128,7 @@ func (g *warpgroup) readOperand(w *Warp, r *record.Wgmma, side tensor.Side) {
 	chunks := footprint.Chunks
 	if end := uint32(SharedBase + w.m.launch.SharedBytes); footprint.Start < SharedBase || footprint.End > end {
 		stray := slices.IndexFunc(chunks, func(address uint32) bool { return address < SharedBase || address+tensor.ChunkBytes > end })
+		w.m.log.NoteSharedOverrun(r.Site, int64(footprint.End))
 		w.Fault(SiteID(r.Site), describeStrayOperand(w, side, &d, chunks[stray]))
 		r.Faulted = true
 		return

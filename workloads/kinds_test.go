@@ -91,6 +91,14 @@ func TestMulticastReadsOnce(t *testing.T) {
 	assert.EqualValues(t, 4*(3+3), without.MBarrier.Phases)
 }
 
+func TestBroadcastClusterMayHaveSeveralAxes(t *testing.T) {
+	const keys = "kind: broadcast, tensor: {dtype: f32, shape: [128, 64]}, tile: [64, 32], cluster: "
+	square, row := runClean(t, keys+"[2, 2]"), runClean(t, keys+"4")
+	assert.Equal(t, sm90.Dim3{2, 2, 1}, square.Launch.Cluster)
+	assert.Equal(t, row.Buffers[1].Bytes(), square.Buffers[1].Bytes())
+	assert.Equal(t, row.Time.Cycles, square.Time.Cycles)
+}
+
 func TestStencilOutputs(t *testing.T) {
 	// The input is 0 1 2 3 4 5 6 7.
 	for keys, want := range map[string][]float64{

@@ -66,7 +66,7 @@ func TestRefusals(t *testing.T) {
 		{matrix + "kind: copy, tile: [128, 128], stages: 2, ctas_per_sm: 2", "ctas_per_sm", "at most 1"},
 		{matrix + "kind: broadcast, method: ldst, multicast: true", "multicast", "cannot multicast"},
 		{matrix + "kind: broadcast, multicast: false, mask: 4", "mask", "ranks 0 to 1"},
-		{matrix + "kind: broadcast, cluster: [2, 2]", "cluster", "single number"},
+		{matrix + "kind: broadcast, cluster: [4, 4, 2]", "cluster", "32 CTAs"},
 		{matrix + "kind: transpose, method: bulk", "method", "not modelled"},
 		{matrix + "kind: transpose, tile: [2, 32]", "tile", "box of [32 2]"},
 		{matrix + "kind: stencil, axes: [1, -1]", "axes", "different axes"},

@@ -96,7 +96,7 @@ func (s *Shared) WithDynamic(dynamicBytes int) SharedMemory {
 	}
 	m := SharedMemory{Variables: slices.Clone(s.static), UserBytes: s.StaticBytes, HasDynamic: len(dynamic) > 0}
 	for _, v := range dynamic {
-		v.Bytes = dynamicBytes
+		v.Bytes, v.Dynamic = dynamicBytes, true
 		m.Variables, m.UserBytes = append(m.Variables, v), start+int64(dynamicBytes)-sm90.SharedBase
 	}
 	m.Bytes = m.UserBytes

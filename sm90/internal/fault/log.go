@@ -29,6 +29,8 @@ type Log struct {
 
 	findings sim.Findings
 	overruns []overrun
+	// dynamicNeeds has, for each line that overruns dynamic shared memory, the size that would hold its accesses.
+	dynamicNeeds map[sim.Frame]int64
 }
 
 // Report adds a finding at a site, and lets the launch go on.
@@ -83,6 +85,7 @@ func (l *Log) Findings(asynchronous Lines) []sim.Finding {
 			list[i].Details = append(list[i].Details, o.String())
 		}
 	}
+	l.tellDynamicSize(list)
 	severities := []sim.Severity{sim.Error, sim.Warning, sim.Note}
 	raced := slices.ContainsFunc(list, passesWrongValue)
 	slices.SortStableFunc(list, func(a, b sim.Finding) int {

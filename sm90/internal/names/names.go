@@ -28,6 +28,7 @@ type Variable struct {
 	Address      uint32
 	Bytes        int
 	ElementBytes int
+	Dynamic      bool
 }
 
 // Ranks is the number of CTAs in a cluster.

@@ -68,9 +68,9 @@ func (p *Plan) launch(d *sm90.Device, in, out uint64, body func(*warp)) (sm90.La
 	}
 	return sm90.Launch{
 		Program:     a.program(body),
-		Grid:        sm90.Dim3{int(workers) * p.cluster},
+		Grid:        sm90.Dim3{int(workers) * p.clusterShape[0], p.clusterShape[1], p.clusterShape[2]},
 		Block:       sm90.Dim3{p.Spec.Threads},
-		Cluster:     sm90.Dim3{p.cluster},
+		Cluster:     p.clusterShape,
 		SharedBytes: int(p.shared.bytes()),
 		Variables:   p.shared.variables(),
 		Tiles:       &sm90.Tiles{Shape: p.tileShape(), Ahead: p.Spec.Stages - 1},

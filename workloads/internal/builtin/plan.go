@@ -31,15 +31,16 @@ type Plan struct {
 	// each tile: the tile itself, or for a stencil the tile with its halo.
 	domain, tile, box coord
 	// vector is the elements of one access of a copy, or of a fetch into a stage.
-	vector    int64
-	pad       int64
-	swizzle   smem.Swizzle
-	receivers []int // ranks; without a broadcast, rank 0
-	cluster   int
-	multicast bool
-	threads   *layout.Layout
-	window    *window // of a stencil
-	shared    sharedMemory
+	vector       int64
+	pad          int64
+	swizzle      smem.Swizzle
+	receivers    []int // ranks; without a broadcast, rank 0
+	cluster      int
+	clusterShape sm90.Dim3
+	multicast    bool
+	threads      *layout.Layout
+	window       *window // of a stencil
+	shared       sharedMemory
 }
 
 // NewPlan fills in the defaults of s, in a copy, and checks how its keys go together.
@@ -152,19 +153,18 @@ func (p *Plan) badMask() bool {
 
 func (p *Plan) planCluster() error {
 	s := p.Spec
-	p.cluster, p.receivers = 1, []int{0}
+	p.cluster, p.clusterShape, p.receivers = 1, sm90.Dim3{1, 1, 1}, []int{0}
 	if s.Kind != spec.Broadcast {
 		return nil
 	}
 	if len(s.Cluster) == 0 {
 		s.Cluster = spec.Dims{2}
 	}
-	for _, n := range s.Cluster[1:] {
-		if n != 1 {
-			return s.Errorf("cluster", "a broadcast's cluster is a single number, not %v", []int(s.Cluster))
-		}
+	copy(p.clusterShape[:], s.Cluster)
+	p.cluster = int(p.clusterShape.Count())
+	if p.cluster > sm90.MaxClusterSize {
+		return s.Errorf("cluster", "a cluster of %v has %d CTAs; the limit is %d", []int(s.Cluster), p.cluster, sm90.MaxClusterSize)
 	}
-	p.cluster = s.Cluster[0]
 	if p.gpu.ResidentClusters(p.cluster, 1) == 0 {
 		return s.Errorf("cluster", "no GPC of %s has room for a cluster of %d; use a smaller one", p.gpu.Name, p.cluster)
 	}
