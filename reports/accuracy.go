@@ -11,6 +11,9 @@ import (
 
 // Accuracy writes each measurement beside its prediction, then the rows that are left out, then each group's error.
 func Accuracy(w io.Writer, r *calibration.Report) error {
+	if err := checkArguments(w, r); err != nil {
+		return err
+	}
 	var p page
 	for _, s := range r.Groups {
 		if s.Class == "" {

@@ -2,6 +2,7 @@ package reports
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -14,6 +15,12 @@ import (
 
 // Banks writes what some shared accesses cost, a drawing of the worst request, and the remedies.
 func Banks(w io.Writer, s *smem.Survey) error {
+	if err := checkArguments(w, s); err != nil {
+		return err
+	}
+	if len(s.Accesses) == 0 {
+		return errors.New("the survey has no accesses")
+	}
 	var p page
 	worst := slices.MaxFunc(s.Accesses, func(a, b smem.AccessSurvey) int { return cmp.Compare(a.Conflicts, b.Conflicts) })
 	p.wrap("", indent, cmp.Or(when(!s.OK(), "FAILED: "+findingTally(s.Findings, sim.Error)), bankVerdict(s)))

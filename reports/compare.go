@@ -20,6 +20,9 @@ const (
 // Comparison writes two runs side by side: the verdict, the keys that differ, the findings, the figures, and the lines that
 // changed most.
 func Comparison(w io.Writer, c *workloads.Comparison) error {
+	if err := checkArguments(w, c); err != nil {
+		return err
+	}
 	var p page
 	for _, section := range []func(*page, *workloads.Comparison){
 		comparisonVerdict, comparedRuns, comparedKeys, comparedFindings, comparedFigures, comparedLines,

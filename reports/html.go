@@ -33,6 +33,9 @@ const (
 
 // HTML writes a run's report as one page that needs no other file. Several of its parts need sm90.Options.Record.
 func HTML(w io.Writer, r *workloads.Result) error {
+	if err := checkArguments(w, r); err != nil {
+		return err
+	}
 	p, err := newHTMLPage(analyzed(r))
 	if err != nil {
 		return err

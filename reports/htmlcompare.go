@@ -43,6 +43,9 @@ type htmlComparedLine struct {
 
 // ComparisonHTML writes a comparison as one page that needs no other file.
 func ComparisonHTML(w io.Writer, c *workloads.Comparison) error {
+	if err := checkArguments(w, c); err != nil {
+		return err
+	}
 	p := comparisonPage{
 		Title: clip(c.A.Name, 100) + " against " + clip(c.B.Name, 100), Verdict: comparisonVerdictLine(c), Tone: comparisonTone(c),
 		Resources: htmlResources(c),

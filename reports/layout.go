@@ -11,6 +11,9 @@ import (
 
 // Layout writes a layout with its picture, or how it compares with another.
 func Layout(w io.Writer, d *layout.Description) error {
+	if err := checkArguments(w, d); err != nil {
+		return err
+	}
 	var p page
 	if d.Comparison != nil {
 		layoutComparison(&p, d)
@@ -51,6 +54,9 @@ func cuteTuple(values []int64) string {
 
 func layoutPicture(p *page, d *layout.Description) {
 	pic := &d.Picture
+	if len(pic.Cells) == 0 {
+		return
+	}
 	cell, margin := len(fmt.Sprint(int64(len(pic.Cells[0])-1)*pic.ColumnStep)), len(fmt.Sprint(int64(len(pic.Cells)-1)*pic.RowStep))
 	for _, row := range pic.Cells {
 		for _, text := range row {

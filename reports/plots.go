@@ -17,6 +17,7 @@ import (
 	"gonum.org/v1/plot/vg/vgpdf"
 	"gonum.org/v1/plot/vg/vgsvg"
 
+	"github.com/hopsim/hopsim/internal/argument"
 	"github.com/hopsim/hopsim/workloads"
 )
 
@@ -33,6 +34,9 @@ type File struct {
 // The names are the same for every run; a picture with nothing to show says so. Several need sm90.Options.Record.
 // Formats are svg, png or pdf, and by default the first two. The only error is an unknown one.
 func Plots(r *workloads.Result, formats ...string) ([]File, error) {
+	if r == nil {
+		return nil, argument.Missing("result")
+	}
 	if len(formats) == 0 {
 		formats = []string{"svg", "png"}
 	}

@@ -9,6 +9,9 @@ import (
 
 // Probes writes a real GPU's times and behaviour beside the predictions, then what could not be compared, then a summary.
 func Probes(w io.Writer, r *calibration.ProbeReport) error {
+	if err := checkArguments(w, r); err != nil {
+		return err
+	}
 	var p page
 	section := func(align string, rows [][]string) {
 		if len(rows) > 1 {

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/hopsim/hopsim/internal/analysis"
+	"github.com/hopsim/hopsim/internal/argument"
 	"github.com/hopsim/hopsim/sim"
 	"github.com/hopsim/hopsim/sm90"
 	"github.com/hopsim/hopsim/workloads"
@@ -14,6 +15,9 @@ import (
 
 // Findings writes findings in full, as Text does, under a heading.
 func Findings(w io.Writer, heading string, list []sim.Finding) error {
+	if w == nil {
+		return argument.Missing("writer")
+	}
 	var p page
 	p.line(clip(heading, 2*pageColumns))
 	for _, f := range list {
@@ -30,6 +34,9 @@ func Findings(w io.Writer, heading string, list []sim.Finding) error {
 
 // Program writes the verdict on a program, and a table of its kernels.
 func Program(w io.Writer, r *workloads.ProgramResult) error {
+	if err := checkArguments(w, r); err != nil {
+		return err
+	}
 	var p page
 	p.wrap("hopsim: ", indent, programVerdict(r))
 	for _, c := range failedChecks(r.Checks) {

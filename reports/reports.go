@@ -6,12 +6,16 @@ import (
 	"encoding/json"
 	"io"
 
+	"github.com/hopsim/hopsim/internal/argument"
 	"github.com/hopsim/hopsim/workloads"
 )
 
 // Text writes a run's report for a terminal: the verdict, the findings, and then the figures.
 // Sections with nothing to say are left out, and long lists are cut short; JSON has everything.
 func Text(w io.Writer, r *workloads.Result) error {
+	if err := checkArguments(w, r); err != nil {
+		return err
+	}
 	r = analyzed(r)
 	var p page
 	for _, section := range []func(*page, *workloads.Result){
@@ -25,10 +29,24 @@ func Text(w io.Writer, r *workloads.Result) error {
 
 // JSON writes v as indented JSON and a newline.
 func JSON(w io.Writer, v any) error {
+	if w == nil {
+		return argument.Missing("writer")
+	}
 	e := json.NewEncoder(w)
 	e.SetIndent("", "  ")
 	e.SetEscapeHTML(false)
 	return e.Encode(v)
+}
+
+// checkArguments refuses a nil writer, or nothing to write.
+func checkArguments[T any](w io.Writer, subject *T) error {
+	switch {
+	case w == nil:
+		return argument.Missing("writer")
+	case subject == nil:
+		return argument.Missing("subject of the report")
+	}
+	return nil
 }
 
 // analyzed returns a result that has its advice and roofline. One that was stored by an older release, or built by hand,

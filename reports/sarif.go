@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hopsim/hopsim/internal/argument"
 	"github.com/hopsim/hopsim/sim"
 	"github.com/hopsim/hopsim/workloads"
 )
@@ -59,6 +60,9 @@ type (
 
 // SARIF writes findings and failed checks in the format that code review tools read.
 func SARIF(w io.Writer, r Review) error {
+	if w == nil {
+		return argument.Missing("writer")
+	}
 	results := []sarifResult{}
 	for _, f := range r.Findings {
 		results = append(results, r.result(f))

@@ -18,6 +18,9 @@ const (
 
 // Sweep writes the ranked rows of a sweep as a table, and then the points that went wrong with their reasons.
 func Sweep(w io.Writer, r *workloads.SweepResult) error {
+	if err := checkArguments(w, r); err != nil {
+		return err
+	}
 	var p page
 	good := goodRows(r)
 	p.wrap("", indent, join(": ", sharedKernel(r), sweepTally(r)))

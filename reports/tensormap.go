@@ -11,6 +11,9 @@ import (
 
 // TensorMaps writes the verdict on each map, the invalid ones first. Of several, the valid ones are brief.
 func TensorMaps(w io.Writer, j *tma.Judgement) error {
+	if err := checkArguments(w, j); err != nil {
+		return err
+	}
 	const maxMaps = 8
 	var p page
 	invalid := slices.DeleteFunc(slices.Clone(j.Maps), func(v tma.Verdict) bool { return v.Valid })

@@ -18,6 +18,9 @@ import (
 // Trace writes a run's recording as Chrome trace JSON, which Perfetto opens. Each CTA is a process, and its warps,
 // copies and barrier phases are threads. The run needs sm90.Options.Record.
 func Trace(w io.Writer, r *workloads.Result) error {
+	if err := checkArguments(w, r); err != nil {
+		return err
+	}
 	t := tracer{clockMHz: cmp.Or(r.GPU.ClockMHz, 1000), pids: map[int64]int{}, rows: map[traceRow][]*traceSlice{}, events: []traceEvent{}}
 	for i, c := range r.CTAs {
 		t.pids[c.Index] = i + 1

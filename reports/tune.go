@@ -10,6 +10,9 @@ import (
 
 // Tuning writes the finalists of a search as a table, then why each wins, and what was searched.
 func Tuning(w io.Writer, t *workloads.Tuning) error {
+	if err := checkArguments(w, t); err != nil {
+		return err
+	}
 	var p page
 	tuneVerdict(&p, t)
 	p.gap()

@@ -13,7 +13,7 @@ import (
 // Load is ld. It fills the lanes' parts of dst, which has room for all 32.
 func (w *Warp) Load(a *Access, dst []byte) Token {
 	at, ok := w.beginAccess(a)
-	if !ok {
+	if !ok || !w.checkData(a, dst) {
 		return at
 	}
 	w.m.watchdog.noteRead(w, a)
@@ -32,7 +32,7 @@ func (w *Warp) Load(a *Access, dst []byte) Token {
 // Store is st. Of lanes that store to one address, the highest wins.
 func (w *Warp) Store(a *Access, src []byte) {
 	at, ok := w.beginAccess(a)
-	if !ok {
+	if !ok || !w.checkData(a, src) {
 		return
 	}
 	w.m.watchdog.noteProgress(a.Space)
@@ -104,6 +104,15 @@ func (w *Warp) beginAccess(a *Access) (sim.Cycles, bool) {
 		w.Refuse(a.Site, fmt.Errorf("an access of %d bytes; the widths are 1, 2, 4, 8 and 16", a.WidthBytes))
 	}
 	return at, a.Lanes != 0 && !w.m.log.Stopped
+}
+
+// checkData refuses an access whose data does not reach its last lane, and reports whether it does.
+func (w *Warp) checkData(a *Access, data []byte) bool {
+	if need := (lastLane(a.Lanes) + 1) * a.WidthBytes; len(data) < need {
+		w.Refuse(a.Site, fmt.Errorf("an access of %d bytes in each lane needs %d bytes of data, but has %d", a.WidthBytes, need, len(data)))
+		return false
+	}
+	return true
 }
 
 // transfer says what an access does with each lane's bytes in memory: it updates them, stores data there, or loads data.

@@ -13,6 +13,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/hopsim/hopsim/internal/argument"
 	"github.com/hopsim/hopsim/sim"
 	"github.com/hopsim/hopsim/sm90/gmem"
 	"github.com/hopsim/hopsim/sm90/internal/sample"
@@ -47,6 +48,9 @@ func (d *Device) Memory() *gmem.Memory { return &d.memory }
 
 // PutTensorMap encodes a tensor map into a new buffer, and returns its address.
 func (d *Device) PutTensorMap(name string, m *tma.Map) (uint64, error) {
+	if d == nil || d.hierarchy == nil {
+		return 0, argument.Missing("device")
+	}
 	desc, err := m.Encode()
 	if err != nil {
 		return 0, err
@@ -62,6 +66,12 @@ func (d *Device) PutTensorMap(name string, m *tma.Map) (uint64, error) {
 // Run simulates one launch. What the kernel does wrong is in the result's findings. An error means that the
 // launch is illegal, needs something that is not modelled, passed a limit, or was cancelled.
 func (d *Device) Run(ctx context.Context, l Launch, o Options) (*Result, error) {
+	switch {
+	case d == nil || d.hierarchy == nil:
+		return nil, argument.Missing("device")
+	case ctx == nil:
+		return nil, argument.Missing("context")
+	}
 	if err := l.check(); err != nil {
 		return nil, err
 	}

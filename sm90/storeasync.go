@@ -17,8 +17,13 @@ func (w *Warp) StoreAsync(a *Access, src []byte, address uint32, reduce dtype.Op
 	at := w.issue(op.Site)
 	if width != 4 && width != 8 && width != 16 {
 		w.Refuse(op.Site, fmt.Errorf("st.async of %d bytes; it stores 4, 8 or 16", width))
+	} else if len(src) < WarpSize*width {
+		w.Refuse(op.Site, fmt.Errorf("st.async of %d bytes needs data for all %d lanes, but has %d bytes", width, WarpSize, len(src)))
 	} else if reduce != 0 && t.Size() == 0 {
 		w.Refuse(op.Site, errors.New("red.async needs an element type"))
+	}
+	if w.m.log.Stopped {
+		return
 	}
 	b := mbarrierOperand{w, op, address, "st.async"}.findInCluster()
 	if b == nil {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/hopsim/hopsim/internal/argument"
 	"github.com/hopsim/hopsim/sim"
 	"github.com/hopsim/hopsim/smem/cexpr"
 )
@@ -87,6 +88,9 @@ type SurveyOptions struct {
 
 // NewSurvey counts every request of t with [Count], and searches for remedies.
 func NewSurvey(t *cexpr.Trace, o SurveyOptions) (*Survey, error) {
+	if t == nil {
+		return nil, argument.Missing("trace")
+	}
 	s := &Survey{Launch: t.Launch, Remedies: []Remedy{}, Findings: append([]sim.Finding{}, t.Findings...)}
 	for _, array := range t.Arrays {
 		place := func(addr uint32) uint32 { return addr }

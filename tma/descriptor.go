@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/hopsim/hopsim/internal/argument"
 	"github.com/hopsim/hopsim/smem"
 )
 
@@ -82,6 +83,9 @@ func setTypeCode(desc *[128]byte, code uint64) {
 
 // Encode gives the map's 128 bytes, or an error that lists the rules it breaks.
 func (m *Map) Encode() ([128]byte, error) {
+	if m == nil {
+		return [128]byte{}, argument.Missing("tensor map")
+	}
 	var desc [128]byte
 	if err := m.validate(); err != nil {
 		return desc, err

@@ -1,6 +1,10 @@
 package tma
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/hopsim/hopsim/internal/argument"
+)
 
 // Field is a field that tensormap.replace can set on sm_90a.
 type Field uint8
@@ -60,6 +64,9 @@ func (f Field) limits() (ordinals int, lowest, highest uint64) {
 // It refuses a value that the field cannot hold. Rules that join several fields are left to [Decode],
 // since a map is invalid while it is being built.
 func Replace(desc *[128]byte, field Field, ordinal int, value uint64) error {
+	if desc == nil {
+		return argument.Missing("descriptor")
+	}
 	switch ordinals, lowest, highest := field.limits(); {
 	case ordinals > 0 && (ordinal < 0 || ordinal >= ordinals):
 		return fmt.Errorf("tensormap.replace: %v has ordinals 0 to %d, not %d", field, ordinals-1, ordinal)

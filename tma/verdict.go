@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hopsim/hopsim/internal/argument"
 	"github.com/hopsim/hopsim/sim"
 	"github.com/hopsim/hopsim/smem"
 	"github.com/hopsim/hopsim/tma/dump"
@@ -74,6 +75,9 @@ type Landing struct {
 
 // Judge gives the verdict on one map. at names an element to locate, outermost first; if it is nil, Judge picks one.
 func Judge(m *Map, at []uint64) (*Judgement, error) {
+	if m == nil {
+		return nil, argument.Missing("tensor map")
+	}
 	v := Verdict{Count: 1}
 	err := v.judge(m, nil, at)
 	return &Judgement{Valid: v.Valid, Findings: v.Findings, Maps: []Verdict{v}}, err

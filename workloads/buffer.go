@@ -6,6 +6,7 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/hopsim/hopsim/internal/argument"
 	"github.com/hopsim/hopsim/internal/driver"
 	"github.com/hopsim/hopsim/sim/dtype"
 	"github.com/hopsim/hopsim/sm90/gmem"
@@ -51,6 +52,12 @@ func (b Buffer) Bytes() []byte {
 
 // WriteNPY writes the buffer as a NumPy file, without making a copy of it.
 func (b Buffer) WriteNPY(w io.Writer) error {
+	switch {
+	case w == nil:
+		return argument.Missing("writer")
+	case b.memory == nil:
+		return argument.Missing("buffer")
+	}
 	out := bufio.NewWriter(w)
 	if err := npy.WriteHeader(out, b.array.DType, b.array.Shape); err != nil {
 		return err

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hopsim/hopsim/internal/argument"
 	"github.com/hopsim/hopsim/sm90"
 	"github.com/hopsim/hopsim/workloads/internal/builtin"
 	"github.com/hopsim/hopsim/workloads/npy"
@@ -19,6 +20,9 @@ const defaultGPU = "h100-sxm"
 // It reads only the header of a .npy file. Running the copy gives the same result as running s.
 // It accepts a workload that is too large to run other than sampled.
 func Resolve(s *spec.Spec) (*spec.Spec, error) {
+	if s == nil {
+		return nil, argument.Missing("spec")
+	}
 	if s.Kind == spec.PTX {
 		plan, err := resolvePTX(s)
 		if err != nil {

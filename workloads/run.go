@@ -5,6 +5,7 @@ package workloads
 import (
 	"context"
 
+	"github.com/hopsim/hopsim/internal/argument"
 	"github.com/hopsim/hopsim/internal/driver"
 	"github.com/hopsim/hopsim/sm90"
 	"github.com/hopsim/hopsim/workloads/internal/builtin"
@@ -14,6 +15,12 @@ import (
 // Run simulates s, which it does not change. A faulty kernel is no error: the result's findings and checks
 // describe it. An error means that s cannot be run, and is a *spec.Error if a key is at fault, or that ctx has ended.
 func Run(ctx context.Context, s *spec.Spec, o sm90.Options) (*Result, error) {
+	switch {
+	case ctx == nil:
+		return nil, argument.Missing("context")
+	case s == nil:
+		return nil, argument.Missing("spec")
+	}
 	run := runBuiltIn
 	if s.Kind == spec.PTX {
 		run = runPTX

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/hopsim/hopsim/internal/argument"
 	"github.com/hopsim/hopsim/internal/intmath"
 	"github.com/hopsim/hopsim/sm90"
 	"github.com/hopsim/hopsim/workloads/internal/builtin"
@@ -41,6 +42,12 @@ type StencilFuncs struct {
 // window, stride, dilation and padding set the shape of the output. The only check is of the output, against a plain
 // loop over f.
 func RunStencil(ctx context.Context, s *spec.Spec, f StencilFuncs, o sm90.Options) (*Result, error) {
+	switch {
+	case ctx == nil:
+		return nil, argument.Missing("context")
+	case s == nil:
+		return nil, argument.Missing("spec")
+	}
 	if err := checkStencilKeys(s, f); err != nil {
 		return nil, err
 	}

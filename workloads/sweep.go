@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/hopsim/hopsim/internal/argument"
 	"github.com/hopsim/hopsim/sm90"
 	"github.com/hopsim/hopsim/workloads/internal/points"
 	"github.com/hopsim/hopsim/workloads/spec"
@@ -34,11 +35,17 @@ type Points interface {
 // NewSweep plans a shard of a sweep. Each of vary is path=a,b,c. parse gives the spec with a point's overrides, as
 // spec.Parse takes them, and may be called from several goroutines. It is an error if no point at all gives a spec.
 func NewSweep(ctx context.Context, parse func(sets ...string) (*spec.Spec, error), vary []string, shard Shard, o sm90.Options) (*Sweep, error) {
+	switch {
+	case ctx == nil:
+		return nil, argument.Missing("context")
+	case parse == nil:
+		return nil, argument.Missing("parse function")
+	}
 	s, err := planSweep(vary, shard)
 	if err != nil {
 		return nil, err
 	}
-	o.Progress = nil
+	o.Progress, parse = nil, requireSpec(parse)
 	s.runPoint = func(ctx context.Context, p *pool, sets []string) Outcome {
 		at, err := parse(sets...)
 		if err != nil {
@@ -54,11 +61,28 @@ func NewSweep(ctx context.Context, parse func(sets ...string) (*spec.Spec, error
 	return s, nil
 }
 
+// requireSpec makes it an error for a parser to give neither a spec nor an error.
+func requireSpec(parse specParser) specParser {
+	return func(sets ...string) (*spec.Spec, error) {
+		s, err := parse(sets...)
+		if s == nil && err == nil {
+			err = argument.Missing("spec")
+		}
+		return s, err
+	}
+}
+
 // programBytes is the memory that a point of unknown size is taken to need.
 const programBytes = 1 << 30
 
 // NewSweepOf is NewSweep for points that are not specs.
 func NewSweepOf(ctx context.Context, what Points, vary []string, shard Shard) (*Sweep, error) {
+	switch {
+	case ctx == nil:
+		return nil, argument.Missing("context")
+	case what == nil:
+		return nil, argument.Missing("source of points")
+	}
 	s, err := planSweep(vary, shard)
 	if err != nil {
 		return nil, err
@@ -103,6 +127,12 @@ func planSweep(vary []string, shard Shard) (*Sweep, error) {
 // A point that cannot run or is faulty is a row like any other. Run fails only if ctx ends or finished does,
 // and even then leaves Result ranked.
 func (s *Sweep) Run(ctx context.Context, h Host, finished func(SweepRow) error) error {
+	switch {
+	case s == nil || s.runPoint == nil:
+		return argument.Missing("sweep")
+	case ctx == nil:
+		return argument.Missing("context")
+	}
 	defer s.Result.Rank()
 	p := newPool(h)
 	return inParallel(ctx, p, s.Result.Missing(), func(ctx context.Context, point int) SweepRow {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hopsim/hopsim/internal/argument"
 	"github.com/hopsim/hopsim/sm90"
 	"github.com/hopsim/hopsim/workloads/internal/builtin"
 	"github.com/hopsim/hopsim/workloads/internal/search"
@@ -41,6 +42,12 @@ type TuneOptions struct {
 // Tune searches for the fastest tile, swizzle, pad, stages and threads of a built-in workload, and the method too
 // if s leaves that out. docs/tuning.md describes the search. The same spec and options give the same result.
 func Tune(ctx context.Context, s *spec.Spec, o TuneOptions) (*Tuning, error) {
+	switch {
+	case ctx == nil:
+		return nil, argument.Missing("context")
+	case s == nil:
+		return nil, argument.Missing("spec")
+	}
 	t, err := newTuner(s, o)
 	if err != nil {
 		return nil, err

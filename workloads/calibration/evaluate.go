@@ -9,6 +9,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/hopsim/hopsim/internal/argument"
 	"github.com/hopsim/hopsim/sm90"
 )
 
@@ -52,6 +53,12 @@ func origins() map[string]origin {
 
 // Predict runs a row's workload on a GPU, at the row's clock if it has one. The answer is in the row's unit.
 func Predict(ctx context.Context, r Row, gpu *sm90.Preset) (float64, error) {
+	switch {
+	case ctx == nil:
+		return 0, argument.Missing("context")
+	case gpu == nil:
+		return 0, argument.Missing("preset")
+	}
 	p := Prediction{Row: r}
 	err := predict(ctx, origins(), []*Prediction{&p}, gpu)
 	return p.Predicted, err
@@ -103,6 +110,9 @@ const maxWorkers = 16
 // Evaluate predicts each row that is not left out on its own preset, using every core.
 // Progress, if not nil, is called after each row, by one goroutine at a time.
 func Evaluate(ctx context.Context, rows []Row, progress func(done, total int64)) (*Report, error) {
+	if ctx == nil {
+		return nil, argument.Missing("context")
+	}
 	predictions, leftOut := []Prediction{}, []Row{}
 	for _, r := range rows {
 		if r.LeftOut != "" {

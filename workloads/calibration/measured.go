@@ -15,6 +15,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/hopsim/hopsim/internal/argument"
 	"github.com/hopsim/hopsim/sm90"
 )
 
@@ -85,6 +86,12 @@ type ProbeProblem struct {
 // CompareProbes reads the CSV that probes/run.sh wrote, and simulates each probe in it. gpu names a preset or a preset
 // file; if it is empty, the card's name picks one. progress may be nil.
 func CompareProbes(ctx context.Context, csv io.Reader, gpu string, progress func(done, total int64)) (*ProbeReport, error) {
+	switch {
+	case ctx == nil:
+		return nil, argument.Missing("context")
+	case csv == nil:
+		return nil, argument.Missing("reader")
+	}
 	file, err := readMeasured(csv)
 	if err != nil {
 		return nil, err

@@ -34,6 +34,9 @@ type Mismatch struct {
 
 // Compare goes through two mappings of one size in 1-D order.
 func Compare(writer, reader *Mapping) (*Comparison, error) {
+	if err := cmp.Or(writer.validate(), reader.validate()); err != nil {
+		return nil, err
+	}
 	if err := checkComparable(writer, reader); err != nil {
 		return nil, err
 	}

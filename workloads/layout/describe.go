@@ -47,6 +47,9 @@ type Picture struct {
 
 // Describe works out a mapping's offsets, its TMA mode and its picture. at is a coordinate to look up, or nil.
 func Describe(m *Mapping, at []int64) (*Description, error) {
+	if err := m.validate(); err != nil {
+		return nil, err
+	}
 	d := &Description{
 		Layout: m.String(), Size: m.Layout.Size(), Cosize: m.Layout.Cosize(), Shape: m.shape(),
 		ElementBits: m.ElementBits, Notes: []string{}, Picture: m.picture(),

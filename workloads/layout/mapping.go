@@ -1,6 +1,7 @@
 package layout
 
 import (
+	"cmp"
 	"fmt"
 	"math/bits"
 	"strconv"
@@ -30,7 +31,8 @@ type Mapping struct {
 }
 
 // byteBits is log2 of the bytes in an element, which is negative for an element of under a byte.
-func (m *Mapping) byteBits() int { return bits.TrailingZeros(uint(m.ElementBits)) - 3 }
+// An element of unknown size counts as a byte.
+func (m *Mapping) byteBits() int { return bits.TrailingZeros(uint(cmp.Or(m.ElementBits, 8))) - 3 }
 
 // onElements is the swizzle as it acts on element offsets.
 func (m *Mapping) onElements() Swizzle {
@@ -58,7 +60,7 @@ func (m *Mapping) origin() int64 {
 	if !m.OnBytes {
 		return 0
 	}
-	return m.address * 8 / int64(m.ElementBits)
+	return m.address * 8 / int64(cmp.Or(m.ElementBits, 8))
 }
 
 func (m *Mapping) place(offset int64) int64 {

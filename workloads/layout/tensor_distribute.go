@@ -3,6 +3,7 @@ package layout
 import (
 	"fmt"
 
+	"github.com/hopsim/hopsim/internal/argument"
 	"github.com/hopsim/hopsim/internal/intmath"
 	"github.com/hopsim/hopsim/sm90"
 )
@@ -69,6 +70,9 @@ type Distribution struct {
 
 // Distribute deals the view's vectors out in row-major order: in pass p, thread t takes vector p*threads + t.
 func (t Tensor) Distribute(threads int) (*Distribution, error) {
+	if t.rank == 0 {
+		return nil, argument.Missing("tensor")
+	}
 	rows, columns := t.vectors()
 	d, err := newDistribution(int64(threads), intmath.CeilDiv(rows*columns, int64(max(threads, 1))))
 	if err != nil {
@@ -84,6 +88,9 @@ func (t Tensor) Distribute(threads int) (*Distribution, error) {
 // DistributeBy repeats a layout from (row, vector) to thread over the view, whose outer axes count as rows.
 // The layout must have two modes and name each thread once.
 func (t Tensor) DistributeBy(threads Layout) (*Distribution, error) {
+	if t.rank == 0 {
+		return nil, argument.Missing("tensor")
+	}
 	if threads.Rank() != 2 || threads.Size() > sm90.MaxThreads || RightInverse(threads).Size() != threads.Size() {
 		return nil, fmt.Errorf("%v is no thread layout: it needs two modes, rows and columns, that map onto threads 0 to n-1, with n at most %d", threads, sm90.MaxThreads)
 	}

@@ -82,6 +82,9 @@ func (c *tiledCopy) side(op string) (string, Layout, uint32, error) {
 // The addresses are not yet swizzled. The atom tells ldmatrix and stmatrix; otherwise use says which side is shared,
 // and may widen an atom that the compiler vectorises.
 func TraceCopy(text string, shared *Mapping, use cexpr.Use) (*cexpr.Trace, error) {
+	if err := shared.validate(); err != nil {
+		return nil, err
+	}
 	c, err := parseTiledCopy(text)
 	if err != nil {
 		return nil, err

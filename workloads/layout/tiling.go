@@ -3,6 +3,8 @@ package layout
 import (
 	"errors"
 	"fmt"
+
+	"github.com/hopsim/hopsim/internal/argument"
 )
 
 // A Tiler says how to divide a layout. It is either a Layout, which divides the
@@ -67,6 +69,9 @@ func divideBy(l Layout, t Tiler) (division, error) {
 
 // arrange divides l and lets order place the resulting modes.
 func arrange(l Layout, t Tiler, order func(division) Layout) (Layout, error) {
+	if t == nil {
+		return Layout{}, argument.Missing("tiler")
+	}
 	d, err := divideBy(l, t)
 	if err != nil {
 		return Layout{}, fmt.Errorf("cannot divide %s: %w", l, err)

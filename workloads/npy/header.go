@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/hopsim/hopsim/internal/argument"
 	"github.com/hopsim/hopsim/sim/dtype"
 )
 
@@ -23,6 +24,9 @@ const (
 // row-major and little-endian. NumPy has no bf16, e4m3 or e5m2, so these are
 // declared as their raw unsigned bits, and tf32 as float32.
 func WriteHeader(w io.Writer, t dtype.Type, shape []int64) error {
+	if w == nil {
+		return argument.Missing("writer")
+	}
 	if t.Size() == 0 {
 		return errors.New("cannot write a .npy file without a dtype")
 	}
@@ -68,6 +72,9 @@ type header struct {
 }
 
 func readHeader(r io.Reader) (*header, error) {
+	if r == nil {
+		return nil, argument.Missing("reader")
+	}
 	dict, err := readDict(r)
 	if err != nil {
 		return nil, err

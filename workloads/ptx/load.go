@@ -1,6 +1,7 @@
 package ptx
 
 import (
+	"github.com/hopsim/hopsim/internal/argument"
 	"github.com/hopsim/hopsim/internal/ptx/loader"
 	"github.com/hopsim/hopsim/sm90"
 	"github.com/hopsim/hopsim/sm90/gmem"
@@ -22,6 +23,14 @@ type Config struct {
 // Load decodes the kernel, and puts its arguments and a fresh copy of the module's variables in the device's memory.
 // Its error lists every instruction that is not implemented.
 func (e *Entry) Load(d *sm90.Device, p *sm90.Preset, config Config) (sm90.Launch, error) {
+	switch {
+	case e == nil || e.parsed == nil:
+		return sm90.Launch{}, argument.Missing("entry")
+	case d == nil:
+		return sm90.Launch{}, argument.Missing("device")
+	case p == nil:
+		return sm90.Launch{}, argument.Missing("preset")
+	}
 	entry := e.current()
 	launch := loader.Config{
 		Grid: config.Grid, Block: config.Block, Cluster: config.Cluster,

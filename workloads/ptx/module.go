@@ -1,6 +1,9 @@
 package ptx
 
-import "github.com/hopsim/hopsim/internal/ptx/loader"
+import (
+	"github.com/hopsim/hopsim/internal/argument"
+	"github.com/hopsim/hopsim/internal/ptx/loader"
+)
 
 // MaxBytes is the size of the largest file that Parse takes.
 const MaxBytes = loader.MaxBytes
@@ -31,6 +34,9 @@ func (m *Module) Entries() []*Entry {
 // Entry finds a kernel by its name in the PTX, or by its C++ name if only one has it: scale, ops::scale or
 // scale<float, 4>. The name may be empty if the module has one kernel.
 func (m *Module) Entry(name string) (*Entry, error) {
+	if m == nil || m.parsed == nil {
+		return nil, argument.Missing("module")
+	}
 	e, err := m.parsed.Entry(name)
 	if err != nil {
 		return nil, err

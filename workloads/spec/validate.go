@@ -4,11 +4,18 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+
+	"github.com/hopsim/hopsim/internal/argument"
 )
 
 // Validate checks each key by itself: its range, that it is there if required, and that it belongs to the kind.
 // Rules that relate one key to another are checked when the spec is run. The error is an *Error.
-func (s *Spec) Validate() error { return s.validate(reflect.ValueOf(s).Elem(), key{}, "") }
+func (s *Spec) Validate() error {
+	if s == nil {
+		return argument.Missing("spec")
+	}
+	return s.validate(reflect.ValueOf(s).Elem(), key{}, "")
+}
 
 func (s *Spec) validate(v reflect.Value, k key, path string) error {
 	v = reflect.Indirect(v)
