@@ -35,7 +35,7 @@ func (w *Warp) Store(a *Access, src []byte) {
 	if !ok || !w.checkData(a, src) {
 		return
 	}
-	w.m.watchdog.noteProgress(a.Space)
+	w.m.watchdog.spin.Changed()
 	if a.Space == Shared {
 		w.m.shared.access(w, a, smem.Store, at, src, nil)
 	} else {
@@ -56,7 +56,7 @@ func (w *Warp) Atomic(a *Access, update func(lane int, memory []byte)) Token {
 		n := copy(old[:], memory)
 		update(lane, memory)
 		if !bytes.Equal(old[:n], memory) {
-			w.m.watchdog.noteProgress(a.Space)
+			w.m.watchdog.spin.Changed()
 		}
 	}
 	if a.Space == Shared {
@@ -69,6 +69,7 @@ func (w *Warp) Atomic(a *Access, update func(lane int, memory []byte)) Token {
 func (w *Warp) Fence(op Op, f Fence) {
 	r := record.Fence{Op: w.recordOf(op), At: w.issue(op.Site), Kind: record.FenceKind(f)}
 	w.emit(&r)
+	w.m.spend(1, workOfFence)
 	if f == MemoryFence {
 		drainBulkStores(w, op.Scope)
 	}

@@ -84,9 +84,11 @@ func (u *tmaUnits) issue(w *Warp, op Op, b *Bulk) {
 	}
 	if c.Reduces {
 		c.ElementBytes = c.elementType.Size()
+		w.m.spend(int(c.InsideBytes), workOfWord)
 	}
 	w.emit(&c.Bulk)
-	w.m.watchdog.idleInstructions = 0
+	w.m.spend(1, workOfCopy)
+	w.m.spend(len(c.Runs)*max(len(c.targets), 1), workOfRun)
 	w.cta.cluster.inFlight++
 	u.queues[w.cta.sm].add(c)
 }

@@ -69,6 +69,8 @@ func (q *tmaQueue) fire() {
 		m.tma.lines = p.appendLines(m.tma.lines[:0])
 		r.Lines = m.tma.lines
 	}
+	m.spend(len(r.Lines), workOfLine)
+	m.spend(bytes*max(len(c.targets), 1)/bytesPerWork, 1)
 	m.observers.emit(&r)
 	t := m.chip.SendPiece(&r)
 	m.queue.Push(t.Done, p)

@@ -37,7 +37,7 @@ func (w *Warp) CopyAsync(to Addresses, from *Access, sourceBytes *[WarpSize]uint
 	if filledBytes == 0 {
 		sourceBytes = nil
 	}
-	m.watchdog.idleInstructions = 0
+	m.spend(1, workOfCopy)
 
 	c := m.global.cpAsyncs.get()
 	r := record.CpAsync{Data: c.data[:WarpSize*width], FilledBytes: filledBytes}

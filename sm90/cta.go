@@ -165,6 +165,7 @@ func (c *cta) endWarp(w *Warp) {
 	w.describe(&r.Op, Op{Site: w.site})
 	w.clock.End(&r)
 	w.emit(&r)
+	w.m.watchdog.spin.WarpEnded()
 	c.registers.take(w, -w.registers())
 	c.liveWarps, c.endAt = c.liveWarps-1, max(c.endAt, r.At)
 	if c.liveWarps > 0 {
@@ -177,7 +178,6 @@ func (c *cta) endWarp(w *Warp) {
 	}
 	m, sm := w.m, c.sm
 	freeAt := m.chip.EndCTA(c.endAt)
-	m.watchdog.idleInstructions = 0
 	c.cluster.runningCTAs--
 	c.cluster.freeIfIdle()
 	m.dispatcher.Retire(sm, freeAt)

@@ -14,6 +14,7 @@ import (
 	"errors"
 
 	"github.com/hopsim/hopsim/internal/argument"
+	"github.com/hopsim/hopsim/internal/hostmemory"
 	"github.com/hopsim/hopsim/sim"
 	"github.com/hopsim/hopsim/sm90/gmem"
 	"github.com/hopsim/hopsim/sm90/internal/sample"
@@ -23,11 +24,12 @@ import (
 
 // Device is one GPU. Its memory and L2 last from one launch to the next.
 type Device struct {
-	preset    Preset
-	timing    timing.Config
-	memory    gmem.Memory
-	hierarchy *gmem.Hierarchy
-	clock     sim.Cycles
+	preset     Preset
+	timing     timing.Config
+	memory     gmem.Memory
+	hierarchy  *gmem.Hierarchy
+	clock      sim.Cycles
+	hostMemory hostmemory.Watcher
 	// warm is set once a launch has run, until L2 is flushed.
 	warm bool
 }

@@ -73,6 +73,8 @@ func (w *Warp) Prefetch(op Op, addresses Addresses) {
 		}
 	}
 	r.Lines = u.lines
+	w.m.spend(op.Lanes.Count(), workOfLane)
+	w.m.spend(len(r.Lines), workOfLine)
 	w.emit(&r)
 	w.clock.Prefetch(&r)
 }
@@ -93,7 +95,9 @@ func (u *globalUnit) coalesce(w *Warp, r *record.GlobalAccess, a *Access, data [
 	r.Sizes = sizes
 	if sizes != nil || !u.moveContiguous(r, a, data) {
 		u.moveLanes(w, r, sizes, &transfer{data: data, store: r.Kind == record.GlobalStore})
+		return
 	}
+	w.m.spend(1+len(r.Lines), workOfLine)
 }
 
 // moveContiguous is the short way for consecutive lanes whose bytes are aligned, and follow each other inside one
@@ -165,6 +169,9 @@ func (u *globalUnit) moveLanes(w *Warp, r *record.GlobalAccess, sizes *[WarpSize
 	r.Lines = u.lines
 	// L1 has the banks of shared memory.
 	r.Wavefronts = smem.Count(smem.Load, width, r.Valid, &lowBits).Wavefronts
+	w.m.spend(r.Lanes.Count(), workOfLane)
+	w.m.spend(len(r.Lines), workOfLine)
+	w.m.watchdog.lookIfDue()
 }
 
 func globalAccessName(kind record.GlobalKind) string {

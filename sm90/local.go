@@ -26,6 +26,9 @@ func (w *Warp) AccessLocal(a *Access, store bool) Token {
 		}
 	}
 	r.Lines = u.lines
+	w.m.spend(words*a.Lanes.Count(), workOfWord)
+	w.m.spend(len(r.Lines), workOfLine)
+	w.m.watchdog.lookIfDue()
 	w.emit(&r)
 	return w.clock.Local(&r)
 }

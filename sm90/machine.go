@@ -1,7 +1,6 @@
 package sm90
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -74,7 +73,7 @@ func newMachine(d *Device, l Launch, o Options) (*machine, error) {
 		Stalls: &m.observers,
 	})
 	m.global.memory, m.tma = &d.memory, newTMAUnits(m)
-	m.clusters.m, m.watchdog.m = m, m
+	m.clusters.m, m.watchdog = m, watchdog{m: m, reachedBytes: d.memory.ReachedBytes()}
 	m.dispatcher = dispatch.New(dispatch.Config{
 		GPCOfSM: d.timing.GPCOfSM, UsableSMs: d.preset.usableSMs(ranks), Ranks: ranks, CTAsPerSM: ctasPerSM,
 		Clusters: clusters, Items: items, Start: m.clusters.start,
@@ -113,7 +112,7 @@ func (m *machine) drain(ctx context.Context) error {
 			}
 		}
 		if n%eventsPerCheck == 0 {
-			if err := cmp.Or(ctx.Err(), m.watchdog.checkLimits()); err != nil {
+			if err := ctx.Err(); err != nil {
 				return err
 			}
 		}
@@ -129,6 +128,8 @@ func (m *machine) drain(ctx context.Context) error {
 		m.fetchAhead()
 		e.fire()
 		m.watchdog.wakePollers()
+		m.spend(1, workOfEvent)
+		m.watchdog.lookIfDue()
 		if m.loops != nil {
 			m.loops.EndEvent()
 		}
@@ -136,10 +137,8 @@ func (m *machine) drain(ctx context.Context) error {
 	if !m.log.Stopped && m.dispatcher.ExitedCTAs < m.dispatcher.StartedCTAs {
 		m.watchdog.reportDeadlock()
 	}
-	if m.log.Stopped {
-		return m.log.Err
-	}
-	return m.watchdog.checkLimits()
+	m.watchdog.look()
+	return m.log.Err
 }
 
 // reportProgress counts CTAs if the grid takes several waves. A persistent grid without Tiles is judged by the memory

@@ -69,6 +69,8 @@ func (w *Warp) MMA(op Op, p *Product, operandsAt Token, a, b, d Fragment) Token 
 		accumulator.Add(&u.a, &u.b, 0)
 	}
 	r := record.MMA{Op: w.recordOf(op), FLOPs: p.flops(), Type: p.A}
+	w.m.spend(1, workOfCopy)
+	w.m.spendOnProduct(r.FLOPs)
 	w.emit(&r)
 	return w.clock.MMA(&r, operandsAt)
 }

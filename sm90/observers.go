@@ -1,6 +1,7 @@
 package sm90
 
 import (
+	"github.com/hopsim/hopsim/internal/spin"
 	"github.com/hopsim/hopsim/internal/touched"
 	"github.com/hopsim/hopsim/internal/undefined"
 	"github.com/hopsim/hopsim/sim"
@@ -51,6 +52,17 @@ func (o *observers) checkHazards(m *machine, residentWarps int) {
 		o.unwritten = unwritten.New(&m.names, m.options.Touched.Unwritten)
 		program.Follow(o.unwritten.Tracker)
 	}
+}
+
+// work is that of the observers whose cost depends on what they find.
+func (o *observers) work() (sum spin.Work) {
+	if o.hazards != nil {
+		sum += o.hazards.Work
+	}
+	if o.unwritten != nil {
+		sum += o.unwritten.Work
+	}
+	return sum
 }
 
 // stop ends what runs beside the machine, however the launch has ended.

@@ -32,6 +32,9 @@ func (d *Device) runSample(ctx context.Context, l Launch, o Options) (*Result, e
 	if !l.InertProducts {
 		productsKept = explainProducts("one of their results can reach a branch or an address", program.SteeredAt())
 	}
+	if err := d.hostMemory.Reserve(2 * d.memory.TouchedBytes()); err != nil {
+		return nil, fmt.Errorf("%w; a sampled launch keeps a copy of global memory", err)
+	}
 	restore, cold, start := d.Memory().Snapshot(), !d.warm, d.clock
 	for {
 		r, err := d.run(ctx, l, o)

@@ -33,6 +33,7 @@ func (u *sharedUnit) access(w *Warp, a *Access, kind smem.Op, at sim.Cycles, dat
 	}
 	w.cta.move(&r.Target, a.WidthBytes, &transfer{data, stores, update})
 	w.fetchNextShared(&r.Target, a.WidthBytes)
+	w.m.spend(a.Lanes.Count()*(a.WidthBytes+3)/4, workOfWord)
 	w.emit(&r)
 	return w.clock.Shared(&r)
 }
@@ -73,6 +74,7 @@ func resolveStrided(target *record.SharedLanes, a *Access, sharedBytes int) bool
 // Only the first usedBytes of each need lie inside the kernel's memory.
 func resolveLanes(w *Warp, into *record.Scattered, op Op, addresses *Addresses, widthBytes, usedBytes int, what string) record.SharedLanes {
 	var local, remote Lanes
+	w.m.spend(op.Lanes.Count(), workOfLane)
 	for l := range op.Lanes.All() {
 		address := uint32(addresses.At(l))
 		target, offset := w.cta.locate(address, usedBytes)

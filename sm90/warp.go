@@ -74,6 +74,7 @@ func (w *Warp) begin(ctaStart sim.Cycles, threads int) {
 	w.live, w.asleep, w.parked = smem.AllLanes>>(WarpSize-threads), 0, 0
 	w.site, w.synchronised, w.extraRegisters, w.atCluster = 0, 0, 0, clusterArrivals{}
 	w.code = w.m.launch.Program.Start(w)
+	w.m.spend(1, workOfWarp)
 	if w.m.loops != nil {
 		w.followLoops()
 	}
@@ -115,7 +116,7 @@ func (w *Warp) fire() {
 // issue takes an operation's slot, and returns its cycle.
 func (w *Warp) issue(site SiteID) sim.Cycles {
 	w.site = site
-	w.m.watchdog.idleInstructions++
+	w.m.spend(1, workOfOperation)
 	w.m.observers.counters.Issue(site.internal(), 1)
 	return w.clock.Issue()
 }
@@ -205,7 +206,7 @@ func (w *Warp) Compute(site SiteID, slots int) {
 	m := w.m
 	w.site = site
 	w.clock.Compute(slots)
-	m.watchdog.idleInstructions += int64(idle)
+	m.spend(idle, workOfSlot)
 	m.observers.counters.Issue(site.internal(), slots)
 }
 
@@ -241,7 +242,10 @@ func (w *Warp) Exit(op Op) {
 }
 
 // Report adds a finding. Its severity is Error unless set.
-func (w *Warp) Report(site SiteID, f sim.Finding) { w.m.log.Report(site.internal(), f) }
+func (w *Warp) Report(site SiteID, f sim.Finding) {
+	w.m.spend(1, workOfFinding)
+	w.m.log.Report(site.internal(), f)
+}
 
 // Fault reports an error and stops the launch.
 func (w *Warp) Fault(site SiteID, f sim.Finding) { w.m.log.Fault(site.internal(), f) }
@@ -254,6 +258,9 @@ const MaxOutputBytes = 1 << 20
 
 // Print adds to the launch's output.
 func (w *Warp) Print(text string) {
+	w.m.spend(1, workOfPrint)
+	w.m.spend(len(text), workOfCharacter)
+	w.m.watchdog.lookIfDue()
 	out := &w.m.output
 	if out.Len() > MaxOutputBytes {
 		return

@@ -1,24 +1,33 @@
 package sm90
 
 import (
+	"cmp"
 	"fmt"
 
+	"github.com/hopsim/hopsim/internal/hostmemory"
 	"github.com/hopsim/hopsim/internal/spin"
 	"github.com/hopsim/hopsim/sim"
 	"github.com/hopsim/hopsim/sm90/gmem"
 	"github.com/hopsim/hopsim/sm90/internal/record"
 )
 
-// maxIdleInstructions bounds the instructions that may pass with no new global access and no CTA ending.
-const maxIdleInstructions = 200_000_000
+const (
+	// workPerLook is how often the limits are looked at.
+	workPerLook spin.Work = 1_000_000
+	// Memory that a launch reaches for the first time excuses workPerFreshByte, about what it takes to stream through it.
+	workPerFreshByte spin.Work = 8
+)
 
 // watchdog ends a launch that would never end by itself: one that passes a limit, spins or deadlocks.
 type watchdog struct {
 	m *machine
-	// idleInstructions counts towards maxIdleInstructions.
-	idleInstructions int64
-	lastWarp         *Warp
-	spin             spin.Launch
+	// nextLook is the effort at which the limits are next looked at.
+	nextLook spin.Work
+	// These are as of the last look.
+	observersWork              spin.Work
+	claimedTiles, reachedBytes int64
+	lastWarp                   *Warp
+	spin                       spin.Launch
 	// pollers have lanes that sleep until the count of changes moves on from pollersSleptAt.
 	pollers        []*Warp
 	pollersSleptAt int64
@@ -30,15 +39,7 @@ type watchdog struct {
 // noteRead is told of each load and atomic.
 func (d *watchdog) noteRead(w *Warp, a *Access) {
 	if isNew := spin.Of(w).Read(int32(a.Site), a.Lanes, a.At(a.Lanes.First())); isNew {
-		d.noteProgress(a.Space)
-	}
-}
-
-// noteProgress is told of each access that is not a poll.
-func (d *watchdog) noteProgress(space Space) {
-	d.spin.Changed()
-	if space == Global {
-		d.idleInstructions = 0
+		d.spin.Changed()
 	}
 }
 
@@ -124,19 +125,71 @@ func (d *watchdog) stopIfSpinning() {
 	}
 }
 
+// effort grows with both the time and the memory that the launch takes.
+func (d *watchdog) effort() spin.Work {
+	return d.spin.Work + spin.Work(d.m.global.memory.TouchedBytes()/bytesPerWork)
+}
+
+// lookIfDue stops the launch if it has passed a limit. It follows each event, and any operation that can take much
+// time or memory by itself.
+func (d *watchdog) lookIfDue() {
+	if d.effort() >= d.nextLook {
+		d.look()
+	}
+}
+
+func (d *watchdog) look() {
+	d.nextLook = d.effort() + workPerLook
+	if err := cmp.Or(d.checkLimits(), d.checkProgress(), d.checkMemory()); err != nil {
+		var site SiteID
+		if d.lastWarp != nil {
+			site = d.lastWarp.site
+		}
+		d.m.log.Refuse(site.internal(), err)
+	}
+}
+
 func (d *watchdog) checkLimits() error {
 	m := d.m
 	switch limit := m.options.maxInstructions(); {
-	case m.global.memory.TouchedBytes() > gmem.MaxTouchedBytes:
-		return fmt.Errorf("the kernel has touched more than the limit of %d GiB of global memory", gmem.MaxTouchedBytes>>30)
 	case m.chip.Issued > limit:
 		return d.runaway(fmt.Sprintf("%d warp instructions", limit))
-	case d.idleInstructions > maxIdleInstructions && m.options.MaxInstructions == 0:
-		return d.runaway(fmt.Sprintf("%d warp instructions without a new global access (--max-instructions lifts it)", maxIdleInstructions))
 	case m.chip.Now-m.chip.Start > gmem.MaxCycles:
 		return d.runaway(fmt.Sprintf("%d cycles", gmem.MaxCycles))
 	}
 	return nil
+}
+
+func (d *watchdog) checkProgress() error {
+	m := d.m
+	d.spin.Work += m.observers.work() - d.observersWork
+	d.observersWork = m.observers.work()
+	if m.dispatcher.Claimed != d.claimedTiles {
+		d.spin.Made()
+	}
+	reached := m.global.memory.ReachedBytes()
+	d.spin.Excuse(spin.Work(reached-d.reachedBytes) * workPerFreshByte)
+	d.claimedTiles, d.reachedBytes = m.dispatcher.Claimed, reached
+	if m.options.MaxInstructions != 0 || !d.spin.Stuck() {
+		return nil
+	}
+	return fmt.Errorf("%w If it does, --max-instructions lifts this limit", d.runaway("work without progress"))
+}
+
+func (d *watchdog) checkMemory() error {
+	m := d.m
+	err := m.device.hostMemory.Reserve(0)
+	if err == nil {
+		return nil
+	}
+	advice := "use a smaller grid, or less local memory"
+	if touched := m.global.memory.TouchedBytes(); touched >= 1<<26 {
+		advice = fmt.Sprintf("%s of it is global memory, which takes 64 KiB wherever a byte is touched; touch less", hostmemory.Size(touched))
+	}
+	if !m.options.NoHazards {
+		advice += ", or try --no-hazards"
+	}
+	return fmt.Errorf("%w; %s", err, advice)
 }
 
 func (d *watchdog) refuseInstructions(site SiteID, slots int) {
@@ -145,7 +198,7 @@ func (d *watchdog) refuseInstructions(site SiteID, slots int) {
 
 func (d *watchdog) runaway(limit string) error {
 	if w := d.lastWarp; w != nil {
-		return d.m.log.ErrorAt(w.site.internal(), fmt.Errorf("stopped at the limit of %s, with %s still running here; does this loop ever end?", limit, w))
+		return fmt.Errorf("stopped at the limit of %s, with %s still running here; does this loop ever end?", limit, w)
 	}
 	return fmt.Errorf("stopped at the limit of %s", limit)
 }

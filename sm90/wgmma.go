@@ -105,7 +105,8 @@ func (g *warpgroup) run(w *Warp, op Op) {
 	if r.Faulted {
 		return
 	}
-	w.m.watchdog.idleInstructions = 0
+	w.m.spend(r.SharedBytes, 1)
+	w.m.spendOnProduct(r.FLOPs)
 	var clocks [warpgroupWarps]*timing.Warp
 	for i := range clocks {
 		clocks[i] = &g.warps[i].clock

@@ -70,27 +70,40 @@ func (b Buffer) WriteNPY(w io.Writer) error {
 	return out.Flush()
 }
 
-// runs yields the live bytes of every element in row-major order, in pieces that are contiguous in memory.
+// runs yields a copy of every element in row-major order, in pieces that are valid until the next. It makes no pages,
+// so a buffer of any size takes no memory.
 func (b Buffer) runs() iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		scratch := make([]byte, spanBytes)
+		for offset, bytes := range b.spans() {
+			b.memory.Peek(scratch[:bytes], offset)
+			if !yield(scratch[:bytes]) {
+				return
+			}
+		}
+	}
+}
+
+const spanBytes = 64 << 10
+
+// spans yields the offset and size of each contiguous piece, of at most spanBytes, in row-major order.
+func (b Buffer) spans() iter.Seq2[int64, int64] {
 	a, e := b.array, int64(b.array.DType.Size())
 	outer, length := len(a.Shape), int64(1)
 	for outer > 0 && a.Strides[outer-1] == length {
 		outer--
 		length *= a.Shape[outer]
 	}
-	return func(yield func([]byte) bool) {
+	return func(yield func(offset, bytes int64) bool) {
 		for i := range a.Elements() / length {
 			var offset int64
 			for d := outer - 1; d >= 0; d-- {
 				offset, i = offset+i%a.Shape[d]*a.Strides[d]*e, i/a.Shape[d]
 			}
-			for end := offset + length*e; offset < end; {
-				run := b.memory.From(offset)
-				run = run[:min(int64(len(run)), end-offset)]
-				if !yield(run) {
+			for end := offset + length*e; offset < end; offset += spanBytes {
+				if !yield(offset, min(spanBytes, end-offset)) {
 					return
 				}
-				offset += int64(len(run))
 			}
 		}
 	}
@@ -105,8 +118,9 @@ func (b Buffer) write(data []byte) {
 
 // clear zeroes the elements, and leaves the caches as they are.
 func (b Buffer) clear() {
-	for run := range b.runs() {
-		clear(run)
+	zeros := make([]byte, spanBytes)
+	for offset, bytes := range b.spans() {
+		b.memory.Write(offset, zeros[:bytes])
 	}
 }
 

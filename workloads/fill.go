@@ -5,6 +5,7 @@ import (
 	"os"
 	"slices"
 
+	"github.com/hopsim/hopsim/internal/hostmemory"
 	"github.com/hopsim/hopsim/sm90/gmem"
 	"github.com/hopsim/hopsim/workloads/internal/builtin"
 	"github.com/hopsim/hopsim/workloads/npy"
@@ -19,6 +20,10 @@ func newFill(s *spec.Spec, path string, t *spec.Tensor, seed uint64) (gmem.Fill,
 	case t.File != "" && a.Overlaps():
 		return nil, s.Errorf(path+".strides", "strides %v make elements share a place, so they cannot hold a file's contents; leave strides out", t.Strides)
 	case t.File != "":
+		// Reading takes twice the array's size for a moment.
+		if err := hostmemory.Reserve(2 * min(a.Elements()*e, npy.MaxBytes)); err != nil {
+			return nil, s.Errorf(path+".file", "%w", err)
+		}
 		file, err := readArray(s, path, t, npy.Read)
 		if err != nil {
 			return nil, err

@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"github.com/hopsim/hopsim/internal/hostmemory"
 	"github.com/hopsim/hopsim/sm90"
 	"github.com/hopsim/hopsim/sm90/gmem"
 	"github.com/hopsim/hopsim/workloads/spec"
@@ -18,7 +19,7 @@ type Host struct {
 	// Jobs is the most runs at a time; 0 means one for each core.
 	Jobs int
 	// MemoryBytes bounds the memory of all the runs under way; 0 means 8 GiB. A run that needs more than that runs
-	// alone.
+	// alone. It counts for no more than half of hopsim's budget of memory, which docs/model.md states.
 	MemoryBytes int64
 }
 
@@ -36,7 +37,8 @@ type pool struct {
 }
 
 func newPool(h Host) *pool {
-	bytes := cmp.Or(max(h.MemoryBytes, 0), defaultHostBytes)
+	// A run's checker is not in its estimate, so the runs are to fill only half of the room that there is.
+	bytes := min(cmp.Or(max(h.MemoryBytes, 0), defaultHostBytes), max(hostmemory.RoomBytes()/2, 1))
 	return &pool{cmp.Or(max(h.Jobs, 0), runtime.GOMAXPROCS(0)), bytes, semaphore.NewWeighted(bytes)}
 }
 

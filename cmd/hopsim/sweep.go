@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/hopsim/hopsim/cmd/hopsim/internal/sweepfile"
+	"github.com/hopsim/hopsim/internal/hostmemory"
 	"github.com/hopsim/hopsim/sm90"
 	"github.com/hopsim/hopsim/workloads"
 )
@@ -139,5 +140,7 @@ func (f *hostFlags) host() (workloads.Host, error) {
 	if !(f.memoryGiB >= 0.1 && f.memoryGiB <= 1<<20) {
 		return workloads.Host{}, fmt.Errorf("--memory is in GiB, from 0.1 to %d, not %g", 1<<20, f.memoryGiB)
 	}
-	return workloads.Host{Jobs: f.jobs, MemoryBytes: int64(f.memoryGiB * (1 << 30))}, nil
+	bytes := int64(f.memoryGiB * (1 << 30))
+	hostmemory.RaiseDefault(2 * bytes)
+	return workloads.Host{Jobs: f.jobs, MemoryBytes: bytes}, nil
 }

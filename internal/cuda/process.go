@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/hopsim/hopsim/internal/driver"
+	"github.com/hopsim/hopsim/internal/hostmemory"
 	"github.com/hopsim/hopsim/sim"
 	"github.com/hopsim/hopsim/sm90"
 )
@@ -91,6 +92,8 @@ type Process struct {
 
 	// device is nil until a call needs it. It outlives a reset, so that no address is soon given out again.
 	device *driver.Device
+	// hostMemory watches the pages that copies and fills make.
+	hostMemory hostmemory.Watcher
 	// gpu holds all that a reset ends. It is nil until a call needs it.
 	*gpu
 	// contexts counts those that are alive, which here all share the one state.

@@ -92,7 +92,7 @@ func (p *Process) read(from rows, e extent, offset uint64, chunk []byte) error {
 			return p.readHost(run, at)
 		}
 		from.in.Read(run, int64(address-from.in.Address))
-		return nil
+		return p.hostMemory.Reserve(0)
 	})
 }
 
@@ -102,7 +102,7 @@ func (p *Process) write(to rows, e extent, offset uint64, chunk []byte) error {
 			return p.writeHost(at, run)
 		}
 		to.in.Write(int64(address-to.in.Address), run)
-		return nil
+		return p.hostMemory.Reserve(0)
 	})
 }
 
@@ -196,6 +196,9 @@ func (p *Process) set(to rows, e extent, pattern []byte) error {
 	if to.in.HostAddress == 0 {
 		for row := range e.Rows * e.Slices {
 			to.in.Set(int64(to.start(e, row)-to.in.Address), int64(e.Bytes), pattern)
+			if err := p.hostMemory.Reserve(0); err != nil {
+				return err
+			}
 		}
 		return nil
 	}

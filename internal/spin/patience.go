@@ -21,3 +21,15 @@ const (
 	// No deadline is awaited for longer than patienceCycles.
 	patienceCycles = 200_000_000
 )
+
+const (
+	// A launch's loops are watched after unwatchedWork with no warp ending. It is stopped after maxIdleWork with no progress.
+	unwatchedWork Work = 300_000_000
+	maxIdleWork   Work = 2_000_000_000
+
+	// A loop makes progress when it has gone one of approachParts of the way that it had left. So a counted loop may take
+	// that many times maxIdleWork.
+	approachParts = 1024
+	// Its first trustedLaps, which it takes to tell that, count as progress too.
+	trustedLaps = 2
+)

@@ -18,6 +18,7 @@ import (
 
 // Launch follows the polls and the changes of all warps. The zero value is ready.
 type Launch struct {
+	Progress
 	// changes counts the changes, and polls the polls since the last.
 	changes, polls int64
 	// retries and skips count towards sharedRetries and sharedSkips.
@@ -60,6 +61,9 @@ type Warp struct {
 
 // Begin starts a new warp of a launch.
 func (w *Warp) Begin(l *Launch) { *w = Warp{launch: l} }
+
+// Progress is that of the warp's launch.
+func (w *Warp) Progress() *Progress { return &w.launch.Progress }
 
 // Read notes a read whose first lane has an address, and reports whether that is new to the warp. If not, it is a poll.
 func (w *Warp) Read(site int32, lanes smem.Lanes, address uint64) (isNew bool) {

@@ -146,6 +146,8 @@ func argumentBytes(arg any) []byte {
 func (b *bench) run(l sm90.Launch) *sm90.Result { return b.runWith(l, sm90.Options{NoHazards: true}) }
 
 func (b *bench) runWith(l sm90.Launch, o sm90.Options) *sm90.Result {
+	// A benchmark may go over the same bytes for as long as it likes.
+	o.MaxInstructions = sm90.DefaultMaxInstructions
 	r := must(b.device.Run(b.ctx, l, o))
 	if !r.Time.Finished {
 		panic(failure{fmt.Errorf("the kernel did not finish: %s", r.Findings[0].Message)})

@@ -8,6 +8,7 @@ import (
 
 func runArithmetic(w *warp, s *step, active lanes) {
 	w.regs.Compute(s.Instr, &s.affine, active)
+	w.p.progress.Work += s.work
 	w.wrote(s, active, w.charge(s, s.slots, s.latency+sim.Cycles(s.held)))
 	if s.held != 0 {
 		w.m.Hold(int(s.held))

@@ -83,6 +83,7 @@ type recursiveCall struct {
 func runCall(w *warp, s *step, active lanes) {
 	form, local := s.Form.(*ir.Recursion), w.locals()
 	w.m.Compute(s.site, 1)
+	w.spend(active.Count()*(len(s.Src)+len(form.Args)), workOfLane)
 	for l := range active.All() {
 		caller, depth := local.frameBase(l), len(local.calls[l])
 		if depth == maxCallDepth || caller > ir.MaxLocalBytes {

@@ -27,6 +27,10 @@ func runExchange(w *warp, s *step, active lanes) {
 	for l := range all.All() {
 		results[0][l], results[1][l] = compute(form, sources, l, all&lanes(masks[l]))
 	}
+	w.spend(all.Count(), workOfLane)
+	if s.Op == ir.Vote || s.Op == ir.Match || s.Op == ir.Redux {
+		w.spend(all.Count()*all.Count(), workOfPair)
+	}
 	followExchange(w, s, parties, sources, legal)
 	w.m.Converge(all)
 	ready := w.chargeOne(s, exchangeDepth)

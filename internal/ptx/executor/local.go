@@ -1,8 +1,6 @@
 package executor
 
 import (
-	"fmt"
-
 	"github.com/hopsim/hopsim/internal/ptx/ir"
 	"github.com/hopsim/hopsim/sim"
 	"github.com/hopsim/hopsim/sm90"
@@ -39,10 +37,7 @@ func accessPrivate(w *warp, s *step, a *sm90.Access, space ir.Space, data []byte
 			copy(part, memory)
 		}
 	}
-	if w.p.localPages.pastLimit() {
-		w.m.Refuse(s.site, fmt.Errorf("the resident threads have touched more than the limit of %d GiB of local memory; use a smaller grid",
-			MaxTouchedLocalBytes>>30))
-	}
+	w.spend(a.Lanes.Count(), workOfLane)
 	switch space {
 	case ir.Local:
 		return w.m.AccessLocal(a, store) + w.board.Delay()

@@ -3,12 +3,10 @@ package executor
 import (
 	"hash/crc32"
 
+	"github.com/hopsim/hopsim/internal/spin"
 	"github.com/hopsim/hopsim/internal/undefined"
 	"github.com/hopsim/hopsim/sm90"
 )
-
-// MaxTouchedLocalBytes bounds the local memory that the resident warps have touched, together.
-const MaxTouchedLocalBytes = 2 << 30
 
 // pageBytes is what a localPage has for each lane. An aligned access lies in one page.
 const pageBytes = 64
@@ -18,22 +16,20 @@ type localPage [sm90.WarpSize][pageBytes]byte
 
 // localPages is the pages of a launch. They pass from warps that have ended to later ones.
 type localPages struct {
-	free []*localPage
-	made int64
+	free     []*localPage
+	progress *spin.Progress
 }
 
 func (s *localPages) take() *localPage {
 	n := len(s.free)
 	if n == 0 {
-		s.made++
+		s.progress.Work += workOfPage
 		return new(localPage)
 	}
 	page := s.free[n-1]
 	s.free, *page = s.free[:n-1], localPage{}
 	return page
 }
-
-func (s *localPages) pastLimit() bool { return s.made*sm90.WarpSize*pageBytes > MaxTouchedLocalBytes }
 
 // localMemory is the bytes in the local memory of a warp's threads. A page comes into being when it is first touched.
 type localMemory struct {

@@ -13,6 +13,7 @@ import (
 	"github.com/hopsim/hopsim/internal/ptx/regfile"
 	"github.com/hopsim/hopsim/internal/ptx/scoreboard"
 	"github.com/hopsim/hopsim/internal/ptx/simt"
+	"github.com/hopsim/hopsim/internal/spin"
 	"github.com/hopsim/hopsim/internal/undefined"
 	"github.com/hopsim/hopsim/sim"
 	"github.com/hopsim/hopsim/sm90"
@@ -41,13 +42,17 @@ type Program struct {
 	// dry is nil until a launch is sampled.
 	dry *dryrun.Program
 
+	// watchesLoops is set once a launch has needed watchLoops.
+	watchesLoops bool
+
 	// Bind sets these, and the constants in the pool.
 	binding    Binding
 	laneValues map[ir.Special]*laneTable
 
 	// The state of a launch.
-	started bool
-	pool    regfile.Pool
+	started  bool
+	progress *spin.Progress
+	pool     regfile.Pool
 	// tracker is the machine's if follows is set, and otherwise one that is never told of anything undefined.
 	tracker *undefined.Tracker
 	follows bool
@@ -95,7 +100,8 @@ func New(code *ir.Program, preset *sm90.Preset) *Program {
 // Start implements sm90.Program.
 func (p *Program) Start(m *sm90.Warp) sm90.Stepper {
 	if !p.started {
-		p.started = true
+		p.started, p.progress = true, spin.Of(m).Progress()
+		p.localPages.progress = p.progress
 		if !p.follows {
 			p.tracker = undefined.NewTracker()
 		}
@@ -126,7 +132,7 @@ func (p *Program) Start(m *sm90.Warp) sm90.Stepper {
 
 // Close implements sm90.Program.
 func (p *Program) Close() {
-	p.started, p.idleWarps = false, nil
+	p.started, p.progress, p.idleWarps = false, nil, nil
 	p.tracker, p.follows, p.localPages, p.products = nil, false, localPages{}, productWords{}
 	p.pool.Drain()
 	if p.dry != nil {

@@ -32,6 +32,10 @@ func runLatch(w *warp, latch *step, active lanes) {
 	if w.steady != nil {
 		followLoop(w, latch, active)
 	}
+	w.course.Lap(g.PC)
+	if w.p.progress.WatchLoops && !w.p.watchesLoops {
+		w.p.watchLoops()
+	}
 	if !w.loops.Polls(top, g.PC) {
 		g.Jump(active, top)
 		return
@@ -53,6 +57,7 @@ func runLatch(w *warp, latch *step, active lanes) {
 // checksum covers some registers and the local memory of some lanes.
 func checksum(w *warp, regs []ir.Reg, set lanes) uint32 {
 	var sum uint32
+	w.spend(len(regs), workOfChecksum)
 	for _, r := range regs {
 		data := w.p.scratch.data[:0]
 		for l := range set.All() {
@@ -62,6 +67,7 @@ func checksum(w *warp, regs []ir.Reg, set lanes) uint32 {
 	}
 	if w.local != nil {
 		sum += w.local.checksum(set)
+		w.spend(len(w.local.pages)*set.Count(), workOfLane)
 	}
 	return sum
 }

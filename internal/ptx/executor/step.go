@@ -7,6 +7,7 @@ import (
 	"github.com/hopsim/hopsim/internal/ptx/ir"
 	"github.com/hopsim/hopsim/internal/ptx/regfile"
 	"github.com/hopsim/hopsim/internal/ptx/scoreboard"
+	"github.com/hopsim/hopsim/internal/spin"
 	"github.com/hopsim/hopsim/sim"
 	"github.com/hopsim/hopsim/sm90"
 )
@@ -17,6 +18,8 @@ type step struct {
 	affine regfile.Affine
 	// inStretch is set if runStretch is tried before run.
 	inStretch bool
+	// watched is set once watchLoops needs the step to be run by itself.
+	watched bool
 	// guard is a copy of the instruction's, so that index arithmetic touches nothing but its step.
 	guard ir.Guard
 	class ir.Class
@@ -29,6 +32,7 @@ type step struct {
 	site sm90.SiteID
 	// slots and latency are the cost of an instruction that has an *ir.Arith, or of a ReadSpecial.
 	slots, latency sim.Cycles
+	work           spin.Work
 	// extra is Facts.ExtraSlots, and held is alu.Op.Held.
 	extra, held int32
 	needs       scoreboard.Needs
@@ -53,6 +57,7 @@ func (p *Program) prepare(in *ir.Instr, zero ir.Reg) step {
 	}
 	switch form := in.Form.(type) {
 	case *ir.Arith:
+		s.work = workOfArithmetic(form)
 		if !in.Folded {
 			s.slots, s.latency, s.held = sim.Cycles(form.Slots-form.Held), sim.Cycles(form.Depth)*p.aluCycles, int32(form.Held)
 			s.readsBanks = isFMAOfRegisters(in, form)

@@ -46,7 +46,7 @@ func (p *Program) findStretches(zero ir.Reg) {
 			value = regfile.AffineOf(&ir.Instr{Op: ir.Move, Dst: s.Dst, Src: []ir.Reg{at.special}}, zero)
 		}
 		all.places[pc+1].slotsBefore = at.slotsBefore
-		if value.Exact {
+		if value.Exact && !s.watched {
 			all.values[pc] = value
 			all.times[pc] = scoreboard.Arithmetic{Needs: &s.needs, To: value.To, ExtraSlots: sim.Cycles(s.extra), Slots: s.slots, Latency: s.latency}
 			all.places[pc+1].slotsBefore += s.extra + int32(s.slots)

@@ -107,6 +107,7 @@ func followArithmetic(w *warp, s *step, active, unsure lanes) {
 		f.Pack(data, s.Src, form.From, spoilt)
 		f.Unpack(s.Dst, form.To, spoilt, data)
 	}
+	w.spend((spoilt | unsure).Count(), workOfUndefined)
 	for l := range (spoilt | unsure).All() {
 		var v definedness.Value
 		switch {
@@ -165,6 +166,7 @@ func followMMA(w *warp, s *step) {
 		f.Define(^lanes(0), s.Dst...)
 		return
 	}
+	w.spend(sm90.WarpSize*len(s.Dst), workOfUndefined)
 	na, _, nd := form.Registers()
 	var product undefined.Product
 	f.MarkRows(product.Rows[:form.M], s.Src[nd:nd+na], form.A)
@@ -183,6 +185,7 @@ func followWgmma(w *warp, s *step) {
 	if product == nil {
 		product = new(undefined.Product)
 	}
+	w.spend(sm90.WarpSize*len(s.Dst), workOfUndefined)
 	inputs := s.Inputs()
 	f.MarkRows(product.Rows[:], inputs[1:], form.A)
 	f.Accumulate(s.Dst, s.Dst, w.regs.Get(inputs[0]).Truth(), product, form.D)

@@ -26,6 +26,7 @@ type warp struct {
 	local     *localMemory
 	wgmmas    *wgmmaRegisters
 	meetings  meetings
+	course    spin.Course
 	// steady is nil unless the warp may skip iterations.
 	steady *steady.Warp
 	// owed is the part of a slot that its FMAs have yet to take.
@@ -37,6 +38,7 @@ func (w *warp) begin() {
 	w.regs.Live, w.meetings, w.owed = w.m.Live(), meetings{}, 0
 	w.groups.Start(w.m.Live())
 	w.loops.Begin(spin.Of(w.m))
+	w.course.Begin()
 	if w.wgmmas != nil {
 		w.wgmmas.reset()
 	}
@@ -78,7 +80,7 @@ func (w *warp) Step() {
 			continue
 		}
 		if s.class != ir.Arithmetic && !w.await(s, active) {
-			return
+			break
 		}
 		g.PC++
 		if s.extra != 0 {
@@ -92,6 +94,9 @@ func (w *warp) Step() {
 			w.loops.Acted(active)
 		}
 		s.run(w, s, active)
+	}
+	if w.course.EndStep(g.PC) {
+		w.p.progress.Made()
 	}
 	if g.Live == 0 {
 		w.end()

@@ -3,7 +3,9 @@ package hazard
 import (
 	"fmt"
 	"runtime/debug"
+	"sync/atomic"
 
+	"github.com/hopsim/hopsim/internal/spin"
 	"github.com/hopsim/hopsim/sim"
 	"github.com/hopsim/hopsim/sm90/internal/names"
 	"github.com/hopsim/hopsim/sm90/internal/record"
@@ -18,7 +20,7 @@ const (
 
 // Background checks one launch beside the machine, on a goroutine of its own. It is the package's only way in.
 //
-// The checker gets copies of the records in their order, and tells the machine nothing until the end, so no result
+// The checker gets copies of the records in their order, and tells the machine only its work until the end, so no result
 // depends on the number of cores. A launch whose records fit one batch starts no goroutine.
 type Background struct {
 	launch  *names.Launch
@@ -31,6 +33,14 @@ type Background struct {
 	// spare has those that have come back, the latest last. Unmade is how many more there may be.
 	spare  []*batch
 	unmade int
+	// Work is what the checker has spent, as far as the batches that are certain to have come back: all but the last
+	// lag. So it does not depend on the checker's pace. Reported has the figures of those that have come back since.
+	Work     spin.Work
+	lag      int
+	sent     int
+	reported []spin.Work
+	// abandoned tells the goroutine to skip the batches that are left.
+	abandoned atomic.Bool
 	// failure describes a panic of the goroutine.
 	failure string
 }
@@ -68,6 +78,10 @@ func (b *Background) handOver() {
 	b.filling.sites = b.launch.Sites
 	b.full <- b.filling
 	b.filling = b.emptyBatch()
+	b.sent++
+	if b.sent > b.lag {
+		b.Work, b.reported = b.reported[0], b.reported[1:]
+	}
 }
 
 // emptyBatch prefers the batch that was used last, which the host may still have in its cache.
@@ -77,6 +91,7 @@ func (b *Background) emptyBatch() *batch {
 		if !running {
 			panic(b.failure)
 		}
+		b.reported = append(b.reported, back.checkerWork)
 		if len(b.spare) < leastBatches {
 			b.spare = append(b.spare, back)
 		} else {
@@ -95,7 +110,7 @@ func (b *Background) emptyBatch() *batch {
 
 func (b *Background) start() {
 	full, checked := make(chan *batch, b.unmade+1), make(chan *batch, b.unmade+1)
-	b.full, b.checked = full, checked
+	b.full, b.checked, b.lag = full, checked, b.unmade
 	checker := b.checker
 	go func() {
 		defer close(checked)
@@ -106,7 +121,10 @@ func (b *Background) start() {
 			}
 		}()
 		check := func(next *batch) {
-			checker.consumeBatch(next, nil)
+			if !b.abandoned.Load() {
+				checker.consumeBatch(next, nil)
+			}
+			next.checkerWork = checker.work()
 			checked <- next
 		}
 		held := checker.scout(full, cap(full))
@@ -120,8 +138,14 @@ func (b *Background) start() {
 	}()
 }
 
-// Stop ends the goroutine, once it has checked the batches that it was given. It may be called more than once.
+// Stop ends the goroutine of a launch whose findings are not wanted. It may also follow Finish.
 func (b *Background) Stop() {
+	b.abandoned.Store(true)
+	b.await()
+}
+
+// await ends the goroutine, once it has been through the batches that it was given.
+func (b *Background) await() {
 	if b.full == nil {
 		return
 	}
@@ -133,7 +157,7 @@ func (b *Background) Stop() {
 
 // Finish checks the rest of the records. It lists what has been found, and what was not judged or not reported.
 func (b *Background) Finish() ([]sim.Finding, sim.NotChecked) {
-	b.Stop()
+	b.await()
 	if b.failure != "" {
 		panic(b.failure)
 	}

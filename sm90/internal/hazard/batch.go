@@ -4,6 +4,7 @@ import (
 	"crypto/subtle"
 	"slices"
 
+	"github.com/hopsim/hopsim/internal/spin"
 	"github.com/hopsim/hopsim/sim"
 	"github.com/hopsim/hopsim/sm90/internal/record"
 	"github.com/hopsim/hopsim/tma"
@@ -28,6 +29,8 @@ type batch struct {
 	sites []sim.Site
 	// heldBytes is roughly the size of what the records point to.
 	heldBytes int
+	// checkerWork is all the checker's work, up to the end of this batch.
+	checkerWork spin.Work
 
 	clusterBegins   []record.ClusterBegin
 	sharedAccesses  []record.SharedAccess

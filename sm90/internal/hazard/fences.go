@@ -63,6 +63,7 @@ func (f *fences) reset() {
 
 // addFences gives some lanes fences that know nothing. It reuses the storage of earlier clusters.
 func (w *Warp) addFences(lanes smem.Lanes) *fences {
+	w.cluster.grid.work += workOfFences
 	n := len(w.fences)
 	w.fences = slices.Grow(w.fences, 1)[:n+1]
 	if w.fences[n] == nil {
@@ -81,6 +82,7 @@ func (w *Warp) fencesOf(lanes smem.Lanes) iter.Seq[*fences] {
 			w.addFences(smem.AllLanes)
 		}
 		for _, f := range w.fences {
+			w.cluster.grid.work += workOfJudging
 			if f.lanes&lanes != 0 && !yield(f) {
 				return
 			}

@@ -62,6 +62,7 @@ func (v *globalVisit) giveUp() {
 
 // pass updates the excuses on the way from one mark to those before it.
 func (v *globalVisit) pass(old *mark, cluster uint32, bytes byteSet, excused *excuses) {
+	v.work += workOfJudging
 	if old.kind.writes() && !old.is(unchanged) {
 		excused.equal, excused.changed = excused.equal.without(bytes), excused.changed.or(bytes)
 	}

@@ -4,6 +4,7 @@ import (
 	"iter"
 
 	"github.com/hopsim/hopsim/internal/hostcache"
+	"github.com/hopsim/hopsim/internal/spin"
 )
 
 // globalShadow has the history of each line of global memory that a launch has touched, in eight bytes a line.
@@ -23,6 +24,7 @@ type globalShadow struct {
 	keptEntries int
 	// keptReads bounds a line's reads of bytes that it has a read of already, and keptWrites its writes likewise.
 	keptReads, keptWrites uint16
+	work                  spin.Work
 }
 
 const (
@@ -139,11 +141,13 @@ func (s *globalShadow) push(l *globalLine, m *mark, cluster uint32) {
 		k.toRest = l.cluster - cluster
 	}
 	slot := s.slotOf(&k)
+	s.work += workOfMark
 	if *slot != 0 {
 		l.set(*slot, cluster)
 		return
 	}
 	*slot = history(len(s.entries))
+	s.work += workOfNewMark
 	l.set(*slot, cluster)
 	s.entries = append(s.entries, s.entries[k.rest].after(&k))
 	if 2*len(s.entries) > len(s.table) {

@@ -3,6 +3,7 @@ package hazard
 import (
 	"sort"
 
+	"github.com/hopsim/hopsim/internal/spin"
 	"github.com/hopsim/hopsim/sm90/internal/names"
 )
 
@@ -32,6 +33,7 @@ type grid struct {
 	mergedLanes  bool
 
 	courses cleanCourses
+	work    spin.Work
 
 	// Scratch.
 	views    [32]view

@@ -133,6 +133,7 @@ func (v *visit) checkReads(first *node, lane uint8) {
 // judge gives the problem between an earlier access by some lanes and this one, were they to conflict.
 // AnyLanes is set if there would be none for any lanes of either access.
 func (v *visit) judge(old *access, lanes smem.Lanes) (p problem, anyLanes bool) {
+	v.cluster.grid.work += workOfJudging
 	a := v.access
 	if old.kind == barrierInit && a.kind != barrierInit {
 		// Nothing need order the access with the barrier's inval.

@@ -79,6 +79,7 @@ func (w *Warp) discard(c *clock) {
 }
 
 func (w *Warp) copyOf(from *clock) *clock {
+	w.cluster.grid.work += workOfClock
 	var c *clock
 	if n := len(w.spare); n > 0 {
 		c, w.spare = w.spare[n-1], w.spare[:n-1]
@@ -101,6 +102,7 @@ func (w *Warp) step(lanes smem.Lanes) known { return w.upTo(w.now(), lanes) }
 func (w *Warp) edit(lanes smem.Lanes, f func(c *clock, lanes smem.Lanes)) {
 	w.lessons++
 	for i := range w.views {
+		w.cluster.grid.work += workOfJudging
 		v := &w.views[i]
 		switch {
 		case v.lanes&lanes == 0:

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/bits"
 
+	"github.com/hopsim/hopsim/internal/spin"
 	"github.com/hopsim/hopsim/internal/touched"
 	"github.com/hopsim/hopsim/internal/undefined"
 	"github.com/hopsim/hopsim/sim"
@@ -40,8 +41,12 @@ func (m *Memory) describe(a actor, place, fix string) sim.Finding {
 	}
 }
 
+// workOfRead is that of readShared or readGlobal, with what the front end then does.
+const workOfRead spin.Work = 700
+
 // readShared describes up to 16 bytes, which do not cross a multiple of 16.
 func (m *Memory) readShared(a actor, rank int, offset, bytes uint32) (data undefined.Bytes) {
+	m.Work += workOfRead
 	memory, r := m.cta(&a.op, rank), read{first: offset % chunkBytes, bytes: bytes}
 	chunk := offset - r.first
 	for i := range uint32(chunkBytes) {
@@ -72,6 +77,7 @@ func (m *Memory) readGlobal(a actor, address uint64, bytes uint32) (data undefin
 	if m.Settled(int32(a.op.Site)) {
 		return data
 	}
+	m.Work += workOfRead
 	const all, sectorBytes = ^uint32(0), 32
 	r := read{first: uint32(address % chunkBytes), bytes: bytes}
 	chunk := address - uint64(r.first)

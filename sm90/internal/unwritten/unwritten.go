@@ -4,6 +4,7 @@
 package unwritten
 
 import (
+	"github.com/hopsim/hopsim/internal/spin"
 	"github.com/hopsim/hopsim/internal/touched"
 	"github.com/hopsim/hopsim/internal/undefined"
 	"github.com/hopsim/hopsim/sim/dtype"
@@ -20,6 +21,8 @@ type Memory struct {
 	clusters []cluster
 	// fresh is the global memory that nothing has written. Another consumer keeps it up to date, after this one.
 	fresh *touched.Unwritten
+	// Work is what it has spent on reads that may meet undefined bytes.
+	Work spin.Work
 	// lines is scratch.
 	lines []record.Line
 }

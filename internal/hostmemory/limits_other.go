@@ -1,0 +1,5 @@
+//go:build !linux
+
+package hostmemory
+
+func hostLimits(heap) []limit { return nil }
