@@ -88,7 +88,8 @@ type Preset struct {
 	L2FarNs           float64 `yaml:"l2_far_ns" json:"l2_far_ns"`
 	// CacheVictimWays is how many of the oldest lines of a set L1 and L2 choose among, when one must leave.
 	CacheVictimWays float64 `yaml:"cache_victim_ways" json:"cache_victim_ways"`
-	// Each partition holds up to L2MergeLines reads for L2MergeNs, so that others of the same line can join them.
+	// Each partition holds up to L2MergeLines reads for L2MergeNs, or a miss until its data has come, so that others of
+	// the same line can join them.
 	L2MergeLines float64 `yaml:"l2_merge_lines" json:"l2_merge_lines"`
 	L2MergeNs    float64 `yaml:"l2_merge_ns" json:"l2_merge_ns"`
 	// L2MergeReads is how many reads one access can serve.

@@ -19,7 +19,7 @@ type Config struct {
 	// SMLoadLines is how many lines an L1 can have on their way, or 0 for any number.
 	SMLoadLines               int
 	GPCReadRate, GPCWriteRate float64
-	// Each partition holds up to MergeLines reads for MergeCycles, so that others can join them.
+	// Each partition holds up to MergeLines reads for MergeCycles, or a miss until its data has come, so that others can join them.
 	MergeLines  int
 	MergeCycles sim.Cycles
 	// MergeReads is how many reads one access can serve.

@@ -2,9 +2,9 @@ package gmem
 
 import "github.com/hopsim/hopsim/sim"
 
-// coalescer stands before an L2 partition, and lets reads of the same sectors that come close together share one
-// access. It also serves multicasts, which keep their entries until their data is back, and so crowd the others out.
-// A read that finds its entry taken goes to L2 alone.
+// coalescer stands before an L2 partition, and lets a read share the access of an earlier one to the same sectors, while
+// that is under way: briefly for a hit, and for a miss until its data has come. It also serves multicasts, which keep their
+// entries until their data is back, and so crowd the others out. A read that finds its entry taken goes to L2 alone.
 type coalescer []pendingRead
 
 type pendingRead struct {
@@ -44,11 +44,13 @@ func (h *Hierarchy) Read(r Request, fetchBytes int) Timing {
 		return Timing{Accepted: r.At - h.config.QueueCycles, Done: max(e.doneAt, r.At+h.config.L2HitCycles)}
 	}
 	t := h.fetchBlock(sm.partition, r, fetchBytes)
+	// A miss keeps its entry for as long as its data takes to reach the partition, not counting the queues on the way.
+	held := max(h.config.MergeCycles, t.Done-(t.Accepted+h.config.QueueCycles))
 	t.Done += h.config.L2HitCycles
 	if r.Multicast {
 		*e = pendingRead{freeAt: max(e.freeAt, t.Done)}
 	} else if !taken && h.config.merges() {
-		*e = pendingRead{l, r.Sectors, 1, sm.gpcBit, sentAt + h.config.MergeCycles, t.Done}
+		*e = pendingRead{l, r.Sectors, 1, sm.gpcBit, sentAt + held, t.Done}
 	}
 	return t
 }

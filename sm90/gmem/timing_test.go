@@ -103,6 +103,18 @@ func TestTimingReadsOfOneLineShareAnAccess(t *testing.T) {
 	}
 }
 
+func TestTimingAMissCanBeJoinedUntilItsDataHasCome(t *testing.T) {
+	// HBM takes 300 cycles, and a hit could be joined for only 50.
+	for at, merged := range map[sim.Cycles]int64{299: LineBytes, 301: 0} {
+		c := config()
+		c.MergeLines, c.MergeCycles, c.MergeReads = 16, 50, 3
+		h := New(c)
+		h.Read(request(0, 0, near, wholeLine), 0)
+		h.Read(request(1, at, near, wholeLine), 0)
+		assert.Equal(t, merged, h.Traffic.L2Merged, at)
+	}
+}
+
 func TestPromotionTo256BytesFetchesTheNextLineToo(t *testing.T) {
 	h := New(config())
 	h.Read(request(0, 0, near, 1), 256)

@@ -57,8 +57,8 @@ fitted:
   multicast_cycles: 347               # new-TonyWang/KernelWiki, H200
   multicast_bytes_per_cycle: 28       # the same
   l2_slice_write_gbps: 72             # BlueSkyyyyyy/tech_record, H100 SXM, copies that stay in L2
-  l2_merge_lines: 3072                # BlueSkyyyyyy/tech_record, H100 SXM, from sector counters
-  l2_merge_ns: 150                    # the same
+  l2_merge_lines: 4096                # BlueSkyyyyyy/tech_record, H100 SXM, from sector counters
+  l2_merge_ns: 10                     # the same
   l2_merge_reads: 3                   # the same
 assumed:
   host_link_gbps: 55                  # what PCIe 5.0 x16 is taken to deliver of its 63
