@@ -32,6 +32,10 @@ func MarkBranches(p *ir.Program) {
 // isPredicated reports whether the paths from a branch meet again soon, with nothing between that keeps its place.
 func isPredicated(code []ir.Instr, branch int32) bool {
 	join, slots := code[branch].Targets[0], int32(0)
+	if end := &code[join]; end.Op == ir.Exit && !end.Guard.Present {
+		// This becomes an exit under a predicate, which nothing moves across.
+		return false
+	}
 	for pc := branch + 1; pc < join; pc++ {
 		in := &code[pc]
 		slots += slotsOf(in)

@@ -79,7 +79,7 @@ func TestAnAccessIsDeferredIfALaterLoadCanPassIt(t *testing.T) {
 		"ld.shared.u32 %r1, [%r0];":                nil, // its address needs the first load
 		"bar.sync 0; ld.global.nc.u32 %r1, [%d2];": nil,
 
-		"@%p0 bra end; ld.global.nc.u32 %r1, [%d2]; end:":             {1, 2}, // a predicate takes the place of the branch
+		"@%p0 bra end; ld.global.nc.u32 %r1, [%d2]; end: bar.sync 0;": {1, 2}, // a predicate takes the place of the branch
 		"@%p0 bra end; ld.global.nc.u32 %r1, [%d2]; bar.sync 0; end:": nil,
 	} {
 		assert.Equal(t, want, linesWhere(lowered(t, first+next), func(in *ir.Instr) bool { return in.Deferred }), next)
@@ -89,12 +89,13 @@ func TestAnAccessIsDeferredIfALaterLoadCanPassIt(t *testing.T) {
 func TestOnlyABranchRoundALittlePlainCodeBecomesAPredicate(t *testing.T) {
 	stores := func(n int) string { return strings.Repeat("st.global.u32 [%d0], %r0;", n) }
 	for body, remains := range map[string]bool{
-		"@%p0 bra end;" + stores(20) + "end:":                                   false,
-		"@%p0 bra end;" + stores(21) + "end:":                                   true,
-		"@%p0 bra end; bar.sync 0; end:":                                        true,
-		"@%p0 bra other;" + stores(3) + "bra end; other:" + stores(3) + "end:":  false,
-		"@%p0 bra other;" + stores(3) + "bra end; other:" + stores(30) + "end:": true,
-		"top:" + stores(1) + "@%p0 bra top;":                                    true,
+		"@%p0 bra end;" + stores(20) + "end: bar.sync 0;":                                   false,
+		"@%p0 bra end;" + stores(21) + "end: bar.sync 0;":                                   true,
+		"@%p0 bra end; bar.sync 0; end:":                                                    true,
+		"@%p0 bra other;" + stores(3) + "bra end; other:" + stores(3) + "end: bar.sync 0;":  false,
+		"@%p0 bra other;" + stores(3) + "bra end; other:" + stores(30) + "end: bar.sync 0;": true,
+		"top:" + stores(1) + "@%p0 bra top;":                                                true,
+		"@%p0 bra end;" + stores(1) + "end:":                                                true,
 		// The latency of the test stands for this one.
 		"top: mbarrier.try_wait.parity.shared.b64 %p0, [%r0], 0; @!%p0 bra top;": false,
 	} {
