@@ -25,7 +25,7 @@ func accuracyCommand() command {
 		details: `Simulates the workload of each published measurement, and prints the error of each row and group.
 The groups are latency, bandwidth, counters, kernels, pipelines and profiles. A class is what a report
 calls a kernel, such as stream or tensor-core, and a family is the variants of one kernel. The whole
-table takes about 20 minutes of CPU time, spread over the cores; the first four groups take two.
+table takes about 11 minutes of CPU time, spread over the cores; the first four groups take two.
 
 Examples:
   hopsim accuracy --quick

@@ -120,19 +120,21 @@ __device__ inline void add_by_shuffles(float* total, float x) {
   if (threadIdx.x == 0) atomicAdd(total, x);
 }
 
-KERNEL sum_tree(float* total, const float* __restrict__ in, int n) {
+// The stride is signed, so the compiler can count the rounds, and unrolls the loop with no branch between its loads.
+__device__ inline float own_sum(const float* __restrict__ in, int n) {
+  const int stride = gridDim.x * blockDim.x;
   float x = 0;
-#pragma unroll 4
-  GRID_STRIDE(i, n) x += in[i];
-  x = tree<256, false>(x);
+  for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < n; i += stride) x += in[i];
+  return x;
+}
+
+KERNEL sum_tree(float* total, const float* __restrict__ in, int n) {
+  const float x = tree<256, false>(own_sum(in, n));
   if (threadIdx.x == 0) atomicAdd(total, x);
 }
 
 KERNEL sum_shuffles(float* total, const float* __restrict__ in, int n) {
-  float x = 0;
-#pragma unroll 4
-  GRID_STRIDE(i, n) x += in[i];
-  add_by_shuffles(total, x);
+  add_by_shuffles(total, own_sum(in, n));
 }
 
 KERNEL sum_vectors(float* total, const float4* __restrict__ in, int n) {

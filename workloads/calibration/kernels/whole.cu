@@ -39,10 +39,10 @@ template <int Pitch>
 __device__ inline void transpose(float* out, const float* __restrict__ in, int n) {
   __shared__ float tile[32][Pitch];
   int x = blockIdx.x * 32 + threadIdx.x, y = blockIdx.y * 32 + threadIdx.y;
-  if (x < n && y < n) tile[threadIdx.y][threadIdx.x] = in[y * n + x];
+  if (x < n && y < n) tile[threadIdx.y][threadIdx.x] = in[size_t(y) * n + x];
   __syncthreads();
   x = blockIdx.y * 32 + threadIdx.x, y = blockIdx.x * 32 + threadIdx.y;
-  if (x < n && y < n) out[y * n + x] = tile[threadIdx.x][threadIdx.y];
+  if (x < n && y < n) out[size_t(y) * n + x] = tile[threadIdx.x][threadIdx.y];
 }
 
 KERNEL transpose_32(float* out, const float* __restrict__ in, int n) { transpose<32>(out, in, n); }
