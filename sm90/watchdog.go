@@ -14,8 +14,9 @@ import (
 const (
 	// workPerLook is how often the limits are looked at.
 	workPerLook spin.Work = 1_000_000
-	// Memory that a launch reaches for the first time excuses workPerFreshByte, about what it takes to stream through it.
-	workPerFreshByte spin.Work = 8
+	// Where loops cannot be seen, memory that is reached for the first time excuses workPerFreshByte, which is ample
+	// for streaming through it.
+	workPerFreshByte spin.Work = 16
 )
 
 // watchdog ends a launch that would never end by itself: one that passes a limit, spins or deadlocks.
@@ -168,7 +169,9 @@ func (d *watchdog) checkProgress() error {
 		d.spin.Made()
 	}
 	reached := m.global.memory.ReachedBytes()
-	d.spin.Excuse(spin.Work(reached-d.reachedBytes) * workPerFreshByte)
+	if _, showsLoops := m.launch.Program.(compiled); !showsLoops {
+		d.spin.Excuse(spin.Work(reached-d.reachedBytes) * workPerFreshByte)
+	}
 	d.claimedTiles, d.reachedBytes = m.dispatcher.Claimed, reached
 	if m.options.MaxInstructions != 0 || !d.spin.Stuck() {
 		return nil

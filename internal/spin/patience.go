@@ -25,7 +25,7 @@ const (
 const (
 	// A launch's loops are watched after unwatchedWork with no warp ending. It is stopped after maxIdleWork with no progress.
 	unwatchedWork Work = 300_000_000
-	maxIdleWork   Work = 2_000_000_000
+	maxIdleWork   Work = 1_600_000_000
 
 	// A loop makes progress when it has gone one of approachParts of the way that it had left. So a counted loop may take
 	// that many times maxIdleWork.

@@ -4,7 +4,7 @@ import "slices"
 
 // A loop that keeps changing things is no wait, and may still never end. So the launch also counts the work of
 // simulating it, and gives up after maxIdleWork with no progress. Progress is whatever can happen only so often: a warp
-// going straight ahead or ending, a loop coming nearer to its end, or memory being reached for the first time.
+// going straight ahead or ending, a loop coming nearer to its end, or a Go kernel reaching new memory.
 
 // Work estimates what the host spends on a launch, from the operations alone, so that it is the same on every host.
 // A unit is about a nanosecond of a server's core.
@@ -90,14 +90,19 @@ func (c *Course) EndStep(pc int32) bool {
 // by a good part, and never grown. The loops inside then start afresh. So every nest of loops can make progress only
 // so often, and a nest of counted loops makes it all the time.
 func (c *Course) Nearer(test LoopTest, distance uint64) bool {
-	i := len(c.approaches) - 1
-	for i >= 0 && c.approaches[i].LoopTest != test {
-		i--
+	var a *approach
+	for i := range c.approaches {
+		switch other := &c.approaches[i]; {
+		case other.PC == test.PC && other.strayed:
+			// One lane has shown that this is no counter, though others may seem to near their bounds by chance.
+			return false
+		case other.LoopTest == test:
+			a = other
+		}
 	}
-	known := i >= 0
+	known := a != nil
 	if known {
-		a := &c.approaches[i]
-		a.strayed, a.latest = a.strayed || distance > a.latest, distance
+		a.strayed, a.latest = distance > a.latest, distance
 		if a.strayed || distance >= a.credited-a.credited/approachParts {
 			return false
 		}

@@ -19,7 +19,7 @@ const (
 
 	// workOfLane is for a lane's access to local memory or its part in an exchange, and workOfPair for two lanes of a
 	// vote, a match or a reduction.
-	workOfLane spin.Work = 80
+	workOfLane spin.Work = 150
 	workOfPair spin.Work = 4
 	// workOfPage is for a new page of local memory, and workOfChecksum for a register.
 	workOfPage     spin.Work = 8000
