@@ -16,6 +16,8 @@ import (
 const (
 	leastBatches  = 4
 	warpsPerBatch = 32
+	// keptSpares covers what the machine fills in one turn on a core that it shares with the checker. More are freed.
+	keptSpares = 64
 )
 
 // Background checks one launch beside the machine, on a goroutine of its own. It is the package's only way in.
@@ -92,7 +94,7 @@ func (b *Background) emptyBatch() *batch {
 			panic(b.failure)
 		}
 		b.reported = append(b.reported, back.checkerWork)
-		if len(b.spare) < leastBatches {
+		if len(b.spare) < keptSpares {
 			b.spare = append(b.spare, back)
 		} else {
 			b.unmade++
