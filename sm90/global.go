@@ -26,6 +26,7 @@ type globalUnit struct {
 func (u *globalUnit) load(w *Warp, a *Access, at sim.Cycles, dst []byte) Token {
 	r := record.GlobalAccess{Kind: record.GlobalLoad, At: at}
 	u.coalesce(w, &r, a, dst, nil)
+	w.m.watchdog.noteLines(r.Lines)
 	w.fetchNextGlobal(r.Lines)
 	for l := range (a.Lanes &^ r.Valid).All() {
 		clear(dst[l*a.WidthBytes:][:a.WidthBytes])

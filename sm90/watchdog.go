@@ -44,6 +44,16 @@ func (d *watchdog) noteRead(w *Warp, a *Access) {
 	}
 }
 
+// noteLines is told of the lines of each load from global memory.
+func (d *watchdog) noteLines(lines []record.Line) {
+	if !d.spin.WatchLoops {
+		return
+	}
+	for i := range lines {
+		d.spin.Loaded(lines[i].Address / gmem.LineBytes)
+	}
+}
+
 // Changes counts what has happened in the launch that could end a polling loop.
 //
 // Deprecated: the machine follows polls and changes itself, and SleepUntilChange needs no count.

@@ -4,7 +4,7 @@ import "slices"
 
 // A loop that keeps changing things is no wait, and may still never end. So the launch also counts the work of
 // simulating it, and gives up after maxIdleWork with no progress. Progress is whatever can happen only so often: a warp
-// going straight ahead or ending, a loop coming nearer to its end, or a Go kernel reaching new memory.
+// going straight ahead or ending, a loop coming nearer to its end, a load of a new line, or a Go kernel reaching new memory.
 
 // Work estimates what the host spends on a launch, from the operations alone, so that it is the same on every host.
 // A unit is about a nanosecond of a server's core.
@@ -20,6 +20,8 @@ type Progress struct {
 	warpEndedAt Work
 	// WatchLoops is set once the front end is to tell of its loops' tests. A launch of short warps never gets that far.
 	WatchLoops bool
+	// loaded has a bit for each line of global memory that has been loaded since then, in groups of 64.
+	loaded map[uint64]uint64
 }
 
 // Made notes progress.
@@ -33,6 +35,20 @@ func (p *Progress) WarpEnded() {
 
 // Excuse notes progress that accounts for only so much work.
 func (p *Progress) Excuse(w Work) { p.excused = min(p.excused+w, p.Work-p.madeAt) }
+
+// Loaded notes a load from a line of global memory, by its number. A loop may be looking for the value that ends it, as
+// in a scan to a sentinel or a walk along a list, so each new line excuses some work.
+func (p *Progress) Loaded(line uint64) {
+	const workPerNewLine = 4000
+	if p.loaded == nil {
+		p.loaded = map[uint64]uint64{}
+	}
+	group, bit := line/64, uint64(1)<<(line%64)
+	if p.loaded[group]&bit == 0 {
+		p.loaded[group] |= bit
+		p.Excuse(workPerNewLine)
+	}
+}
 
 // Stuck reports whether the launch has gone too long without progress. It is to be called now and then.
 func (p *Progress) Stuck() bool {

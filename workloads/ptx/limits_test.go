@@ -63,6 +63,16 @@ func TestLongKernelsFinish(t *testing.T) {
 	assert.True(t, kernelText{body: straight}.result(t, "grid=64", "block=1024").Time.Finished)
 }
 
+func TestALongScanToASentinelFinishes(t *testing.T) {
+	// Only the last line holds anything. The comparison shows no counter, and the whole is more work than may pass without progress.
+	const lines = 1 << 20
+	body := fmt.Sprintf("mov.u32 %%r1, 1; st.global.u32 [%%out+%d], %%r1; bar.sync 0; mov.u64 %%d, %%out;", 128*(lines-1)) +
+		"L: add.s64 %d, %d, 128; ld.global.u32 %r1, [%d]; fence.acq_rel.cta; setp.eq.u32 %p, %r1, 0; @%p bra L;"
+	r, err := kernelText{body: body}.run(t, fmt.Sprintf("buffers.out.shape=[%d]", 32*lines), "block=1")
+	require.NoError(t, err)
+	assert.EqualValues(t, lines-1, r.Global.Load.Requests)
+}
+
 func TestEveryKindOfMemoryCountsAgainstTheBudget(t *testing.T) {
 	runtime.GC()
 	var stats runtime.MemStats
