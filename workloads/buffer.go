@@ -111,8 +111,9 @@ func (b Buffer) spans() iter.Seq2[int64, int64] {
 
 // write sets the elements, from their bytes in row-major order.
 func (b Buffer) write(data []byte) {
-	for run := range b.runs() {
-		data = data[copy(run, data):]
+	for offset, bytes := range b.spans() {
+		b.memory.Write(offset, data[:bytes])
+		data = data[bytes:]
 	}
 }
 
