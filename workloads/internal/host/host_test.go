@@ -141,7 +141,7 @@ func TestSourcesFromAnotherMachine(t *testing.T) {
 		require.NoError(t, os.MkdirAll(filepath.Join(dir, filepath.Dir(name)), 0o755))
 		require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte(name), 0o644))
 	}
-	find := Sources(filepath.Join(dir, "build", "k.ptx"))
+	find := NewSources(filepath.Join(dir, "build", "k.ptx")).Read
 	for file, want := range map[string]string{
 		"/elsewhere/k.cu": "build/k.cu", `C:\me\k.cu`: "build/k.cu", "/elsewhere/src/tile.h": "src/tile.h", "../src/tile.h": "src/tile.h", "gone.h": "", "": "",
 	} {
