@@ -25,6 +25,9 @@ type segment struct {
 // The length of a window in waves, between which the budget decides.
 const leastWaves, mostWaves = 4, 8
 
+// leastTiles is the shortest window of tiles. Where few CTAs take them, a few waves are too short to even out HBM's pace.
+const leastTiles = 256
+
 // planner chooses the segments of a row-major array of items.
 //
 // A unit is an item, a row, a plane and so on: the largest that is not much longer than a window need be. A block is
@@ -41,6 +44,9 @@ func planSample(shape []int64, head, affordable, wave, lead int64, probes bool) 
 	waves := min(max(affordable/wave, leastWaves), mostWaves)
 	p := planner{head: head, leastWindow: lead + waves*wave, wave: wave, unit: 1, probes: probes}
 	p.window = max(p.leastWindow, head*3/2)
+	if !probes {
+		p.window = max(p.window, leastTiles)
+	}
 	for n := len(shape); n > 1 && p.unit*shape[n-1] <= p.window*3/2; n-- {
 		p.unit, shape = p.unit*shape[n-1], shape[:n-1]
 	}
