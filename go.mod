@@ -2,6 +2,9 @@ module github.com/hopsim/hopsim
 
 go 1.26.0
 
+// The JavaScript linters come with Go files of their own.
+ignore ./node_modules
+
 require (
 	codeberg.org/go-pdf/fpdf v0.11.1
 	github.com/google/jsonschema-go v0.4.3

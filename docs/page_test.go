@@ -37,7 +37,7 @@ func (p part) language() string {
 func pages(t *testing.T) []page {
 	var all []page
 	require.NoError(t, fs.WalkDir(os.DirFS(root), ".", func(path string, d fs.DirEntry, err error) error {
-		if path == ".git" && d.IsDir() {
+		if (path == ".git" || path == "node_modules") && d.IsDir() {
 			return fs.SkipDir
 		}
 		if path == "README.md" || strings.HasPrefix(path, "docs/") && strings.HasSuffix(path, ".md") {

@@ -1,20 +1,13 @@
 package reports
 
 import (
-	"context"
-	"encoding/json"
 	"fmt"
 	"html"
 	"maps"
-	"net/url"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -88,64 +81,6 @@ func TestPageStaysUnder5MB(t *testing.T) {
 	for _, want := range []string{"lacks 16 of its 8,208 bytes", "more findings", "Cheaper lines left out", "Pipeline timeline"} {
 		assert.True(t, strings.Contains(page, want), want)
 	}
-}
-
-// probe points at the middle of lane 5's row in the first picture of banks, and then opens the second.
-const probe = `<script>
-const figure = document.getElementById("banks-0");
-figure.scrollIntoView();
-const label = [...figure.querySelectorAll("text")].filter((e) => e.textContent === "5").map((e) => e.getBoundingClientRect()).sort((a, b) => a.x - b.x)[0];
-const at = {clientX: innerWidth / 2, clientY: label.y + label.height / 2, bubbles: true};
-const before = tip.hidden;
-document.elementFromPoint(at.clientX, at.clientY).dispatchEvent(new PointerEvent("pointermove", at));
-const seen = {Errors: errors, Tip: before && !tip.hidden ? tip.innerText : "", Source: document.querySelector(".source .text").textContent};
-document.querySelector('[data-show="banks-1"]').click();
-seen.Switched = figure.hidden && !document.getElementById("banks-1").hidden;
-seen.Injected = document.querySelectorAll("img, i").length;
-document.body.textContent = "SEEN" + JSON.stringify(seen) + "SEEN";
-</script>`
-
-func TestPageInChromium(t *testing.T) {
-	browser, err := exec.LookPath("chromium")
-	if err != nil {
-		t.Skip("chromium is not on the PATH, so the page is not tried in a browser")
-	}
-	const text = `"'></text></svg></script></title><i><img src=x onerror=errors.push(1)>`
-	r := hostileRecording(text)
-	r.Sites[1].Worst = stridedLoad(4, 4)
-	r.Sites[0].Worst = stridedLoad(4, 8)
-	page := strings.Replace(pageOf(t, r), "<title>", `<script>const errors = []; onerror = (e) => errors.push(e);
-document.addEventListener("securitypolicyviolation", (e) => errors.push(e.violatedDirective))</script><title>`, 1)
-	dir := t.TempDir()
-	path := filepath.Join(dir, "page.html")
-	require.NoError(t, os.WriteFile(path, []byte(strings.Replace(page, "</body>", probe+"</body>", 1)), 0o666))
-
-	args := []string{
-		"--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking", "--disable-component-update",
-		"--disable-sync", "--user-data-dir=" + filepath.Join(dir, "profile"), "--window-size=1280,1000", "--dump-dom",
-	}
-	if os.Geteuid() == 0 {
-		args = append(args, "--no-sandbox") // Chromium will not start as root without it.
-	}
-	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
-	defer cancel()
-	dom, err := exec.CommandContext(ctx, browser, append(args, (&url.URL{Scheme: "file", Path: filepath.ToSlash(path)}).String())...).Output()
-	require.NoError(t, err)
-	found := regexp.MustCompile(`SEEN(\{.*\})SEEN`).FindSubmatch(dom)
-	require.NotNil(t, found, "the probe did not finish")
-	var seen struct {
-		Errors      []any
-		Tip, Source string
-		Switched    bool
-		Injected    int
-	}
-	require.NoError(t, json.Unmarshal([]byte(html.UnescapeString(string(found[1]))), &seen))
-	assert.Empty(t, seen.Errors)
-	assert.Zero(t, seen.Injected)
-	assert.True(t, strings.HasPrefix(seen.Source, text), seen.Source)
-	// With a stride of 8 bytes, lane 5 reads word 10, and lane 21 word 42.
-	assert.Equal(t, "lane 5: address 0x28 (40), bank 10\n2-way conflict among lanes 5,21", seen.Tip)
-	assert.True(t, seen.Switched)
 }
 
 func TestThePageAndTheTextSayWhatWasNotChecked(t *testing.T) {

@@ -22,7 +22,7 @@ func TestHeadersOnlyDeclare(t *testing.T) {
 		switch {
 		case err != nil:
 			return err
-		case entry.IsDir() && path != "." && strings.HasPrefix(entry.Name(), "."):
+		case entry.IsDir() && (path == "node_modules" || path != "." && strings.HasPrefix(entry.Name(), ".")):
 			return fs.SkipDir
 		case entry.IsDir() || !strings.HasSuffix(path, ".go"):
 			return nil
