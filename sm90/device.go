@@ -1,10 +1,3 @@
-// Package sm90 simulates a Hopper chip: CTA and cluster dispatch, warps, shared memory, barriers and copy engines,
-// over the memory hierarchy of package gmem. Users call it to load a Preset, make a Device and Run a Launch on it.
-// Only the author of a front end needs Warp.
-//
-// A front end, such as package kernel, is a Program that drives each Warp through its operations. An operation
-// resolves its addresses, moves real bytes and changes barriers, and then emits a record of what it did. The
-// packages under internal turn those records into time, counters, findings and timelines.
 package sm90
 
 //lint:file-ignore SA1019 gmem.Hierarchy is deprecated only for users.

@@ -109,7 +109,7 @@ type Tensor struct {
 	KeptBecause string `json:"kept_because,omitempty"`
 }
 
-// Sample says what became of Options.Sample. docs/sampling.md has the method.
+// Sample says what became of Options.Sample. docs/sampling.md describes it.
 type Sample struct {
 	// Unit is what Simulated and Total count: "CTAs", or "tiles" if the launch has Tiles, or "instructions" if every CTA
 	// ran and only iterations of their loops were skipped.

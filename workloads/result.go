@@ -73,7 +73,7 @@ type Halo struct {
 	ReadAmplification float64 `json:"read_amplification"`
 }
 
-// Estimate is the time that the spec alone suggests, with its terms. docs/checks.md has the method.
+// Estimate is the time that the spec alone suggests, with its terms. docs/checks.md describes it.
 type Estimate struct {
 	Cycles sim.Cycles `json:"cycles"`
 	// RooflineCycles is the work of the busiest unit of Resource, and LatencyCycles the time if nothing queued.

@@ -1,5 +1,5 @@
 // Package steady joins a front end, which knows what lies ahead of each warp in its loop, and the sampler, which has
-// all warps skip iterations together. docs/sampling.md has the method. It is not for users.
+// all warps skip iterations together. Package sample has the method. It is not for users.
 package steady
 
 import (

@@ -1,9 +1,3 @@
-// Package cexpr finds the shared-memory addresses that a piece of CUDA C touches: an index expression, a few statements
-// with their declarations, or a whole kernel. Users call [Run] to make the trace that smem.NewSurvey takes.
-//
-// It runs the text a warp at a time with C's integer rules. Any other value, such as a float or a value read from
-// memory, is unknown. That is an error only if the address or the lanes of a shared access depend on it. Whatever else it cannot
-// follow, such as a shared pointer that is stored or passed on, gets an [Uncounted] warning.
 package cexpr
 
 import (

@@ -1,6 +1,3 @@
-// Package dump finds the arguments of cuTensorMapEncodeTiled and cuTensorMapEncodeIm2col in a log, as CUTLASS,
-// Triton, TileLang, FlashInfer, TensorRT-LLM, DeepGEMM and ThunderKittens print them. It only reads them. Most
-// users want tma.JudgeLog, which calls it and then checks each map.
 package dump
 
 import (

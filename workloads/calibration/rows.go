@@ -1,5 +1,3 @@
-// Package calibration holds published measurements of Hopper GPUs, and predicts each by running its workload on the
-// simulated chip. docs/accuracy.md gives the method and the results. Users may call it to do what `hopsim accuracy` does.
 package calibration
 
 import (

@@ -1,5 +1,3 @@
-// Package fault keeps what has gone wrong in a launch: its findings, whether it has stopped, and why. It also words
-// the findings about bad addresses. It is not for users.
 package fault
 
 import (

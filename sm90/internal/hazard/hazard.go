@@ -1,20 +1,3 @@
-// Package hazard judges a launch's use of shared memory, global memory and barriers by happens-before, not by the
-// order that one run took. It reads records and nothing else, and the machine reads nothing of it but its findings,
-// at the end. It is not for users.
-//
-// Each warp keeps a vector clock, with exceptions for single lanes. An asynchronous copy is an actor of its own: it
-// follows its issue, and precedes only those who know of its barrier's phase or of its issuer's wait. Shared memory
-// has a shadow that remembers, to the byte, the accesses that a later one could conflict with.
-//
-// To follow one access, read in this order. Background copies its record (background.go, batch.go, brief.go) for
-// Checker (checker.go). Warp.Access walks the words that it touches (access.go), as a visit that skips words whose outcome it
-// already knows (visit.go, memo.go). Each word is judged (race.go) and gains an entry in its history (history.go,
-// shadow.go). Conflicts are merged (conflict.go), worded (describe.go) and logged (log.go). A cluster that does just
-// what an earlier one did is spared these visits (reuse.go, course.go, scout.go).
-//
-// An access to global memory takes the same steps in the files whose names begin with "global". It is cut into marks
-// (globalaccess.go, mark.go), which are judged (globalrace.go) and kept (globalhistory.go, globalshadow.go). Order
-// passes between clusters through flags (flags.go, gridclock.go). The other files each add one source of order, or one rule.
 package hazard
 
 import (

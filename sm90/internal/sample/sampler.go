@@ -1,5 +1,3 @@
-// Package sample runs a part of a large launch, and extrapolates its time and counters to the whole.
-// docs/sampling.md has the method. It is not for users, who set sm90.Options.Sample.
 package sample
 
 import (

@@ -1,8 +1,3 @@
-// Package timing turns records into cycles. It moves no bytes and knows no barrier's state. It is not for users.
-//
-// Time comes from contention. A Warp is a clock, and each operation takes it through the resources of its SM, of the
-// network between SMs, and of the memory hierarchy in package gmem. Timing is the only consumer of records that
-// answers: it says when a result is ready, and moves the clock on while a queue is full.
 package timing
 
 //lint:file-ignore SA1019 gmem.Hierarchy is deprecated only for users.

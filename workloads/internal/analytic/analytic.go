@@ -1,9 +1,3 @@
-// Package analytic predicts a built-in workload's counters and bounds its time from the spec and the preset alone, as
-// docs/workloads.md describes the kernels. It shares no traversal, swizzle or counting code with the kernels or the
-// machine, not even their integer helpers, so that agreement between the two means something. It is not for users.
-//
-// It does not visit every tile. Tiles that meet the tensor's edges in the same way form a class, and one tile of each
-// class is counted for all of them.
 package analytic
 
 import (

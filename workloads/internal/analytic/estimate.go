@@ -10,7 +10,7 @@ import (
 	"github.com/hopsim/hopsim/workloads/spec"
 )
 
-// Estimate is the time that a launch is likely to take, with its terms in cycles. docs/checks.md has the method.
+// Estimate is the time that a launch is likely to take, with its terms in cycles. The package comment has the method.
 type Estimate struct {
 	// Roofline is the work of the busiest unit of Resource.
 	Resource sm90.Resource
@@ -136,7 +136,7 @@ func (s *timeModel) busiestShare() float64 {
 	return max(tiles, 1) / float64(s.tiles())
 }
 
-// These are issue slots, from "Address arithmetic" in docs/workloads.md.
+// These are issue slots, from "Address arithmetic" in package builtin's comment.
 const (
 	setUpSlots = 6 // at the start of a warp
 	remapSlots = 2 // for each axis, to clamp or wrap a tap

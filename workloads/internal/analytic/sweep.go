@@ -13,7 +13,7 @@ type laneVector struct {
 	at   point // of its first element, within the box
 }
 
-// A sweep is the order in which a CTA's threads cover a box (docs/workloads.md, "Sweeps"). In each pass, every thread
+// A sweep is the order in which a CTA's threads cover a box ("Sweeps" in package builtin). In each pass, every thread
 // takes one vector.
 type sweep struct {
 	shape  []int64

@@ -98,7 +98,7 @@ func (w *workload) copies() bool { return w.Kind == spec.Copy || w.Kind == spec.
 
 func (w *workload) bulk() bool { return w.Method == spec.TMA || w.Method == spec.Bulk }
 
-// ring reports whether the TMA unit both loads and stores the tiles (docs/workloads.md, "Ring").
+// ring reports whether the TMA unit both loads and stores the tiles ("Ring" in package builtin).
 func (w *workload) ring() bool { return w.copies() && w.bulk() }
 
 // bulkStore reports whether the output leaves by the TMA unit.

@@ -196,7 +196,7 @@ func (a *arguments) bindSweeps() (err error) {
 	return err
 }
 
-// sweep says which vector of a box each thread takes in each pass (docs/workloads.md, "Sweeps").
+// sweep says which vector of a box each thread takes in each pass ("Sweeps" in the package comment).
 func (p *Plan) sweep(shape coord, vector int64) (*layout.Distribution, error) {
 	box, err := p.sharedTile(0, shape, shape[p.inner], smem.SwizzleNone)
 	if err != nil {

@@ -1,5 +1,3 @@
-// Package builtin holds the kernels of copy, broadcast, transpose and stencil, and works out from a spec how they run.
-// docs/workloads.md says what each of them does. Users call workloads.Run, and not this package.
 package builtin
 
 import (

@@ -1,5 +1,3 @@
-// Package search looks for the fastest tiling of a built-in workload. It decides what is worth simulating, and leaves
-// the simulating to its caller. docs/tuning.md describes the method. Users call workloads.Tune, and not this package.
 package search
 
 import (
