@@ -1,6 +1,6 @@
-// Record predicts every published measurement, and writes the errors where hopsim states them: workloads/accuracy.json
-// and the table in docs/accuracy.md. It keeps the predictions too, so that tests can tell when those are stale. Run
-// it from the repository's root after a change to timing.
+// Record predicts every published measurement, and writes the errors where hopsim states them: workloads/accuracy.json,
+// the table of all rows in workloads/calibration, and its summary in docs/accuracy.md. It keeps the predictions too, so
+// that tests can tell when those are stale. Run it from the repository's root after a change to timing.
 package main
 
 import (
@@ -13,6 +13,7 @@ import (
 	"math"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/hopsim/hopsim/reports"
 	"github.com/hopsim/hopsim/sm90"
@@ -23,6 +24,7 @@ import (
 const (
 	classesFile     = "workloads/accuracy.json"
 	predictionsFile = "workloads/calibration/testdata/predictions.json"
+	tableFile       = "workloads/calibration/table.txt"
 	manualFile      = "docs/accuracy.md"
 	// tableStart opens the manual's last block, which runs to the end of the file.
 	tableStart = "```console\n$ hopsim accuracy\n"
@@ -59,7 +61,13 @@ func record() error {
 	return errors.Join(
 		os.WriteFile(classesFile, errorsByClass.Bytes(), 0o666),
 		os.WriteFile(predictionsFile, all.Bytes(), 0o666),
-		os.WriteFile(manualFile, fmt.Appendf(nil, "%s%s%s```\n", prose, tableStart, &table), 0o666))
+		os.WriteFile(tableFile, table.Bytes(), 0o666),
+		os.WriteFile(manualFile, fmt.Appendf(nil, "%s%s", prose, summaryBlock(table.String())), 0o666))
+}
+
+// summaryBlock is the manual's last block. It leaves out the table's rows, and keeps the families and groups that follow them.
+func summaryBlock(table string) string {
+	return tableStart + "..." + table[strings.Index(table, "\nfamily "):] + "```\n"
 }
 
 // predictions is each row's figure by its id, and a digest of the presets that gave them.
