@@ -104,7 +104,7 @@ func flagTable(flags *pflag.FlagSet) string {
 		if f.Shorthand != "" && operand != "" {
 			name = "-" + f.Shorthand + ", " + name
 		}
-		fmt.Fprintf(&b, "  %-24s%s\n", name+" "+operand, usage)
+		fmt.Fprintf(&b, "  %-22s  %s\n", name+" "+operand, usage)
 	})
 	return b.String()
 }
