@@ -32,16 +32,36 @@ const (
 )
 
 // HTML writes a run's report as one page that needs no other file. Several of its parts need sm90.Options.Record.
-func HTML(w io.Writer, r *workloads.Result) error {
+func HTML(w io.Writer, r *workloads.Result) error { return HTMLViews(w, r) }
+
+// HTMLViews writes a page with only the named views of HTML's page, to be shown in a frame. The page tells its parent
+// how tall it is, in messages of the form {hopsimHeight: pixels}. With no names, it writes HTML's page.
+//
+// The views are verdict, summary, findings, source, calls, banks, swizzle, box, timeline, barriers, ledger, multicast,
+// bytes, roofline, resources and checks.
+func HTMLViews(w io.Writer, r *workloads.Result, views ...string) error {
 	if err := checkArguments(w, r); err != nil {
 		return err
+	}
+	for _, name := range views {
+		if !slices.Contains(allViews(), name) {
+			return fmt.Errorf("there is no view %q; use %s", name, strings.Join(allViews(), ", "))
+		}
 	}
 	p, err := newHTMLPage(analyzed(r))
 	if err != nil {
 		return err
 	}
+	p.Embedded, p.views = len(views) > 0, views
 	return writePage(w, "html.tmpl", p)
 }
+
+func allViews() []string {
+	return strings.Fields("verdict summary findings source calls banks swizzle box timeline barriers ledger multicast bytes roofline resources checks")
+}
+
+// Shows reports whether the page has a view.
+func (p *htmlPage) Shows(view string) bool { return !p.Embedded || slices.Contains(p.views, view) }
 
 // writePage fills in one of the templates.
 func writePage(w io.Writer, name string, data any) error {
@@ -57,6 +77,8 @@ func writePage(w io.Writer, name string, data any) error {
 
 // htmlPage is what the template shows.
 type htmlPage struct {
+	Embedded       bool
+	views          []string
 	Title, Verdict string
 	OK             bool
 	Summary        []field

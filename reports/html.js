@@ -33,3 +33,9 @@ document.body.addEventListener("click", (event) => {
   const target = /** @type {Element} */ (event.target);
   show(target.getAttribute("data-show") ?? target.getAttribute("href")?.slice(1));
 });
+
+// A page in a frame tells its parent how tall to make the frame.
+if (parent !== window) {
+  const tell = () => parent.postMessage({ hopsimHeight: Math.ceil(document.documentElement.getBoundingClientRect().height) }, "*");
+  new ResizeObserver(tell).observe(document.documentElement);
+}
