@@ -53,7 +53,7 @@ func (q *tmaQueue) fire() {
 	m, c := q.m, q.copies[0]
 	endRun, bytes := m.chip.CutPiece(&c.Bulk, c.nextRun)
 	p := m.tma.pieces.get()
-	*p = piece{copy: c, runs: c.Runs[c.nextRun:endRun], bytes: bytes, moves: !m.tma.skipsBytes, data: p.data[:0]}
+	*p = piece{copy: c, runs: c.Runs[c.nextRun:endRun], firstRun: c.nextRun, bytes: bytes, moves: !m.tma.skipsBytes, data: p.data[:0]}
 	c.nextRun = endRun
 	c.piecesInFlight++
 
@@ -95,9 +95,11 @@ func (q *tmaQueue) fire() {
 
 // piece is a part of a bulk copy in flight. It reads shared memory when it is sent, and global memory when it lands.
 type piece struct {
-	copy  *bulkCopy
-	runs  []tma.Run
-	bytes int
+	copy *bulkCopy
+	// runs are those of the copy from firstRun on.
+	runs     []tma.Run
+	firstRun int
+	bytes    int
 	// moves is set unless it only takes the time of those bytes.
 	moves bool
 	// data is what it has read of shared memory.
@@ -146,6 +148,9 @@ func (p *piece) fire() {
 	if last {
 		// The lost bytes have been reported. They are credited all the same, because a deadlock would hide that finding.
 		credit += c.lostBytes
+	}
+	if m.observers.steps != nil && len(c.barriers) > 0 {
+		m.observers.steps.Consume(m.chip.Now, &record.Landing{Origin: c.Origin, Copy: &c.Bulk, FirstRun: p.firstRun, Bytes: p.bytes, CreditBytes: credit})
 	}
 	for _, b := range c.barriers {
 		m.chip.LandPiece(&c.Bulk, b.ID.Rank, p.bytes)

@@ -30,6 +30,7 @@ func (m *machine) finish() *Result {
 	r.Launch.Waves = (r.Launch.clusters() + r.Launch.ResidentClusters - 1) / r.Launch.ResidentClusters
 	if m.observers.timeline != nil {
 		r.Recording = m.finishRecording()
+		r.Steps = m.observers.steps.Finish(chip.End, m.log.Has(sim.Deadlock))
 		r.Chains = mapSlice(m.observers.counters.Chains(), exportSite)
 	}
 	for _, cl := range m.clusters.all {

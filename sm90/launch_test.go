@@ -36,7 +36,7 @@ func TestClustersAreResidentWithinOneGPC(t *testing.T) {
 		r := newRig(t).shape(size, 32)
 		r.launch.Grid[0], r.launch.SharedBytes = clusters*size, 200<<10
 		firstWave, sms := 0, map[int][]int{}
-		r.launch.Program = steps(func(w *sm90.Warp) {
+		r.launch.Program = scripted(func(w *sm90.Warp) {
 			if w.Rank() == 0 && w.Now() < lifeCycles {
 				firstWave++
 			}
@@ -63,7 +63,7 @@ type script struct {
 	todo []func(*sm90.Warp)
 }
 
-func steps(todo ...func(*sm90.Warp)) *script { return &script{todo: todo} }
+func scripted(todo ...func(*sm90.Warp)) *script { return &script{todo: todo} }
 
 func (s *script) Start(w *sm90.Warp) sm90.Stepper { return &script{w, s.todo} }
 func (s *script) Close()                          {}

@@ -33,7 +33,7 @@ func TestShortDataIsAnError(t *testing.T) {
 		func(w *sm90.Warp) { w.StoreAsync(a, short, bar, 0, 0) },
 	} {
 		r := newRig(t)
-		r.launch.Program = steps(access)
+		r.launch.Program = scripted(access)
 		_, err := r.Run(t.Context(), r.launch, r.options)
 		assert.ErrorContains(t, err, "but has 124")
 	}

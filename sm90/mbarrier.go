@@ -87,6 +87,7 @@ func (w *Warp) Arrive(op Op, a Arrival) (mbarrier.State, Token) {
 // ExpectTx is mbarrier.expect_tx by each lane.
 func (w *Warp) ExpectTx(op Op, address uint32, bytes int) {
 	mbarrierOperand{w, op, address, "mbarrier.expect_tx"}.changeTx(func(b *liveMBarrier) error {
+		w.m.observers.emitCount(w, op, record.MBarrierCount{ExpectBytes: bytes * op.Lanes.Count()})
 		return b.ExpectAt(op.Site.internal(), bytes*op.Lanes.Count())
 	})
 }
@@ -94,6 +95,7 @@ func (w *Warp) ExpectTx(op Op, address uint32, bytes int) {
 // CompleteTx is mbarrier.complete_tx by each lane.
 func (w *Warp) CompleteTx(op Op, address uint32, bytes int) {
 	mbarrierOperand{w, op, address, "mbarrier.complete_tx"}.changeTx(func(b *liveMBarrier) error {
+		w.m.observers.emitCount(w, op, record.MBarrierCount{CompleteBytes: bytes * op.Lanes.Count()})
 		return b.CompleteAt(w.Rank(), op.Site.internal(), bytes*op.Lanes.Count())
 	})
 }

@@ -63,6 +63,7 @@ func (b *liveMBarrier) arrive(w *Warp, op Op, a Arrival, at sim.Cycles) mbarrier
 	state, err := b.ArriveAt(op.Site.internal(), mbarrier.Arrival{Count: a.Count * lanes, ExpectBytes: a.ExpectBytes * lanes, Drop: a.Drop, NoComplete: a.NoComplete})
 	b.check(w, op, err)
 	l := b.Ledger(phase)
+	w.m.observers.emitCount(w, op, record.MBarrierCount{Arrivals: a.Count * lanes, ExpectBytes: a.ExpectBytes * lanes})
 	b.updated(w, phase, at, l.Arrivals == int64(a.Count*lanes) && l.ExpectedBytes == 0 && b.cta == w.cta)
 	return state
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/hopsim/hopsim/sm90/internal/hazard"
 	"github.com/hopsim/hopsim/sm90/internal/names"
 	"github.com/hopsim/hopsim/sm90/internal/record"
+	"github.com/hopsim/hopsim/sm90/internal/steplog"
 	"github.com/hopsim/hopsim/sm90/internal/timeline"
 	"github.com/hopsim/hopsim/sm90/internal/timing"
 	"github.com/hopsim/hopsim/sm90/internal/unwritten"
@@ -21,6 +22,7 @@ type observers struct {
 	hazards  *hazard.Background     // nil with Options.NoHazards
 	trips    *deadlock.TripCounter  // nil without clusters
 	timeline *timeline.Recorder     // nil without Options.Record
+	steps    *steplog.Recorder      // nil without Options.Record
 	across   *crosslaunch.Collector // nil without Options.Touched
 	// unwritten is nil with Options.NoHazards, or if the front end cannot follow values. It also tells the front end
 	// which of them are undefined, which can change only findings.
@@ -39,6 +41,7 @@ func newObservers(l *names.Launch, chip *timing.Chip, o *Options, start sim.Cycl
 	}
 	if o.Record {
 		all.timeline = timeline.New(l, start, o.RecordCTAs)
+		all.steps = steplog.New(l, start, o.RecordCTAs)
 	}
 	return all
 }
@@ -90,6 +93,15 @@ func (o *observers) emit(r record.Record) {
 	}
 	if o.timeline != nil {
 		o.timeline.Consume(o.chip.Now, r)
+		o.steps.Consume(o.chip.Now, r)
+	}
+}
+
+// emitCount is emit for an operation reaching an mbarrier, which only the recorder of steps reads.
+func (o *observers) emitCount(w *Warp, op Op, r record.MBarrierCount) {
+	if o.steps != nil {
+		r.Op = w.recordOf(op)
+		o.steps.Consume(o.chip.Now, &r)
 	}
 }
 

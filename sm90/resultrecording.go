@@ -1,6 +1,7 @@
 package sm90
 
 import (
+	"github.com/hopsim/hopsim/internal/steps"
 	"github.com/hopsim/hopsim/sim"
 	"github.com/hopsim/hopsim/tma"
 )
@@ -17,6 +18,8 @@ type Recording struct {
 	Maps []MapUse
 	// Chains has the counters of all CTAs by chain of inlined calls, where Result.Sites sums them by line.
 	Chains []SiteCounts
+	// Steps is for hopsim's own HTML report, which goes through the start of a recorded cluster event by event.
+	Steps steps.Log
 	// StoppedIn is a CTA that hung or faulted, if the kernel did not finish and no recorded CTA is one.
 	StoppedIn *int64
 }

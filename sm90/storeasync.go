@@ -51,6 +51,7 @@ func (w *Warp) StoreAsync(a *Access, src []byte, address uint32, reduce dtype.Op
 		for l := range lanes.All() {
 			combine(b.cta.memory[to.Offsets[l]:][:width], data[l*width:], reduce, t)
 		}
+		w.m.observers.emitCount(w, op, record.MBarrierCount{CompleteBytes: bytes})
 		b.land(w, op, bytes)
 	})
 }

@@ -57,7 +57,7 @@ func TestExitedLanesLeaveBarriersAndVotes(t *testing.T) {
 	r := newRig(t).shape(2, 64)
 	ready := func(w *sm90.Warp) sm90.Op { return sm90.Op{Lanes: w.Ready()} }
 	passed := 0
-	r.launch.Program = steps(
+	r.launch.Program = scripted(
 		func(w *sm90.Warp) { w.Barrier(sm90.Op{Lanes: 0xff}, 0, 0, true, 0b111) },
 		func(w *sm90.Warp) { w.Exit(ready(w)) },
 		func(w *sm90.Warp) {
@@ -76,7 +76,7 @@ func TestExitedLanesLeaveBarriersAndVotes(t *testing.T) {
 
 func TestSleepersMayTimeOut(t *testing.T) {
 	r, op := newRig(t), sm90.Op{Lanes: 1<<32 - 1}
-	r.launch.Program = steps(
+	r.launch.Program = scripted(
 		func(w *sm90.Warp) { w.InitBarrier(op, bar, 1) },
 		func(w *sm90.Warp) { w.Sleep(op, []sm90.Poll{{Barrier: bar, State: mbarrier.Parity(0)}}, true) },
 		func(w *sm90.Warp) { w.InitBarrier(op, bar, 1) },

@@ -91,6 +91,15 @@ type Piece struct {
 	Lines []Line
 }
 
+// Landing is a piece of a copy landing in shared memory. The MBarrierState of each receiver follows. It is emitted only
+// if steps are recorded.
+type Landing struct {
+	Origin
+	Copy *Bulk
+	// The piece has Bytes of the copy's runs from FirstRun on, and credits each barrier with CreditBytes.
+	FirstRun, Bytes, CreditBytes int
+}
+
 // BulkWrite is some bytes of a bulk store about to land in global memory. It is emitted only if hazards are checked.
 type BulkWrite struct {
 	Origin

@@ -49,6 +49,13 @@ type MBarrierOp struct {
 	Count int
 }
 
+// MBarrierCount is an operation reaching its mbarrier, which in another CTA is some time after its issue. The barrier's
+// MBarrierState follows. It is emitted only if steps are recorded.
+type MBarrierCount struct {
+	Op
+	Arrivals, ExpectBytes, CompleteBytes int
+}
+
 // MBarrierState is an mbarrier after a change. The barrier lies in the CTA of the origin.
 type MBarrierState struct {
 	Origin
