@@ -9,8 +9,9 @@
 //     line of "..." stands for any lines. Status 1 is accepted if some output is shown, and status 2 if the error is.
 //   - Any other block whose first line is "# NAME.EXT" or "// NAME.EXT" is saved as that file.
 //   - A picture with a title, as in ![Text](picture.svg "plots/banks.svg"), has its labels compared with those of the
-//     file in the title, which an earlier command wrote.
+//     file in the title. If no command has drawn that file yet, the test waits for one that does.
 //   - Every relative link must lead somewhere, and every page must be in an index.
+//   - The counts of measurements and the README's errors are compared with those of workloads/calibration.
 //
 // # What is skipped
 //

@@ -27,10 +27,11 @@ func TestPages(t *testing.T) {
 			t.Parallel()
 			before := p.String()
 			sh := newShell(t, binary)
+			var waiting []picture
 			for i, part := range p.parts {
 				switch language := part.language(); {
 				case part.fence == "":
-					checkPictures(t, sh, p, part)
+					waiting = append(waiting, p.pictures(part)...)
 				case language == "console":
 					p.parts[i].lines = runBlock(t, sh, part)
 				case language == "sh" || language == "bash" || language == "shell":
@@ -38,7 +39,9 @@ func TestPages(t *testing.T) {
 				case part.fileName() != "":
 					require.NoError(t, os.WriteFile(sh.path(part.fileName()), []byte(joinLines(part.lines)), 0o666))
 				}
+				waiting = slices.DeleteFunc(waiting, func(pic picture) bool { return checkPicture(t, sh, pic) })
 			}
+			assert.Empty(t, waiting, "no command draws these")
 			if !*update {
 				assert.Equal(t, before, p.String(), hint)
 			} else if p.String() != before {
@@ -78,21 +81,30 @@ func expected(s step, status int) bool {
 	return status == 0
 }
 
-// checkPictures compares each picture with the file that its title names, which the page's commands have written.
-// Only the labels are compared, because the last digit of a coordinate depends on the processor.
-func checkPictures(t *testing.T, sh *shell, p page, prose part) {
-	labels := regexp.MustCompile(`>[^<]*</text>`)
+// picture is a file that a page shows, and the file that one of its commands draws, which the picture's title names.
+type picture struct{ kept, drawn string }
+
+func (p page) pictures(prose part) []picture {
+	var pictures []picture
 	for _, m := range regexp.MustCompile(`!\[[^\]]*\]\((\S+) "([^"]+)"\)`).FindAllStringSubmatch(withoutCode(joinLines(prose.lines)), -1) {
-		path := filepath.Join(filepath.Dir(p.path), m[1])
-		drawn, err := os.ReadFile(sh.path(m[2]))
-		if !assert.NoError(t, err, "no command has drawn %s", m[1]) {
-			continue
-		}
-		if *update {
-			require.NoError(t, os.WriteFile(path, drawn, 0o666))
-		}
-		kept, err := os.ReadFile(path)
-		require.NoError(t, err, hint)
-		assert.Equal(t, labels.FindAllString(string(drawn), -1), labels.FindAllString(string(kept), -1), "%s is stale; %s", m[1], hint)
+		pictures = append(pictures, picture{filepath.Join(filepath.Dir(p.path), m[1]), m[2]})
 	}
+	return pictures
+}
+
+// checkPicture compares the two files, or returns false if no command has drawn the picture yet.
+// Only the labels are compared, because the last digit of a coordinate depends on the processor.
+func checkPicture(t *testing.T, sh *shell, pic picture) bool {
+	drawn, err := os.ReadFile(sh.path(pic.drawn))
+	if err != nil {
+		return false
+	}
+	if *update {
+		require.NoError(t, os.WriteFile(pic.kept, drawn, 0o666))
+	}
+	kept, err := os.ReadFile(pic.kept)
+	require.NoError(t, err, hint)
+	labels := regexp.MustCompile(`>[^<]*</text>`)
+	assert.Equal(t, labels.FindAllString(string(drawn), -1), labels.FindAllString(string(kept), -1), "%s is stale; %s", pic.kept, hint)
+	return true
 }

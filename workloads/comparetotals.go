@@ -53,7 +53,7 @@ func flatten(into map[string]json.RawMessage, path string, value json.RawMessage
 
 // ComparedCounter is one figure of both runs.
 type ComparedCounter struct {
-	// Name is one of those in docs/compare.md. It ends in _bytes if that is its unit.
+	// Name is the counter's, as in conflicts or dram_read_bytes. It ends in _bytes if that is its unit.
 	Name string `json:"name"`
 	A    int64  `json:"a"`
 	B    int64  `json:"b"`

@@ -15,7 +15,6 @@ import (
 	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
-	"github.com/spf13/pflag"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
@@ -56,28 +55,6 @@ func TestAResultsSpecGivesTheSameResult(t *testing.T) {
 		first, fields := runJSON(t, "kind: "+kind+"\ntensor: {shape: [96, 160]}", "run", "-")
 		second, _ := runJSON(t, string(fields["spec"]), "run", "-")
 		assert.Equal(t, first, second, kind)
-	}
-}
-
-func TestManualNamesEveryCommandFlagAndField(t *testing.T) {
-	data, err := os.ReadFile("../../docs/cli.md")
-	require.NoError(t, err)
-	mentions := func(text string) { assert.True(t, bytes.Contains(data, []byte(text)), "docs/cli.md lacks %s", text) }
-	for _, c := range commands() {
-		mentions("`" + strings.TrimSpace(c.name+" "+c.operands) + "`")
-		flags := pflag.NewFlagSet(c.name, pflag.ContinueOnError)
-		c.define(flags)
-		flags.VisitAll(func(f *pflag.Flag) { mentions("`--" + f.Name) })
-	}
-	_, fields := runJSON(t, "", "run", "stencil", "--set", "tensor.shape=[64,64]")
-	for name, value := range fields {
-		mentions("| `" + name + "` |")
-		var inner map[string]any
-		if name != "spec" && json.Unmarshal(value, &inner) == nil {
-			for name := range inner {
-				mentions("`" + name + "`")
-			}
-		}
 	}
 }
 

@@ -1,6 +1,3 @@
-// Package spec reads the YAML files that describe a workload. Users call it to get the Spec that workloads.Run takes.
-//
-// Shapes, strides, tiles and boxes are outermost first and in elements, as in NumPy.
 package spec
 
 import (

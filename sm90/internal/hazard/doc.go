@@ -16,6 +16,23 @@
 // (globalaccess.go, mark.go), which are judged (globalrace.go) and kept (globalhistory.go, globalshadow.go). Order
 // passes between clusters through flags (flags.go, gridclock.go). The other files each add one source of order, or one rule.
 //
+// # Races that only strict checking reports
+//
+// PTX forbids these uses of global memory, but they should work on the chip, so they are held back unless the check is
+// strict. The reasons are inferred from how the chip is built and from what libraries do. None was tested on a GPU.
+//
+//   - There is a release but no acquire, and L1 holds no old copy. The read then goes to L2.
+//   - Every writer fences before a barrier, and one thread then sets a relaxed flag. The data has reached L2 by then.
+//   - Threads write the same value, or a read meets a write that changes nothing. Either order gives the same bytes.
+//   - A plain read meets a cas, exch, min or max, or an ld.cg meets an atomic or volatile write. The read gets the old
+//     value or the new one.
+//   - Relaxed or volatile accesses of different sizes overlap, or a TMA reduction meets an atomic. Both act in L2.
+//   - A write follows an ld.global.nc of the same bytes, as in an update in place. The load is over by then.
+//   - A tensor map is rewritten after wait_group.read, which by the letter does not cover the loads that use it.
+//     CUTLASS's grouped GEMM relies on this.
+//   - A CTA uses bytes that its own TMA store wrote, after wait_group.read and __threadfence(). The tests of libcu++
+//     rely on this. For another CTA, or with no fence, it is an error.
+//
 // # State
 //
 // The machine copies records into batches, in the order of issue, and a goroutine checks those while the machine goes

@@ -30,7 +30,8 @@
 // drain is added once.
 //
 // A persistent grid starts again for each part. Its set-up is scaled with the rest, which adds a few percent to a
-// ring's instructions, and the stages of a ring may get unequal shares of the phases.
+// ring's instructions, and the stages of a ring may get unequal shares of the phases. A persistent Go kernel can be
+// sampled if it sets Launch.Tiles and takes its tiles from Warp.Tile. One warm-up, itself sampled, stands for all.
 //
 // Every CTA runs if the sample would be more than half of the launch, if the launch ends within its head, or if it is
 // one wave. The same holds if the head shows that CTAs may depend on each other: one uses the result of a global
