@@ -1,3 +1,5 @@
+//go:build !noplots
+
 package reports
 
 import (
@@ -91,7 +93,7 @@ func (s scatter) frame(unit string) *plot.Plot {
 	for decade := 1.0; decade < high; decade *= 10 {
 		for _, at := range []float64{decade, 3 * decade} {
 			if low <= at && at <= high {
-				a.ticks = append(a.ticks, plot.Tick{Value: at, Label: rounded(at)})
+				a.ticks = append(a.ticks, tick{at, rounded(at)})
 			}
 		}
 	}

@@ -11,6 +11,6 @@ test("a tab shows its picture, and pointing at a lane shows its bank", async (t)
   await page.waitForTimeout(100);
   await page.locator("#banks-0 [data-tip^='lane 5:']").hover();
   assert.match(await page.locator("#tip").innerText(), /^lane 5: .* bank \d+\n32-way conflict among lanes 0-31$/);
-  await page.locator("[data-show=banks-1]").click();
+  await page.locator("[aria-controls=banks-1]").click();
   assert.ok((await page.locator("#banks-0").isHidden()) && (await page.locator("#banks-1").isVisible()));
 });

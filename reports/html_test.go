@@ -52,7 +52,7 @@ func TestEveryResultHasARepeatablePageThatLoadsNothing(t *testing.T) {
 func TestSourceHasItsCountersAndItsNeighbours(t *testing.T) {
 	r := ownKernel()
 	r.Sources = map[string][]string{"transpose.cu": slices.Repeat([]string{"\t// text"}, 100)}
-	s := newHTMLSource(r, analysis.ByWorstAccess(r.Sites))
+	s := newHTMLSource(r, analysis.ByWorstAccess(r.Sites), true)
 	require.Len(t, s.Files, 1)
 	lines := s.Files[0].Lines
 	require.Len(t, lines, 8+2+8)
@@ -78,7 +78,7 @@ func TestPageStaysUnder5MB(t *testing.T) {
 	r.Findings = append(r.Findings, hungBroadcast().Findings...)
 	page := pageOf(t, r)
 	assert.Less(t, len(page), 5_000_000)
-	for _, want := range []string{"lacks 16 of its 8,208 bytes", "more findings", "Cheaper lines left out", "Pipeline timeline"} {
+	for _, want := range []string{"lacks 16 of its 8,208 bytes", "more findings", "Cheaper lines left out", `id="pipeline"`} {
 		assert.True(t, strings.Contains(page, want), want)
 	}
 }
@@ -101,6 +101,6 @@ func TestTheCallTreeSumsEachChain(t *testing.T) {
 	entry := sim.Frame{File: "k.cu", Line: 1}
 	r.Chains = []sm90.SiteCounts{chain(1100, sim.Frame{File: "small.h", Line: 2}, entry), chain(2700, sim.Frame{File: "<large>.h", Line: 3}, entry)}
 	_, calls, _ := strings.Cut(pageOf(t, r), `<section id="calls">`)
-	assert.Regexp(t, `(?s)100%.*3,800.*200.*k\.cu:1.*70%.*2,700.*&lt;large&gt;\.h:3.*30%.*1,100.*small\.h:2`, calls)
+	assert.Regexp(t, `(?s)k\.cu:1.*100%.*3,800.*200.*&lt;large&gt;\.h:3.*70%.*2,700.*small\.h:2.*30%.*1,100`, calls)
 	assert.NotContains(t, pageOf(t, ownKernel()), `<section id="calls">`)
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"io"
 	"slices"
-	"strings"
 
 	"github.com/hopsim/hopsim/internal/analysis"
 	"github.com/hopsim/hopsim/sm90"
@@ -14,14 +13,14 @@ import (
 // maxHTMLChanges is the most findings, and the most lines, that the page of a comparison lists.
 const maxHTMLChanges = 40
 
-// comparisonPage is what htmlcompare.tmpl shows. A tone is a class of html.css.
+// comparisonPage is what html/compare.tmpl shows. A tone is a class of html/page.css.
 type comparisonPage struct {
 	Title, Verdict, Tone    string
 	Runs                    []htmlRun
 	Caveats                 []string
 	Keys, Figures           htmlTable
 	Resources               []htmlResource
-	Findings                []htmlComparedFinding
+	Findings                []htmlCard
 	Lines                   []htmlComparedLine
 	MoreFindings, MoreLines int
 }
@@ -33,8 +32,6 @@ type htmlResource struct {
 	Name string
 	Busy []string
 }
-
-type htmlComparedFinding struct{ Fate, Tone, Severity, Code, Place, Text, Message, Fix string }
 
 type htmlComparedLine struct {
 	Quotes []lineQuote
@@ -49,8 +46,8 @@ func ComparisonHTML(w io.Writer, c *workloads.Comparison) error {
 	p := comparisonPage{
 		Title: clip(c.A.Name, 100) + " against " + clip(c.B.Name, 100), Verdict: comparisonVerdictLine(c), Tone: comparisonTone(c),
 		Resources: htmlResources(c),
-		Keys:      htmlTable{Align: "lll", Head: []string{"key", "A", "B"}},
-		Figures:   htmlTable{Align: "lrrr", Head: []string{"", "A", "B", "change"}},
+		Keys:      htmlTable{Name: "Keys that differ", Align: "lll", Head: []string{"key", "A", "B"}},
+		Figures:   htmlTable{Name: "Figures", Align: "lrrr", Head: []string{"figure", "A", "B", "change"}},
 	}
 	for i, r := range []workloads.ComparedRun{c.A, c.B} {
 		p.Runs = append(p.Runs, htmlRun{
@@ -69,14 +66,14 @@ func ComparisonHTML(w io.Writer, c *workloads.Comparison) error {
 	}
 	findings, moreFindings := capped(c.Findings, maxHTMLChanges)
 	for _, f := range findings {
-		p.Findings = append(p.Findings, newHTMLComparedFinding(f))
+		p.Findings = append(p.Findings, comparedFindingCard(f))
 	}
 	lines, moreLines := capped(c.Lines, maxHTMLChanges)
 	for _, l := range lines {
 		p.Lines = append(p.Lines, newHTMLComparedLine(l))
 	}
 	p.MoreFindings, p.MoreLines = moreFindings, moreLines
-	return writePage(w, "htmlcompare.tmpl", p)
+	return writePage(w, "compare.tmpl", p)
 }
 
 func comparisonTone(c *workloads.Comparison) string {
@@ -108,20 +105,21 @@ func htmlResources(c *workloads.Comparison) (rows []htmlResource) {
 
 func wholePercent(share float64) string { return count(int(100*share + 0.5)) }
 
-func newHTMLComparedFinding(pair workloads.ComparedFinding) htmlComparedFinding {
+// comparedFindingCard gives the fix only of a finding that B still has.
+func comparedFindingCard(pair workloads.ComparedFinding) htmlCard {
 	f := cmp.Or(pair.B, pair.A)
-	h := htmlComparedFinding{
-		Fate: fate(pair), Tone: "ok", Severity: clip(string(f.Severity), 40), Code: clip(string(f.Code), 40),
-		Place: clipStart(place(f.Site), 80), Text: clip(strings.TrimSpace(f.Text), 200), Message: clip(f.Message, maxHTMLText),
+	card := htmlCard{
+		Tone: "ok", Badge: fate(pair), Title: clip(string(f.Severity)+": "+string(f.Code), 80), Message: clip(f.Message, maxHTMLText),
+		Places: []htmlPlace{newHTMLPlace(f.Site)},
 	}
 	if pair.B != nil {
-		h.Tone, h.Fix = h.Severity, clip(f.Fix, maxHTMLText)
+		card.Tone, card.Fix = clip(string(f.Severity), 40), fixOf(*f)
 	}
-	return h
+	return card
 }
 
 func newHTMLComparedLine(l workloads.ComparedLine) htmlComparedLine {
-	h := htmlComparedLine{Quotes: quotes(l), Counts: htmlTable{Align: "lrrr", Head: []string{"", "A", "B", "change"}}}
+	h := htmlComparedLine{Quotes: quotes(l), Counts: htmlTable{Name: "Counters of the line", Align: "lrrr", Head: []string{"counter", "A", "B", "change"}}}
 	a, b := lineCounts(l.A), lineCounts(l.B)
 	for i, label := range lineLabels() {
 		if a[i] != b[i] {

@@ -11,14 +11,13 @@ import (
 	"github.com/hopsim/hopsim/sim"
 	"github.com/hopsim/hopsim/sm90"
 	"github.com/hopsim/hopsim/workloads"
-	"github.com/hopsim/hopsim/workloads/spec"
 )
 
 const (
 	// contextLines are shown on each side of a line that ran.
 	contextLines    = 8
 	sourceColumns   = 240
-	lineMarkupBytes = 260 // the markup and figures of a line
+	lineMarkupBytes = 320 // the markup and figures of a line
 )
 
 // htmlSource is the kernel's lines beside their counters.
@@ -28,7 +27,9 @@ type htmlSource struct {
 	Files []sourceFile
 	// LeftOut counts the lines that ran but found no room.
 	LeftOut int
-	anchors map[sim.Frame]string
+	// A column is shown only if some line has a figure in it.
+	HasConflicts, HasSectors, HasCopies bool
+	anchors                             map[sim.Frame]string
 }
 
 type sourceFile struct {
@@ -41,8 +42,8 @@ type sourceLine struct {
 	Number       int
 	// Gap is set if the line before is not shown.
 	Gap bool
-	// Severity and Codes are those of the findings at the line.
-	Severity, Codes string
+	// Severity and Codes are those of the findings at the line, and Finding is the ID of the first, if it is on the page.
+	Severity, Codes, Finding string
 
 	Instructions, Stalls, Conflicts, Sectors, Copies string
 	ConflictTip, SectorTip                           string
@@ -57,8 +58,8 @@ type sourceLine struct {
 
 // newHTMLSource chooses the source lines to show, for as long as the budget lasts: first the lines with findings, then
 // the lines that ran, costliest first, and then the lines around those.
-func newHTMLSource(r *workloads.Result, pictured []*sm90.SiteCounts) htmlSource {
-	s := htmlSource{Steps: r.Spec != nil && r.Spec.Kind != spec.PTX, anchors: map[sim.Frame]string{}}
+func newHTMLSource(r *workloads.Result, pictured []*sm90.SiteCounts, withFindings bool) htmlSource {
+	s := htmlSource{Steps: isBuiltIn(r), anchors: map[sim.Frame]string{}}
 	room, lines, files := budget(sourceBytes), map[sim.Frame]*sourceLine{}, map[string]bool{}
 	keep := func(at sim.Site) *sourceLine {
 		frame := sim.Frame{File: at.File, Line: at.Line}
@@ -77,9 +78,10 @@ func newHTMLSource(r *workloads.Result, pictured []*sm90.SiteCounts) htmlSource 
 		}
 		return lines[frame]
 	}
-	for _, f := range r.Findings {
+	for i, f := range r.Findings {
 		if l := keep(f.Site); l != nil && !strings.Contains(l.Codes, string(f.Code)) {
 			l.Severity, l.Codes = cmp.Or(l.Severity, string(f.Severity)), join(", ", l.Codes, string(f.Code))
+			l.Finding = cmp.Or(l.Finding, when(withFindings, findingID(i)))
 		}
 		for _, other := range f.Related {
 			keep(other.Site)
@@ -97,6 +99,7 @@ func newHTMLSource(r *workloads.Result, pictured []*sm90.SiteCounts) htmlSource 
 			continue
 		}
 		l.setCounters(site, mostStalls)
+		s.HasConflicts, s.HasSectors, s.HasCopies = s.HasConflicts || l.Conflicts != "", s.HasSectors || l.Sectors != "", s.HasCopies || l.Copies != ""
 		if slices.Contains(pictured, site) {
 			l.Picture = fmt.Sprintf("banks-%d", slices.Index(pictured, site))
 		}

@@ -90,10 +90,11 @@ func ledger(p *page, r *workloads.Result) {
 }
 
 // senders writes the bytes that each rank of a cluster sent to each other rank, if any copy crossed between CTAs.
+// They are summed over all phases and clusters, so they are not what an expect_tx should announce.
 func senders(p *page, r *workloads.Result) {
 	const maxRanks = 8
 	sent := r.MBarrier.SentBytes
-	rows, crosses := [][]string{{"barrier bytes"}}, false
+	rows, crosses := [][]string{{"barrier bytes, in all"}}, false
 	totals := make([]int64, len(sent))
 	for from, row := range sent {
 		cells := []string{fmt.Sprintf("%sfrom rank %d", indent, from)}
@@ -108,7 +109,7 @@ func senders(p *page, r *workloads.Result) {
 	if !crosses || len(sent) > maxRanks {
 		return
 	}
-	last := []string{indent + "to expect"}
+	last := []string{indent + "received"}
 	for to, bytes := range totals {
 		rows[0], last = append(rows[0], fmt.Sprintf("to rank %d", to)), append(last, size(bytes))
 	}

@@ -63,18 +63,19 @@ func accessFigure(s *sm90.SiteCounts) figure {
 	}
 	f.subtitle = join(": ", clipStart(place(s.Site), 60), strings.TrimSpace(s.Text))
 	f.y = indexAxis("lane"+when(a.Ideal > 1, " (only lanes served together can conflict)"), sm90.WarpSize)
+	f.y.unitPixels = 14
 	f.legend = []legendEntry{conflictLegend(1), conflictLegend(2), conflictLegend(4), conflictLegend(8), conflictLegend(32)}
 	for lane := range a.Lanes.All() {
-		ways, outcome := 1, "no conflict"
+		ways, outcome, twin := 1, "no conflict", ""
 		if i := slices.IndexFunc(a.Collisions, func(c smem.Collision) bool { return c.Lanes.Has(lane) }); i >= 0 {
-			ways = a.Collisions[i].Words
+			ways, twin = a.Collisions[i].Words, fmt.Sprint("collision ", i)
 			outcome = fmt.Sprintf("%d-way conflict among lanes %s", ways, laneList(a.Collisions[i].Lanes))
 		}
 		address := a.Addresses[lane]
 		bank := int(address % lineBytes / smem.BankBytes)
 		f.rects = append(f.rects, rect{
 			x0: float64(bank), x1: float64(bank + banksPerLane(a)), y0: float64(lane) + 0.04, y1: float64(lane) + 0.96,
-			fill: conflictLegend(ways).fill, inside: when(ways > 1, count(ways)), wholeRow: true,
+			fill: conflictLegend(ways).fill, inside: when(ways > 1, count(ways)), wholeRow: true, twin: twin,
 			tip: fmt.Sprintf("lane %d: address %#x (%d), %s\n%s", lane, address, address, bankRange(bank, bank+banksPerLane(a)-1), outcome),
 		})
 	}

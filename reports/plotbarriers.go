@@ -19,7 +19,7 @@ const (
 type history struct {
 	name   string
 	states []sm90.BarrierState
-	// stuck is set if a warp still waited for it when the kernel stopped.
+	// stuck is set if a warp waits for it in a deadlock.
 	stuck bool
 }
 
@@ -37,8 +37,9 @@ func histories(r *workloads.Result, cta int64) []history {
 		h := &list[index[s.Barrier]]
 		h.states = append(h.states, s)
 	}
+	deadlocked := isDeadlocked(r)
 	for _, s := range r.Timeline {
-		if i, ok := index[s.Track]; ok && s.CTA == cta && s.Kind == sm90.SpanPhase && s.Unfinished {
+		if i, ok := index[s.Track]; ok && deadlocked && s.CTA == cta && s.Kind == sm90.SpanPhase && s.Unfinished {
 			list[i].stuck = true
 		}
 	}
@@ -61,10 +62,10 @@ func barriersFigure(r *workloads.Result) figure {
 	}
 	shown, _ = capped(shown, maxBarrierRows)
 	f.title += " of " + v.name + ": a phase ends when both are zero"
-	f.subtitle = join("; ", v.extent(r), when(len(shown) < len(all), fmt.Sprintf("%d of %d barriers", len(shown), len(all))))
+	f.subtitle = join("; ", v.extent(), when(len(shown) < len(all), fmt.Sprintf("%d of %d barriers", len(shown), len(all))))
 	f.legend = []legendEntry{{skyBlue, "pending arrivals"}, {orange, "tx-count: bytes expected minus completed"}, {ink, "a phase ends"}}
 	if slices.ContainsFunc(shown, func(h history) bool { return h.stuck }) {
-		f.legend = append(f.legend, legendEntry{vermillion, "what the phase still lacks"})
+		f.legend = append(f.legend, legendEntry{vermillion, "what keeps the phase from ending"})
 	}
 	f.panels = []figure{
 		countPanel(v, shown, "Pending arrivals", true, skyBlue, func(s sm90.BarrierState) int { return s.Pending }),
@@ -98,13 +99,10 @@ func countPanel(v view, rows []history, title string, named bool, colour rgb, of
 			if i > 0 && s.Phase != steps[i-1].Phase {
 				marks = append(marks, polyline{colour: ink, width: 1, spots: []spot{{s.x0, top + 0.1}, {s.x0, top + 0.95}}})
 			}
-			p.rects = append(p.rects, rect{x0: s.x0, x1: s.x1, y0: top, y1: top + 1, unseen: true,
-				tip: fmt.Sprintf("%s, phase %d, from cycle %s\npending arrivals %s, tx-count %s bytes",
-					clip(h.name, 40), s.Phase, count(s.At), count(s.Pending), count(s.TxBytes))})
 			if i == len(steps)-1 {
 				area.spots = append(area.spots, spot{s.x1, height(0)})
 				if h.stuck && n != 0 {
-					marks = append(marks, polyline{colour: vermillion, width: 5, spots: []spot{{s.x1, height(n)}}, label: count(n), raise: 9})
+					marks = append(marks, polyline{colour: vermillion, width: 5, spots: []spot{{s.x1, height(n)}}, label: imbalance(n), raise: 9})
 				}
 			}
 		}
@@ -113,6 +111,14 @@ func countPanel(v view, rows []history, title string, named bool, colour rgb, of
 	}
 	p.y = nameAxis("", names)
 	return p
+}
+
+// imbalance words a count that a phase needs to be zero.
+func imbalance(n int) string {
+	if n < 0 {
+		return count(-n) + " too many"
+	}
+	return count(n) + " missing"
 }
 
 // step is a state, and where it lies on a view's axis.

@@ -2,6 +2,7 @@ package reports
 
 import (
 	"cmp"
+
 	"github.com/hopsim/hopsim/sm90"
 	"github.com/hopsim/hopsim/workloads"
 )
@@ -28,20 +29,24 @@ func bytesFigure(r *workloads.Result) figure {
 	for i, l := range levels(b) {
 		y := float64(i)
 		names = append(names, l.name)
-		read := rect{x1: float64(l.read) / unitBytes, y0: y + 0.14, y1: y + 0.49, fill: blue, after: size(l.read)}
+		read := rect{x1: float64(l.read) / unitBytes, y0: y + 0.14, y1: y + 0.49, fill: blue, after: size(l.read), tip: l.name + ": " + plural(l.read, "byte") + " read"}
 		if i == 0 && b.MulticastSaved > 0 {
 			saved := read
 			saved.x0, saved.x1 = read.x1, float64(l.read+b.MulticastSaved)/unitBytes
 			saved.fill, saved.inside, saved.after = grey, size(b.MulticastSaved)+" saved", ""
+			saved.tip = plural(b.MulticastSaved, "byte") + " saved by multicast"
 			read.inside, read.after = read.after, ""
 			f.rects = append(f.rects, saved)
 			f.legend = append(f.legend, legendEntry{grey, "saved by multicast"})
 		}
-		f.rects = append(f.rects, read,
-			rect{x1: float64(l.written) / unitBytes, y0: y + 0.51, y1: y + 0.86, fill: orange, after: size(l.written)})
+		f.rects = append(f.rects, read, rect{
+			x1: float64(l.written) / unitBytes, y0: y + 0.51, y1: y + 0.86, fill: orange, after: size(l.written),
+			tip: l.name + ": " + plural(l.written, "byte") + " written",
+		})
 	}
 	f.x = numberAxis("traffic ("+unit+")", labelRoom*float64(most)/unitBytes, rounded)
 	f.y = nameAxis("", names)
+	f.y.unitPixels = 58
 	return f
 }
 
@@ -63,11 +68,13 @@ func resourcesFigure(r *workloads.Result) figure {
 	for i, u := range r.Resources {
 		names = append(names, resourceName(u.Resource))
 		b := rect{x1: 100 * min(u.Busy, 1), y0: float64(i) + 0.15, y1: float64(i) + 0.85, fill: blue, after: percent(u.Busy)}
+		b.tip = resourceName(u.Resource) + ": busy for " + percent(u.Busy) + " of the run"
 		if bounded && u.Resource == r.Time.Bound {
-			b.fill = vermillion
+			b.fill, b.tip = vermillion, b.tip+", and the bound"
 		}
 		f.rects = append(f.rects, b)
 	}
 	f.y = nameAxis("", names)
+	f.y.unitPixels = 26
 	return f
 }

@@ -28,10 +28,23 @@ func boxFigures(r *workloads.Result) []figure {
 			}
 		}
 	}
+	tellTabsApart(figures)
 	if len(figures) == 0 {
 		return []figure{{name: "box", title: "TMA boxes", empty: "No copy used a tensor map."}}
 	}
 	return figures
+}
+
+// tellTabsApart numbers the tabs that would otherwise read the same.
+func tellTabsApart(figures []figure) {
+	total, seen := map[string]int{}, map[string]int{}
+	for _, f := range figures {
+		total[f.tab]++
+	}
+	for i, f := range figures {
+		seen[f.tab]++
+		figures[i].tab += when(total[f.tab] > 1, fmt.Sprintf(" (%d of %d)", seen[f.tab], total[f.tab]))
+	}
 }
 
 func boxFigure(use sm90.MapUse) figure {

@@ -5,8 +5,6 @@ import (
 	"math"
 	"slices"
 
-	"gonum.org/v1/plot"
-
 	"github.com/hopsim/hopsim/sm90"
 	"github.com/hopsim/hopsim/workloads"
 )
@@ -62,6 +60,7 @@ func rooflineFigure(r *workloads.Result) figure {
 	across := decadesAround(slices.Min(intensities)/2, slices.Max(intensities)*4)
 	up := decadesAround(line.PerSecond/look.perUnit/4, peak/look.perUnit*2)
 	f.x, f.y = across.axis(look.work+" per byte (log scale)", false), up.axis(look.rateUnit+" (log scale)", true)
+	f.x.unitPixels = 560 / f.x.end // room for the labels of the dots
 	at := func(intensity, perSecond float64) spot {
 		return spot{across.place(intensity), f.y.end - up.place(perSecond/look.perUnit)}
 	}
@@ -121,7 +120,7 @@ func (d decades) axis(label string, upwards bool) axis {
 		if upwards {
 			at = a.end - at
 		}
-		a.ticks = append(a.ticks, plot.Tick{Value: at, Label: rounded(math.Pow10(power))})
+		a.ticks = append(a.ticks, tick{at, rounded(math.Pow10(power))})
 		a.rules = append(a.rules, at)
 	}
 	return a

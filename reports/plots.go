@@ -1,3 +1,5 @@
+//go:build !noplots
+
 package reports
 
 import (
@@ -43,7 +45,7 @@ func Plots(r *workloads.Result, formats ...string) ([]File, error) {
 	r = analyzed(r)
 	var files []File
 	for _, f := range []figure{
-		banksFigure(r), swizzleFigures(r)[0], boxFigures(r)[0], timelineFigure(r), barriersFigure(r), multicastFigure(r),
+		banksFigure(r), swizzleFigures(r)[0], boxFigures(r)[0], timelineFigure(r), barriersFigure(r), multicastFigures(r)[0],
 		bytesFigure(r), rooflineFigure(r), resourcesFigure(r),
 	} {
 		f.caption = caption(r)
@@ -59,17 +61,6 @@ func Plots(r *workloads.Result, formats ...string) ([]File, error) {
 		}
 	}
 	return files, nil
-}
-
-// caption says which run a picture shows.
-func caption(r *workloads.Result) string {
-	text := ""
-	if r.Spec != nil {
-		text = join(", ", workload(r.Spec), tiling(r.Spec))
-	}
-	return join("; ", when(!r.Time.Finished, "DID NOT FINISH: stopped at cycle "+count(int64(r.Time.Cycles))),
-		when(r.Time.Schedule != 0, "times are perturbed"), when(r.Sample.Partial(), "from a sample"),
-		text, when(r.GPU.Name != "", "simulated "+r.GPU.Name))
 }
 
 func (f figure) writeSVG(w io.Writer) error { return writeSVG(w, f.draw) }

@@ -140,7 +140,7 @@ func TestCrowdedTimelineKeepsItsCopiesAndLastWarp(t *testing.T) {
 	f := timelineFigure(r)
 	var names []string
 	for _, tick := range f.y.ticks {
-		names = append(names, tick.Label)
+		names = append(names, tick.label)
 	}
 	assert.Len(t, names, maxTracks)
 	assert.Subset(t, names, []string{"warp 0", "warp 31", "tile[3]", "full[3]"})

@@ -1,3 +1,5 @@
+//go:build !noplots
+
 package reports
 
 import (
@@ -165,21 +167,13 @@ func estimateFigure(r *workloads.SweepResult, keys []workloads.SweepAxis, across
 // turnUpwards makes the y axis of a figure of curves rise.
 func (f *figure) turnUpwards() {
 	for i := range f.y.ticks {
-		f.y.ticks[i].Value, f.y.rules[i] = f.y.end-f.y.ticks[i].Value, f.y.end-f.y.rules[i]
+		f.y.ticks[i].at, f.y.rules[i] = f.y.end-f.y.ticks[i].at, f.y.end-f.y.rules[i]
 	}
 	for _, line := range f.curves {
 		for i, y := range line.ys {
 			line.ys[i] = f.y.end - y
 		}
 	}
-}
-
-// curve has a height for each name of the x axis, or NaN for a gap.
-type curve struct {
-	colour rgb
-	// rank is the curve's place in the drawing order. Later curves get smaller marks, so that those beneath still show.
-	rank int
-	ys   []float64
 }
 
 func (l curve) draw(c draw.Canvas, x, y func(float64) vg.Length) {

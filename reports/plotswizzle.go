@@ -71,7 +71,7 @@ func (t tileLayout) chunks() (rects []rect, legend []legendEntry) {
 				at := address % lineBytes
 				rects = append(rects, rect{
 					x0: float64(at) / smem.BankBytes, x1: float64(at+n) / smem.BankBytes, y0: float64(row) + 0.03, y1: float64(row) + 0.97,
-					fill: colours[chunk], inside: count(chunk),
+					fill: colours[chunk], inside: count(chunk), twin: fmt.Sprint(row, " ", chunk),
 					tip: fmt.Sprintf("row %d, chunk %d\nbyte %d of the tile, %s", row, chunk, address-t.base,
 						bankRange(at/smem.BankBytes, (at+n-1)/smem.BankBytes)),
 				})
@@ -92,18 +92,28 @@ func bankRange(first, last int) string {
 // swizzleFigures returns a figure for each different layout of a tile in shared memory, swizzled ones first. If there
 // is no tile, it returns one figure that says so.
 func swizzleFigures(r *workloads.Result) []figure {
-	var figures []figure
-	var seen []tileLayout
+	var layouts []tileLayout
+	buffers := map[tileLayout][]string{}
 	for _, swizzled := range []bool{true, false} {
 		for _, use := range r.Maps {
-			if t := boxTile(anyBox(use)); (t.swizzle != smem.SwizzleNone) == swizzled && !slices.Contains(seen, t) {
-				seen, figures = append(seen, t), append(figures, t.figure("tile of "+bufferName(use)))
+			t := boxTile(anyBox(use))
+			if (t.swizzle != smem.SwizzleNone) != swizzled || slices.Contains(buffers[t], bufferName(use)) {
+				continue
 			}
+			if buffers[t] == nil {
+				layouts = append(layouts, t)
+			}
+			buffers[t] = append(buffers[t], bufferName(use))
 		}
+	}
+	var figures []figure
+	for _, t := range layouts {
+		figures = append(figures, t.figure("tile of "+join(", ", buffers[t]...)))
 	}
 	if t, ok := specTile(r); ok && len(figures) == 0 && r.Spec.Method != spec.Direct {
 		figures = append(figures, t.figure("tile"))
 	}
+	tellTabsApart(figures)
 	if len(figures) == 0 {
 		return []figure{{name: "swizzle", title: "Swizzle", empty: "No tensor map or spec describes a tile in shared memory."}}
 	}
@@ -114,6 +124,7 @@ func (t tileLayout) figure(what string) figure {
 	f := figure{name: "swizzle", tab: what, title: "The " + what + " has no swizzle or padding", subtitle: t.extent()}
 	panel := func(title string, t tileLayout) {
 		p := figure{title: title, x: wholeAxis("bank (4 bytes wide)", 0, smem.Banks), y: indexAxis("tile row", t.rows)}
+		p.y.unitPixels = 22
 		p.rects, f.legend = t.chunks()
 		f.panels = append(f.panels, p)
 	}

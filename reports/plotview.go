@@ -6,8 +6,7 @@ import (
 	"math"
 	"slices"
 
-	"gonum.org/v1/plot"
-
+	"github.com/hopsim/hopsim/internal/analysis"
 	"github.com/hopsim/hopsim/sim"
 	"github.com/hopsim/hopsim/sm90"
 	"github.com/hopsim/hopsim/workloads"
@@ -21,6 +20,8 @@ const (
 
 // view is the CTA and the cycles that the timeline and the barrier counts show.
 type view struct {
+	run        *workloads.Result
+	deadlocked bool
 	cta        int64
 	name       string
 	all, shown []track
@@ -29,15 +30,20 @@ type view struct {
 	fullAt sim.Cycles
 }
 
-// newView chooses the CTA and the cycles to show. After a normal run that is the start of the first recorded CTA. After
-// a hang or a fault it is the end of the first CTA with an unfinished span, preferably a barrier phase.
+// newView shows the CTA that the first finding names, if it was recorded. Otherwise it shows the first CTA with an
+// unfinished span, preferably a barrier phase, or else the first of all.
 func newView(r *workloads.Result) view {
-	v := view{to: 8}
 	if len(r.Timeline) == 0 {
-		return v
+		return view{run: r, to: 8}
+	}
+	named := int64(-1)
+	if len(r.Findings) > 0 {
+		named = analysis.SubjectOf(&r.Result, r.Findings[0]).CTA
 	}
 	interest := func(s sm90.Span) int {
 		switch {
+		case s.CTA == named:
+			return 3
 		case !s.Unfinished:
 			return 0
 		case s.Kind != sm90.SpanPhase:
@@ -45,7 +51,12 @@ func newView(r *workloads.Result) view {
 		}
 		return 2
 	}
-	v.cta = slices.MinFunc(r.Timeline, func(a, b sm90.Span) int { return cmp.Or(interest(b)-interest(a), cmp.Compare(a.CTA, b.CTA)) }).CTA
+	return viewOf(r, slices.MinFunc(r.Timeline, func(a, b sm90.Span) int { return cmp.Or(interest(b)-interest(a), cmp.Compare(a.CTA, b.CTA)) }).CTA)
+}
+
+// viewOf chooses the cycles to show of a CTA: its start after a normal run, and its end after a hang or a fault.
+func viewOf(r *workloads.Result, cta int64) view {
+	v := view{run: r, deadlocked: isDeadlocked(r), cta: cta}
 	v.name = fmt.Sprintf("CTA %d", v.cta)
 	if i := slices.IndexFunc(r.CTAs, func(c sm90.RecordedCTA) bool { return c.Index == v.cta }); i >= 0 {
 		v.name, v.fullAt = r.CTAs[i].Name, r.CTAs[i].FullAt
@@ -63,7 +74,7 @@ func newView(r *workloads.Result) view {
 		v.from = 0
 	}
 	v.narrow(stopped)
-	if stopped {
+	if stopped && v.deadlocked {
 		v.to += (v.to - v.from) / 4 // room for what never ends
 	}
 	v.to = max(v.to, v.from+8)
@@ -101,7 +112,8 @@ func (v *view) narrow(keepEnd bool) {
 
 func (v view) x(at sim.Cycles) float64 { return float64(min(max(at, v.from), v.to) - v.from) }
 
-func (v view) extent(r *workloads.Result) string {
+func (v view) extent() string {
+	r := v.run
 	all := "of the run's " + plural(r.Time.Cycles, "cycle")
 	switch {
 	case v.from > 0:
@@ -120,8 +132,19 @@ func (v view) axis(ticks int) axis {
 		step = step * []sim.Cycles{4, 5, 4}[i%3] / 2
 	}
 	for at := (v.from + step - 1) / step * step; at <= v.to; at += step {
-		a.ticks = append(a.ticks, plot.Tick{Value: v.x(at), Label: count(at)})
+		a.ticks = append(a.ticks, tick{v.x(at), count(at)})
 		a.rules = append(a.rules, v.x(at))
 	}
 	return a
+}
+
+// caption says which run a picture shows.
+func caption(r *workloads.Result) string {
+	text := ""
+	if r.Spec != nil {
+		text = join(", ", workload(r.Spec), tiling(r.Spec))
+	}
+	return join("; ", when(!r.Time.Finished, "DID NOT FINISH: stopped at cycle "+count(int64(r.Time.Cycles))),
+		when(r.Time.Schedule != 0, "times are perturbed"), when(r.Sample.Partial(), "from a sample"),
+		text, when(r.GPU.Name != "", "simulated "+r.GPU.Name))
 }

@@ -86,13 +86,13 @@ func TestSwizzleBeforeAndAfter(t *testing.T) {
 func TestHangShowsWhatThePhaseLacks(t *testing.T) {
 	r := recorded(t, "broken-hang")
 	svgs := pictures(t, r, ".svg")
-	assert.Contains(t, svgText(t, svgs["timeline.svg"]), "phase 0: pending 0, tx-count 8192")
+	assert.Contains(t, svgText(t, svgs["timeline.svg"]), "phase 0 lacks 8,192 bytes")
 	var counts []string
 	for _, s := range histories(r, 0)[0].states {
 		counts = append(counts, fmt.Sprint(s.Pending, s.TxBytes))
 	}
 	assert.Equal(t, []string{"1 0", "0 16384", "0 14336", "0 12288", "0 10240", "0 8192"}, counts)
-	assert.Contains(t, svgText(t, svgs["barriers.svg"]), "what the phase still lacks")
+	assert.Contains(t, svgText(t, svgs["barriers.svg"]), "8,192 missing")
 }
 
 // The ring's try_wait loops are run a few more times after the deadlock, which must not show.
@@ -126,14 +126,14 @@ func TestCopiesUnderWayAtAFaultAreKept(t *testing.T) {
 	readTrace(t, r)
 }
 
-func TestMulticastColumnsSumToWhatEachRankExpects(t *testing.T) {
+func TestMulticastColumnsSumToWhatEachRankReceives(t *testing.T) {
 	r := cleanCopy()
 	r.MBarrier.SentBytes = [][]int64{{16, 32}, {0, 64}}
 	var tips []string
-	for _, b := range multicastFigure(r).rects {
+	for _, b := range multicastFigures(r)[0].rects {
 		tips = append(tips, fmt.Sprint(int(b.y0), int(b.x0), " ", b.tip))
 	}
-	assert.Subset(t, tips, []string{"0 1 rank 0 to rank 1: 32 bytes", "2 0 rank 0 receives: 16 bytes", "2 1 rank 1 receives: 96 bytes"})
+	assert.Subset(t, tips, []string{"0 1 rank 0 to rank 1: 32 bytes", "2 0 rank 0, in all: 16 bytes", "2 1 rank 1, in all: 96 bytes"})
 }
 
 func TestRooflineAgreesWithTheDataSheet(t *testing.T) {

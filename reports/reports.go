@@ -1,5 +1,8 @@
 // Package reports renders results as text, JSON, HTML, traces and pictures. Users call it with what packages workloads,
 // smem and tma return. It only lays out what a result holds: advice and rooflines are worked out in package workloads.
+//
+// The build tag noplots leaves out the functions that draw slides, and with them the plotting library and its fonts,
+// which are several megabytes. HTML does not need them.
 package reports
 
 import (

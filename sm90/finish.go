@@ -32,6 +32,7 @@ func (m *machine) finish() *Result {
 		r.Recording = m.finishRecording()
 		r.Steps = m.observers.steps.Finish(chip.End, m.log.Has(sim.Deadlock))
 		r.Chains = mapSlice(m.observers.counters.Chains(), exportSite)
+		r.Variables = slices.Clone(l.Variables)
 	}
 	for _, cl := range m.clusters.all {
 		cl.closeMBarriers()

@@ -57,12 +57,16 @@ func exportRecording(r timeline.Recording) Recording {
 	return Recording{
 		CTAs: mapSlice(r.CTAs, func(c timeline.RecordedCTA) RecordedCTA { return RecordedCTA(c) }),
 		Timeline: mapSlice(r.Timeline, func(s timeline.Span) Span {
-			return Span{SpanKind(s.Kind), s.CTA, s.Track, s.Name, s.Start, s.End, s.Bytes, s.Site, s.Issuer, s.IssuerCTA, s.Barrier, s.Unfinished}
+			return Span{SpanKind(s.Kind), s.CTA, s.Track, s.Name, s.Start, s.End, s.Bytes, s.Site, s.Issuer, s.IssuerCTA, s.Barrier, s.Unfinished, s.Stage}
 		}),
 		BarrierStates: mapSlice(r.BarrierStates, func(b timeline.BarrierState) BarrierState { return BarrierState(b) }),
 		Maps: mapSlice(r.Maps, func(u timeline.MapUse) MapUse {
 			return MapUse{u.Buffer, u.Store, u.Copies, u.EdgeCopies, (*BoxCopy)(u.Interior), (*BoxCopy)(u.Edge)}
 		}),
-		StoppedIn: r.StoppedIn,
+		Deliveries: mapSlice(r.Deliveries, func(d timeline.Delivery) Delivery { return Delivery(d) }),
+		Awaited: mapSlice(r.Awaited, func(a timeline.AwaitedBarrier) AwaitedBarrier {
+			return AwaitedBarrier{BarrierState(a.BarrierState), a.CTAs}
+		}),
+		OtherMapCopies: r.OtherMapCopies, StoppedIn: r.StoppedIn,
 	}
 }

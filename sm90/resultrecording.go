@@ -14,8 +14,16 @@ type Recording struct {
 	Timeline []Span
 	// BarrierStates has their mbarriers after each change. Those of one barrier are in order of time.
 	BarrierStates []BarrierState
-	// Maps has the first tensor maps that any CTA loaded or stored through.
-	Maps []MapUse
+	// Maps has the first tensor maps that any CTA loaded or stored through, and OtherMapCopies counts the copies through
+	// any others.
+	Maps           []MapUse
+	OtherMapCopies int64
+	// Deliveries has an entry for each mbarrier of the chosen CTAs that was sent bytes. It is nil without clusters.
+	Deliveries []Delivery
+	// Awaited has the mbarriers that warps of any CTA still waited for when the kernel stopped.
+	Awaited []AwaitedBarrier
+	// Variables names the kernel's shared memory.
+	Variables []Variable
 	// Chains has the counters of all CTAs by chain of inlined calls, where Result.Sites sums them by line.
 	Chains []SiteCounts
 	// Steps is for hopsim's own HTML report, which goes through the start of a recorded cluster event by event.
@@ -32,6 +40,9 @@ type RecordedCTA struct {
 	SM    int
 	// FullAt, if not 0, is when its share of the records ran out. Only warps and unfinished spans end later.
 	FullAt sim.Cycles
+	// Cluster counts through the grid's clusters, and Rank is the CTA's place in its own.
+	Cluster int64
+	Rank    int
 }
 
 // SpanKind says what a Span shows.
@@ -64,6 +75,9 @@ type Span struct {
 	Barrier   string
 	// Unfinished is set if the kernel stopped first.
 	Unfinished bool
+	// Stage is set if a copy's variable is used as a ring. It names the lowest address of the copies that are waited
+	// for together with this one, as "tile+4096".
+	Stage string
 }
 
 // BarrierState is an mbarrier from one cycle on.
@@ -76,7 +90,22 @@ type BarrierState struct {
 	Pending, TxBytes int
 }
 
-// MapUse is the loads, or the stores, through one tensor map.
+// AwaitedBarrier is an mbarrier that was still waited for in some CTAs, with its last state in the lowest of them.
+type AwaitedBarrier struct {
+	BarrierState
+	CTAs int64
+}
+
+// Delivery is what one CTA's mbarrier was sent, in the first of its phases that was sent anything.
+type Delivery struct {
+	CTA     int64
+	Barrier string
+	Phase   int64
+	// SentBytes has an entry for each sender's rank. Their sum is what the phase must expect.
+	SentBytes []int64
+}
+
+// MapUse is the loads, or the stores, through the tensor maps of one buffer that differ at most in their address.
 type MapUse struct {
 	// Buffer names the tensor.
 	Buffer string

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/hopsim/hopsim/internal/analysis"
 	"github.com/hopsim/hopsim/reports"
 	"github.com/hopsim/hopsim/sm90"
 	"github.com/hopsim/hopsim/workloads"
@@ -109,12 +110,15 @@ func (a *app) simulate(ctx context.Context, s *spec.Spec, o sm90.Options) (*work
 	if err == nil {
 		a.files.protect(slices.Collect(maps.Values(result.SourcePaths))...)
 	}
-	if err == nil && result.StoppedIn != nil && len(o.RecordCTAs) == 0 {
-		// The pictures are to show the CTA that hung. A run repeats exactly, so the next one can record it.
-		o.RecordCTAs = []int64{*result.StoppedIn}
-		return workloads.Run(ctx, s, o)
+	if err != nil || len(o.RecordCTAs) > 0 {
+		return result, err
 	}
-	return result, err
+	// The pictures are to show the CTA at fault. A run repeats exactly, so the next one can record it.
+	o.RecordCTAs = analysis.CTAsToRecord(&result.Result)
+	if o.RecordCTAs == nil {
+		return result, nil
+	}
+	return workloads.Run(ctx, s, o)
 }
 
 func (f *runFlags) run(ctx context.Context, a *app, s *spec.Spec, specName string) error {

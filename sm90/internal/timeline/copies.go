@@ -1,15 +1,15 @@
 package timeline
 
 import (
+	"maps"
 	"slices"
-	"strings"
 
 	"github.com/hopsim/hopsim/sim"
 	"github.com/hopsim/hopsim/sm90/internal/record"
 )
 
-// maxMaps bounds Recording.Maps.
-const maxMaps = 8
+// cpAsyncName is the name of the span of a cp.async.
+const cpAsyncName = "cp.async"
 
 // copyInFlight is a bulk copy, with the span that it will get in each recorded CTA whose memory it uses.
 type copyInFlight struct {
@@ -20,9 +20,8 @@ type copyInFlight struct {
 
 // copySpan is a copy into shared memory that ends now. Its track is the variable that it lands in.
 func (t *Recorder) copySpan(op record.Op, name string, offset uint32, bytes int, issuedAt sim.Cycles) Span {
-	variable, _, _ := strings.Cut(t.names.Shared(offset), "+")
 	return Span{
-		Kind: SpanLoad, Track: variable, Name: name, Start: issuedAt, End: t.now, Bytes: bytes,
+		Kind: SpanLoad, Track: t.variable(offset), Name: name, Start: issuedAt, End: t.now, Bytes: bytes,
 		Site: t.names.Site(op.Site), Issuer: warpTrack(op.Origin), IssuerCTA: t.ctaOf(op.Origin, op.Rank).index,
 	}
 }
@@ -35,13 +34,15 @@ func (t *Recorder) beginCopy(r *record.Bulk) {
 	issuer := t.ctaOf(r.Origin, r.Rank)
 	if issuer.recorded && r.Kind == record.BulkStore {
 		s := t.copySpan(r.Op, r.Name(), r.Offset, r.TxBytes, r.At)
-		s.Kind = SpanStore
+		s.Kind, s.batch = SpanStore, t.joinBatch(batchKey{cta: issuer.index, warp: s.Issuer}, 0, r.Offset)
 		flight.ctas, flight.spans = append(flight.ctas, issuer), append(flight.spans, s)
 	}
 	for _, receiver := range r.Receivers {
+		t.addDelivery(r.Origin, receiver, r.TxBytes)
 		if c := t.ctaOf(r.Origin, receiver.Rank); c.recorded {
 			s := t.copySpan(r.Op, r.Name(), r.Offset, r.TxBytes, r.At)
 			s.Barrier = t.names.MBarrier(receiver.Offset)
+			s.batch = t.joinBatch(batchKey{cta: c.index, barrier: s.Barrier}, receiver.Phase, r.Offset)
 			flight.ctas, flight.spans = append(flight.ctas, c), append(flight.spans, s)
 		}
 	}
@@ -64,35 +65,49 @@ func (t *Recorder) addCopy(flight copyInFlight, unfinished bool) {
 	}
 }
 
-// addBox counts a tensor copy of any CTA, and keeps it if it is the best example of its kind so far.
-func (t *Recorder) addBox(r *record.Bulk) {
-	maps, store := &t.recording.Maps, r.Kind == record.BulkStore
-	i := slices.IndexFunc(*maps, func(u MapUse) bool { return u.descriptor == r.Box.MapAddress && u.Store == store })
-	if i < 0 {
-		if len(*maps) == maxMaps {
-			return
-		}
-		i = len(*maps)
-		*maps = append(*maps, MapUse{Buffer: r.Box.Tensor, Store: store, descriptor: r.Box.MapAddress})
-	}
-	use := &(*maps)[i]
-	use.Copies++
-	if r.InsideBytes >= int64(r.TxBytes) {
-		if use.Interior == nil {
-			use.Interior = t.boxOf(r)
-		}
-		return
-	}
-	use.EdgeCopies++
-	if old := use.Edge; old == nil || r.InsideBytes > 0 && (old.InsideBytes == 0 || r.InsideBytes < old.InsideBytes) {
-		use.Edge = t.boxOf(r)
+func (t *Recorder) beginCpAsync(r *record.CpAsync) {
+	if c := t.ctaOf(r.Origin, r.Rank); c.recorded && r.Target.Local != 0 {
+		offset := r.Target.Offsets(new([record.WarpSize]uint32))[r.Target.Local.First()]
+		t.cpAsyncs[cpAsyncKey{c.index, r.Warp, r.At}] = t.joinBatch(batchKey{cta: c.index, warp: warpTrack(r.Origin)}, 0, offset)
 	}
 }
 
-func (t *Recorder) boxOf(r *record.Bulk) *BoxCopy {
-	coords := make([]int32, r.Box.Rank)
-	copy(coords, r.Box.Coords[:])
-	return &BoxCopy{
-		Map: r.Box.Map, Coords: coords, SharedAddress: r.Offset, Runs: slices.Clone(r.Runs), InsideBytes: r.InsideBytes, Site: t.names.Site(r.Site),
+func (t *Recorder) endCpAsync(r *record.CpAsyncEnd) {
+	if c := t.ctaOf(r.Origin, r.Rank); c.recorded {
+		s, key := t.copySpan(r.Op, cpAsyncName, r.Offset, r.Bytes, r.IssuedAt), cpAsyncKey{c.index, r.Warp, r.IssuedAt}
+		s.batch = t.cpAsyncs[key]
+		delete(t.cpAsyncs, key)
+		t.addSpan(c, s)
+	}
+}
+
+// addDelivery counts the bytes that a CTA sends to a recorded barrier, if they are for the first phase that gets any.
+func (t *Recorder) addDelivery(from record.Origin, to record.Receiver, bytes int) {
+	c, all := t.ctaOf(from, to.Rank), &t.recording.Deliveries
+	if !c.recorded || t.names.Ranks() == 1 {
+		return
+	}
+	key := batchKey{cta: c.index, barrier: t.names.MBarrier(to.Offset)}
+	if _, ok := t.deliveries[key]; !ok {
+		t.deliveries[key] = len(*all)
+		*all = append(*all, Delivery{CTA: c.index, Barrier: key.barrier, Phase: to.Phase, SentBytes: make([]int64, t.names.Ranks())})
+	}
+	if i := t.deliveries[key]; i >= 0 && (*all)[i].Phase == to.Phase {
+		(*all)[i].SentBytes[from.Rank] += int64(bytes)
+	}
+}
+
+// followBarrier closes what an operation on an mbarrier ends. After an init, the numbers of the phases repeat.
+func (t *Recorder) followBarrier(r *record.MBarrierOp) {
+	c := t.ctaOf(r.Origin, r.Barrier.Rank)
+	switch {
+	case c.recorded && r.Kind == record.ArriveAfterCopies:
+		t.commit(c, warpTrack(r.Origin))
+	case c.recorded && r.Kind == record.Init:
+		key := batchKey{cta: c.index, barrier: t.names.MBarrier(r.Barrier.Offset)}
+		maps.DeleteFunc(t.batches, func(k batchKey, _ *batch) bool { return k.cta == key.cta && k.barrier == key.barrier })
+		if _, ok := t.deliveries[key]; ok {
+			t.deliveries[key] = -1
+		}
 	}
 }

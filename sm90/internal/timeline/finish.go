@@ -34,6 +34,10 @@ func (t *Recorder) Finish(e Ending) Recording {
 	} else if e.Last != nil {
 		culprits = []*cta{t.ctaOf(*e.Last, e.Last.Rank)}
 	}
+	if e.Stopped {
+		r.cutAt(e.At-t.start, e.Deadlocked)
+	}
+	t.nameStages()
 	if e.Stopped && len(culprits) > 0 && !slices.ContainsFunc(culprits, func(c *cta) bool { return c.recorded }) {
 		r.StoppedIn = new(slices.MinFunc(culprits, func(a, b *cta) int { return cmp.Compare(a.index, b.index) }).index)
 	}
@@ -54,6 +58,9 @@ func (t *Recorder) addUnfinishedWarp(r *record.UnfinishedWarp) {
 // also gets the barrier's last state.
 func (t *Recorder) addUnfinishedPhase(r *record.UnfinishedPhase) {
 	c := t.ctaOf(r.Origin, r.Rank)
+	if r.Awaited {
+		t.addAwaited(t.stateOf(c, &r.MBarrierState))
+	}
 	if !c.recorded {
 		return
 	}
@@ -65,6 +72,38 @@ func (t *Recorder) addUnfinishedPhase(r *record.UnfinishedPhase) {
 			Kind: SpanPhase, Track: t.names.MBarrier(r.Offset), Name: fmt.Sprintf("phase %d: pending %d, tx-count %d", r.Phase, r.Pending, r.TxBytes),
 			Start: r.BeganAt, End: t.now, Bytes: int(r.CompletedBytes), Unfinished: true,
 		})
+	}
+}
+
+// addAwaited counts a CTA in which a barrier is still waited for. The lowest CTA stands for them all.
+func (t *Recorder) addAwaited(state BarrierState) {
+	all := &t.recording.Awaited
+	i := slices.IndexFunc(*all, func(a AwaitedBarrier) bool { return a.Barrier == state.Barrier })
+	if i < 0 {
+		i, *all = len(*all), append(*all, AwaitedBarrier{BarrierState: state})
+	}
+	a := &(*all)[i]
+	a.CTAs++
+	if state.CTA < a.CTA {
+		a.BarrierState = state
+	}
+}
+
+// cutAt ends the recording at the cycle at which the launch stopped. A warp runs ahead of the chip, so it may have
+// recorded stalls and waits that lie past that. They are dropped, but for the waits of a deadlock, which are its evidence.
+func (r *Recording) cutAt(stop sim.Cycles, deadlocked bool) {
+	r.Timeline = slices.DeleteFunc(r.Timeline, func(s Span) bool {
+		return (s.Kind == SpanWait || s.Kind == SpanStall) && s.Start >= stop && !(deadlocked && s.Unfinished)
+	})
+	for i := range r.Timeline {
+		s := &r.Timeline[i]
+		s.Start, s.End = min(s.Start, stop), min(s.End, stop)
+	}
+	for i := range r.BarrierStates {
+		r.BarrierStates[i].At = min(r.BarrierStates[i].At, stop)
+	}
+	for i := range r.Awaited {
+		r.Awaited[i].At = min(r.Awaited[i].At, stop)
 	}
 }
 

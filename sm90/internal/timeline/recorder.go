@@ -33,6 +33,11 @@ type Recorder struct {
 	inFlight []copyInFlight
 	// unfinished is the CTAs that still had warps when the launch stopped.
 	unfinished []*cta
+	// batches has the open batches, and cpAsyncs the batch of each cp.async under way.
+	batches  map[batchKey]*batch
+	cpAsyncs map[cpAsyncKey]*batch
+	// deliveries has the place of each barrier in Recording.Deliveries, or -1 once it has been initialised again.
+	deliveries map[batchKey]int
 }
 
 type cta struct {
@@ -45,7 +50,10 @@ type cta struct {
 
 // New returns a recorder for a launch that starts at a cycle. If no CTAs are chosen, it records the first cluster.
 func New(l *names.Launch, start sim.Cycles, chosen []int64) *Recorder {
-	return &Recorder{names: l, start: start, chosen: chosen}
+	return &Recorder{
+		names: l, start: start, chosen: chosen,
+		batches: map[batchKey]*batch{}, cpAsyncs: map[cpAsyncKey]*batch{}, deliveries: map[batchKey]int{},
+	}
 }
 
 func (t *Recorder) ctaOf(from record.Origin, rank int) *cta { return &t.slots[from.Slot][rank] }
@@ -81,10 +89,18 @@ func (t *Recorder) Consume(now sim.Cycles, r record.Record) {
 				Start: r.BeganAt, End: r.At, Bytes: int(r.CompletedBytes),
 			})
 		}
+	case *record.CpAsync:
+		t.beginCpAsync(r)
 	case *record.CpAsyncEnd:
-		if c := t.ctaOf(r.Origin, r.Rank); c.recorded {
-			t.addSpan(c, t.copySpan(r.Op, "cp.async", r.Offset, r.Bytes, r.IssuedAt))
+		t.endCpAsync(r)
+	case *record.Commit:
+		if c := t.ctaOf(r.Origin, r.Rank); c.recorded && r.Group != record.WgmmaGroup {
+			t.commit(c, warpTrack(r.Origin))
 		}
+	case *record.MBarrierOp:
+		t.followBarrier(r)
+	case *record.StoreAsync:
+		t.addDelivery(r.Origin, r.Receiver, r.Bytes)
 	case *record.Bulk:
 		t.beginCopy(r)
 	case *record.BulkEnd:
@@ -111,7 +127,7 @@ func (t *Recorder) beginCluster(r *record.ClusterBegin) {
 		}
 		if wanted && !slices.ContainsFunc(t.recording.CTAs, func(k RecordedCTA) bool { return k.Index == c.index }) {
 			c.recorded, c.position, c.room = true, len(t.recording.CTAs), maxEntries/among
-			t.recording.CTAs = append(t.recording.CTAs, RecordedCTA{Index: c.index, Name: cluster.CTA(rank), SM: sm})
+			t.recording.CTAs = append(t.recording.CTAs, RecordedCTA{Index: c.index, Name: cluster.CTA(rank), SM: sm, Cluster: r.Index, Rank: rank})
 		}
 	}
 }
@@ -150,7 +166,9 @@ func (t *Recorder) addSleep(r *record.Sleep, unfinished bool) {
 }
 
 func (t *Recorder) addState(c *cta, r *record.MBarrierState) {
-	t.recording.BarrierStates = append(t.recording.BarrierStates, BarrierState{
-		CTA: c.index, Barrier: t.names.MBarrier(r.Offset), At: r.At - t.start, Phase: r.Phase, Pending: r.Pending, TxBytes: r.TxBytes,
-	})
+	t.recording.BarrierStates = append(t.recording.BarrierStates, t.stateOf(c, r))
+}
+
+func (t *Recorder) stateOf(c *cta, r *record.MBarrierState) BarrierState {
+	return BarrierState{CTA: c.index, Barrier: t.names.MBarrier(r.Offset), At: r.At - t.start, Phase: r.Phase, Pending: r.Pending, TxBytes: r.TxBytes}
 }

@@ -9,19 +9,24 @@ import (
 
 // Recording becomes an sm90.Recording.
 type Recording struct {
-	CTAs          []RecordedCTA
-	Timeline      []Span
-	BarrierStates []BarrierState
-	Maps          []MapUse
-	StoppedIn     *int64
+	CTAs           []RecordedCTA
+	Timeline       []Span
+	BarrierStates  []BarrierState
+	Maps           []MapUse
+	OtherMapCopies int64
+	Deliveries     []Delivery
+	Awaited        []AwaitedBarrier
+	StoppedIn      *int64
 }
 
 // RecordedCTA becomes an sm90.RecordedCTA.
 type RecordedCTA struct {
-	Index  int64
-	Name   string
-	SM     int
-	FullAt sim.Cycles
+	Index   int64
+	Name    string
+	SM      int
+	FullAt  sim.Cycles
+	Cluster int64
+	Rank    int
 }
 
 // SpanKind becomes an sm90.SpanKind.
@@ -50,6 +55,9 @@ type Span struct {
 	IssuerCTA  int64
 	Barrier    string
 	Unfinished bool
+	Stage      string
+	// batch is that of a copy.
+	batch *batch
 }
 
 // BarrierState becomes an sm90.BarrierState.
@@ -61,14 +69,28 @@ type BarrierState struct {
 	Pending, TxBytes int
 }
 
+// AwaitedBarrier becomes an sm90.AwaitedBarrier.
+type AwaitedBarrier struct {
+	BarrierState
+	CTAs int64
+}
+
+// Delivery becomes an sm90.Delivery.
+type Delivery struct {
+	CTA       int64
+	Barrier   string
+	Phase     int64
+	SentBytes []int64
+}
+
 // MapUse becomes an sm90.MapUse.
 type MapUse struct {
 	Buffer             string
 	Store              bool
 	Copies, EdgeCopies int64
 	Interior, Edge     *BoxCopy
-	// descriptor is the address of the tensor map.
-	descriptor uint64
+	// first is the map of the first copy.
+	first *tma.Map
 }
 
 // BoxCopy becomes an sm90.BoxCopy.
