@@ -25,6 +25,8 @@ type bulkCopy struct {
 	// lostBytes is the tail of a plain copy whose size is not a multiple of 16.
 	lostBytes int
 
+	// iteration is the one of a steady loop that issued it, or -1.
+	iteration               int
 	startAt                 sim.Cycles
 	nextRun, piecesInFlight int
 	member                  groupMember
@@ -59,7 +61,7 @@ func (u *tmaUnits) issue(w *Warp, op Op, b *Bulk) {
 			Box: record.Box{Rank: b.Rank}, Runs: c.Runs[:0], Receivers: c.Receivers[:0],
 		},
 		m: w.m, warp: w, source: w.cta.memory, targets: c.targets[:0],
-		barriers: c.barriers[:0], unwritten: c.unwritten[:0], reduce: b.Reduce, elementType: b.Type,
+		barriers: c.barriers[:0], unwritten: c.unwritten[:0], reduce: b.Reduce, elementType: b.Type, iteration: w.steady.Iteration(),
 	}
 	planner := bulkPlanner{copy: c, warp: w, op: op, Bulk: b}
 	if w.m.log.Stopped || !planner.plan() {

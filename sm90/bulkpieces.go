@@ -72,6 +72,7 @@ func (q *tmaQueue) fire() {
 	m.spend(len(r.Lines), workOfLine)
 	m.spend(bytes*max(len(c.targets), 1)/bytesPerWork, 1)
 	m.observers.emit(&r)
+	m.loops.ChargeTo(c.iteration)
 	t := m.chip.SendPiece(&r)
 	m.queue.Push(t.Done, p)
 	if c.Kind == record.BulkStore {

@@ -7,6 +7,7 @@ import (
 	"github.com/hopsim/hopsim/internal/steady"
 	"github.com/hopsim/hopsim/mbarrier"
 	"github.com/hopsim/hopsim/sim"
+	"github.com/hopsim/hopsim/sm90/internal/counters"
 	"github.com/hopsim/hopsim/sm90/internal/record"
 )
 
@@ -64,26 +65,26 @@ func (c *skippingClusters) BeginWindow() {
 	}
 }
 
-func (c *skippingClusters) Repeat(repeats int64, windowCycles sim.Cycles, share float64) {
-	counters, cycles, starved := &c.m.observers.counters, windowCycles*sim.Cycles(repeats), c.starved
+func (c *skippingClusters) CountWindow(window *counters.Set, cycles sim.Cycles, share float64) {
+	starved := c.starved
 	for w := range c.m.clusters.liveWarps {
 		var life record.WarpEnd
 		w.clock.End(&life)
 		life.BeganAt, life.At = 0, cycles
-		life.StarvedCycles = sim.Cycles(float64(life.StarvedCycles-starved[0])*share) * sim.Cycles(repeats)
+		life.StarvedCycles = sim.Cycles(float64(life.StarvedCycles-starved[0]) * share)
 		starved = starved[1:]
-		counters.Consume(&life)
+		window.Consume(&life)
 		for _, wt := range w.waits {
 			if !w.steady.HasWindow() {
-				counters.Consume(new(wt.record(w, wt.since+cycles)))
+				window.Consume(new(wt.record(w, wt.since+cycles)))
 			}
 		}
 	}
-	c.repeatPhases(repeats, share)
+	c.countPhases(window, share)
 }
 
-// repeatPhases counts the phases of the repeats, each like the last that its barrier has completed.
-func (c *skippingClusters) repeatPhases(repeats int64, share float64) {
+// countPhases counts the phases of the window, each like the last that its barrier has completed.
+func (c *skippingClusters) countPhases(window *counters.Set, share float64) {
 	// The CTAs are not quite in step, so a barrier goes by the mean of all that have its place.
 	type gain struct{ phases, barriers int64 }
 	gains := map[record.Barrier]gain{}
@@ -93,10 +94,10 @@ func (c *skippingClusters) repeatPhases(repeats int64, share float64) {
 	for b := range c.phases {
 		// Parities repeat from one window to the next, so a window has an even number of phases.
 		g := gains[b.ID]
-		phases := 2 * int64(math.Round(float64(g.phases)*share/float64(2*g.barriers))) * repeats
+		phases := 2 * int64(math.Round(float64(g.phases)*share/float64(2*g.barriers)))
 		if last := b.Ledger(b.Phase() - 1); last != nil {
 			totals := mbarrier.Totals{Arrivals: phases * last.Arrivals, ExpectedBytes: phases * last.ExpectedBytes, CompletedBytes: phases * last.CompletedBytes}
-			c.m.observers.counters.Consume(&record.MBarrierEnd{Offset: b.ID.Offset, Phases: phases, Totals: totals})
+			window.Consume(&record.MBarrierEnd{Offset: b.ID.Offset, Phases: phases, Totals: totals})
 		}
 	}
 }

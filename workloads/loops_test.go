@@ -80,28 +80,34 @@ func TestSkippingAlongLoopsAgreesWithFullRun(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			got, want := runWith(t, gpu+keys, sm90.Options{Sample: true}), runWith(t, gpu+keys, sm90.Options{NoHazards: true})
-			require.True(t, got.Sample.Partial(), "%+v", got.Sample)
-			assert.True(t, got.OK(), "%#v", got.Findings)
-			assert.Greater(t, got.Sample.SkippedCycles, got.Time.Cycles/6)
-			assert.Contains(t, got.NotChecked, "faults and hazards in the skipped iterations of loops")
-			assert.InEpsilon(t, want.Time.Seconds, got.Time.Seconds, 0.02)
-			assert.InEpsilon(t, want.Bytes.DRAMRead+want.Bytes.DRAMWritten, got.Bytes.DRAMRead+got.Bytes.DRAMWritten, 0.03)
-			assert.InEpsilon(t, want.Instructions, got.Instructions, 0.01)
-			assert.InDelta(t, want.Resources[0].Busy, got.Resources[0].Busy, 0.03)
-
-			assert.Equal(t, want.Bytes.GlobalRead, got.Bytes.GlobalRead)
-			assert.Equal(t, want.Bytes.GlobalWritten, got.Bytes.GlobalWritten)
-			assert.Equal(t, want.Shared, got.Shared)
-			assert.Equal(t, want.Global, got.Global)
-			assert.Equal(t, want.TMA, got.TMA)
-			assert.Equal(t, want.MBarrier.Phases, got.MBarrier.Phases)
-			assert.Equal(t, want.MBarrier.CompletedBytes, got.MBarrier.CompletedBytes)
-			assert.Equal(t, want.MBarrier.SentBytes, got.MBarrier.SentBytes)
-			if want.Tensor != nil {
-				assert.Equal(t, want.Tensor.FLOPs, got.Tensor.FLOPs)
-				assert.InEpsilon(t, int64(want.Tensor.ConsumerCycles), int64(got.Tensor.ConsumerCycles), 0.02)
-			}
+			assertAgrees(t, want, got)
 		})
+	}
+}
+
+// assertAgrees holds a run that has skipped iterations to one that has not.
+func assertAgrees(t *testing.T, want, got *workloads.Result) {
+	t.Helper()
+	require.True(t, got.Sample.Partial(), "%+v", got.Sample)
+	assert.True(t, got.OK(), "%#v", got.Findings)
+	assert.Greater(t, got.Sample.SkippedCycles, got.Time.Cycles/6)
+	assert.Contains(t, got.NotChecked, "faults and hazards in the skipped iterations of loops")
+	assert.InEpsilon(t, want.Time.Seconds, got.Time.Seconds, 0.02)
+	assert.InEpsilon(t, want.Bytes.DRAMRead+want.Bytes.DRAMWritten, got.Bytes.DRAMRead+got.Bytes.DRAMWritten, 0.03)
+	assert.InEpsilon(t, want.Instructions, got.Instructions, 0.01)
+	assert.InDelta(t, want.Resources[0].Busy, got.Resources[0].Busy, 0.03)
+
+	assert.Equal(t, want.Bytes.GlobalRead, got.Bytes.GlobalRead)
+	assert.Equal(t, want.Bytes.GlobalWritten, got.Bytes.GlobalWritten)
+	assert.Equal(t, want.Shared, got.Shared)
+	assert.Equal(t, want.Global, got.Global)
+	assert.Equal(t, want.TMA, got.TMA)
+	assert.Equal(t, want.MBarrier.Phases, got.MBarrier.Phases)
+	assert.Equal(t, want.MBarrier.CompletedBytes, got.MBarrier.CompletedBytes)
+	assert.Equal(t, want.MBarrier.SentBytes, got.MBarrier.SentBytes)
+	if want.Tensor != nil {
+		assert.Equal(t, want.Tensor.FLOPs, got.Tensor.FLOPs)
+		assert.InEpsilon(t, int64(want.Tensor.ConsumerCycles), int64(got.Tensor.ConsumerCycles), 0.02)
 	}
 }
 

@@ -27,14 +27,21 @@ type stretch struct {
 	period, end int
 }
 
-// stretchFrom gives the longest stretch that begins at an iteration.
+// stretchFrom gives the stretch that goes on for longest from an iteration. It may have begun earlier.
 func (c *Course) stretchFrom(first int) (longest stretch) {
 	for period := 1; period <= maxPeriod && longest.end < len(c.Marks); period++ {
 		end := first + period
 		for end < len(c.Marks) && c.Marks[end] == c.Marks[end-period] {
 			end++
 		}
-		if end > longest.end && end-first >= leastPeriods*period {
+		if end <= longest.end || end > len(c.Marks) {
+			continue
+		}
+		begin := first
+		for begin > max(end-leastPeriods*period, 0) && c.Marks[begin-1] == c.Marks[begin-1+period] {
+			begin--
+		}
+		if end-begin >= leastPeriods*period {
 			longest = stretch{period, end}
 		}
 	}

@@ -25,6 +25,8 @@ const EndedEarly = "a loop ended sooner than foreseen"
 type Launch struct {
 	// CountAside is called when the running warp enters or leaves its window.
 	CountAside func(aside bool)
+	// ChargeTo is called with its Iteration when it begins another.
+	ChargeTo func(iteration int)
 	// Written reports whether the launch has written the buffer that holds a global address.
 	Written func(address uint64) bool
 	// Unsound is empty until the kernel does something that forbids skipping, and then says what.
@@ -81,9 +83,9 @@ type Warp struct {
 	erratic bool
 
 	part part
-	// window is how many iterations of its window are left, and skip how many it is to skip at its next latch.
-	window, skip     int
-	beganAt, endedAt sim.Cycles
+	// window is how many iterations of its window are left, and skip how many it is to skip once skipAfter has ended.
+	window, skip, skipAfter int
+	beganAt, endedAt        sim.Cycles
 }
 
 // part is how far a warp has come with its window.
@@ -114,14 +116,18 @@ func (w *Warp) Latch(loop Loop, lanes smem.Lanes, now sim.Cycles, lookAhead func
 	case w.part == noPart && w.skip == 0 && w.Launch.Unsound == "" && w.Launch.worthFollowing(loop):
 		if c := lookAhead(); w.Launch.judge(loop, &c) {
 			w.loop, w.lanes, w.course, w.at, w.stretch = loop, lanes, c, 0, stretch{}
+			w.Launch.ChargeTo(w.Iteration())
 		}
 	}
 	return 0
 }
 
 func (w *Warp) advance(now sim.Cycles) (skip int) {
-	skip, w.skip = w.skip, 0
+	if w.at >= w.skipAfter {
+		skip, w.skip = w.skip, 0
+	}
 	w.at += 1 + skip
+	w.Launch.ChargeTo(w.Iteration())
 	switch w.part {
 	case beforeWindow:
 		w.part, w.beganAt = inWindow, now
@@ -157,6 +163,24 @@ func (w *Warp) Prospect() (Prospect, bool) {
 	return Prospect{w.loop, w.at, w.stretch.end - w.at - 1, w.stretch.period, laps}, w.at < w.stretch.end
 }
 
+// Iteration is the number of the running iteration in the warp's course, or -1 if it has no course. The Warp may be nil.
+func (w *Warp) Iteration() int {
+	if w == nil || w.at >= len(w.course.Marks) {
+		return -1
+	}
+	return w.at
+}
+
+// Work is a hash of the steady iterations that Prospect has just described: their loop, what a period of them does, and
+// where in the course they end. It does not depend on the stage of a ring at which the course began.
+func (w *Warp) Work() uint64 {
+	work := uint64(w.loop.Latch)<<48 + uint64(w.stretch.end)<<37
+	for _, mark := range w.course.Marks[w.stretch.end-w.stretch.period : w.stretch.end] {
+		work += uint64(mark)
+	}
+	return work
+}
+
 // OpenWindow has the warp time some iterations and count them aside, from its next latch on.
 func (w *Warp) OpenWindow(iterations int) { w.part, w.window = beforeWindow, iterations }
 
@@ -169,8 +193,11 @@ func (w *Warp) InWindow() bool { return w.part == inWindow }
 // WindowCycles gives the time that its window took, once that is over.
 func (w *Warp) WindowCycles() (sim.Cycles, bool) { return w.endedAt - w.beganAt, w.part == afterWindow }
 
-// CloseWindow ends the warp's window, and has it skip some iterations at its next latch.
-func (w *Warp) CloseWindow(skip int) { w.part, w.skip = noPart, skip }
+// CloseWindow ends the warp's window.
+func (w *Warp) CloseWindow() { w.part = noPart }
+
+// Skip has the warp skip some iterations at its next latch, but not before an iteration of its course has ended.
+func (w *Warp) Skip(iterations, after int) { w.skip, w.skipAfter = iterations, after }
 
 // OwesSkip reports whether the warp has yet to come to that latch.
 func (w *Warp) OwesSkip() bool { return w.skip > 0 }

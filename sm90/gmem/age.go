@@ -2,40 +2,62 @@ package gmem
 
 import "github.com/hopsim/hopsim/sim"
 
-// Fills counts the lines that have been given a place in a partition of L2.
-func (h *Hierarchy) Fills() int64 { return h.fills }
+// recentWays is how far down its set a line may have moved while the SMs that share it come to it one after another.
+const recentWays = ways / 4
 
-// Age does to L2 what the arrival of some other lines would have done just before a cycle: it pushes the older ones
+// Turnover counts the lines that have moved to the front of their set in a partition of L2, and pushed many others back.
+type Turnover struct {
+	// Filled lines were not there before. Revived ones were, and had not been used for long.
+	Filled, Revived int64
+}
+
+// Turnover is that of the Hierarchy's life so far.
+func (h *Hierarchy) Turnover() Turnover { return h.turnover }
+
+// Age does to L2 what some turnover of other lines would have done just before a cycle: it pushes the older ones
 // towards the ends of their sets, and some of them out. Dirty bytes that leave count as written back, in no time.
-func (h *Hierarchy) Age(lines int64, before sim.Cycles) {
-	sets := int64(len(h.partitions) * len(h.partitions[0].tags))
-	var visited int64
+//
+// An empty way stands for each of those other lines, and a line that is revived takes the place of such a way.
+func (h *Hierarchy) Age(t Turnover, before sim.Cycles) {
+	tags, each := h.partitions[0].tags, int64(len(h.partitions))
+	revived, all := tags.spread(t.Revived/each), tags.spread((t.Revived+t.Filled)/each)
 	for part := range h.partitions {
-		for i := range h.partitions[part].tags {
-			arrivals := (visited+1)*lines/sets - visited*lines/sets
-			visited++
-			if arrivals > 0 {
-				h.ageSet(&h.partitions[part].tags[i], int(min(arrivals, ways)), before)
-			}
+		for i := range tags {
+			h.ageSet(&h.partitions[part].tags[i], all[i]-revived[i], revived[i], before)
 		}
 	}
 }
 
-// ageSet leaves an empty way for each line that arrives.
-func (h *Hierarchy) ageSet(s *set, arrivals int, before sim.Cycles) {
+// spread gives each set's part of some consecutive lines. The parts are uneven, so old lines leave some sets long before others.
+func (c cache) spread(lines int64) []int {
+	counts := make([]int, len(c))
+	// Four times the cache's size fills every set.
+	for l := range line(min(lines, int64(4*ways*len(c)))) {
+		index, _ := c.locate(l)
+		counts[index]++
+	}
+	return counts
+}
+
+func (h *Hierarchy) ageSet(s *set, filled, revived int, before sim.Cycles) {
 	stays := func(e entry) bool { return e.readyAt() >= before }
-	old, next := *s, 0
+	old, next, empty := *s, 0, 0
 	clear(s[:])
 	for _, e := range old {
 		if stays(e) {
 			s[next] = e
 			next++
+		} else if e == 0 {
+			empty++
 		}
 	}
-	next += arrivals
+	revived = min(revived, empty)
+	next += filled + revived
 	for _, e := range old {
 		switch {
 		case stays(e):
+		case e == 0 && revived > 0:
+			revived--
 		case next < ways:
 			s[next] = e
 			next++

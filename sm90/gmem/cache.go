@@ -114,15 +114,17 @@ func (c cache) locate(l line) (index, lap uint32) {
 	return index, lap
 }
 
-// claim makes a line the most recently used. If that takes the place of another, it also returns what left:
-// one of the oldest victimWays of its set. Neighbouring lines choose alike, so that a DRAM row is written back together.
-func (c cache) claim(l line, victimWays int) (e *entry, evicted entry) {
+// claim makes a line the most recently used, and gives its age: the way that it had, or ways if it had none. If it takes
+// the place of another, claim also returns what left: one of the oldest victimWays of its set. Neighbouring lines choose
+// alike, so that a DRAM row is written back together.
+func (c cache) claim(l line, victimWays int) (e *entry, evicted entry, age int) {
 	index, lap := c.locate(l)
 	s, tag := &c[index], entry(lap+1)&tagMask
 	// Each way moves down one place, until the line's own is found.
 	old := s[0]
-	for way := 1; old&tagMask != tag; way++ {
-		if way == ways {
+	for old&tagMask != tag {
+		age++
+		if age == ways {
 			s[0] = tag
 			// The oldest has left the set. If another is to go, it takes the last place again.
 			if pick := scale(mix(uint32(l/rowLines)), victimWays); old != 0 && pick > 0 {
@@ -130,12 +132,12 @@ func (c cache) claim(l line, victimWays int) (e *entry, evicted entry) {
 				copy(s[ways-pick:], s[ways-pick+1:])
 				s[ways-1], old = old, victim
 			}
-			return &s[0], old
+			return &s[0], old, age
 		}
-		old, s[way] = s[way], old
+		old, s[age] = s[age], old
 	}
 	s[0] = old
-	return &s[0], 0
+	return &s[0], 0, age
 }
 
 // victim gives the line of an entry that a claim has evicted. Of the lines that have its tag, it is the first from lowest on.

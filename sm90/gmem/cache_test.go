@@ -38,7 +38,7 @@ func TestOneSetAgreesWithAPlainLRU(t *testing.T) {
 
 // claimLine is claim, with the line that left, or 0.
 func claimLine(c cache, l line) (e *entry, victim line, evicted entry) {
-	e, evicted = c.claim(l, 1)
+	e, evicted, _ = c.claim(l, 1)
 	if evicted != 0 {
 		victim = c.victim(l, evicted, 0)
 	}
@@ -51,7 +51,7 @@ func TestASmallCacheKnowsItsLinesOfLocalMemoryByTheirTags(t *testing.T) {
 	for i := range line(ways) {
 		tags.claim(first+i, 1)
 	}
-	_, evicted := tags.claim(5, 1)
+	_, evicted, _ := tags.claim(5, 1)
 	assert.Equal(t, first, tags.victim(5, evicted, lineOf(local.Base)))
 }
 

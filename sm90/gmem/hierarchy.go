@@ -84,7 +84,7 @@ type Hierarchy struct {
 	Traffic Traffic
 
 	config     Config
-	fills      int64
+	turnover   Turnover
 	sms        []smPorts
 	gpcs       []ports
 	partitions [2]partition

@@ -49,9 +49,11 @@ func (h *Hierarchy) fetch(part int, r Request, fetchBytes int) Timing {
 func (h *Hierarchy) visit(part int, now sim.Cycles, l line, sectors, each sim.Work) (*entry, sim.Cycles) {
 	p := &h.partitions[part]
 	served := p.slices[scale(uint32(l)*golden, len(p.slices))].Use(now, max(sectors, sliceSectors)*each)
-	e, old := p.tags.claim(l, h.config.VictimWays)
-	if *e>>tagBits == 0 {
-		h.fills++
+	e, old, age := p.tags.claim(l, h.config.VictimWays)
+	if age == ways {
+		h.turnover.Filled++
+	} else if age >= recentWays {
+		h.turnover.Revived++
 	}
 	if old.dirty() != 0 {
 		victim := p.tags.victim(l, old, 0)

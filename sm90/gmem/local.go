@@ -21,7 +21,7 @@ func (h *Hierarchy) claimInL1(r Request, l1Bytes int) (*entry, sim.Cycles) {
 		sm.l1 = newCache(int64(l1Bytes))
 	}
 	l := lineOf(r.Address)
-	e, old := sm.l1.claim(l, h.config.VictimWays)
+	e, old, _ := sm.l1.claim(l, h.config.VictimWays)
 	if old.dirty() == 0 {
 		return e, 0
 	}

@@ -128,7 +128,7 @@ func TestALoopJustTooLargeForASetStillHitsUnlessItIsStrictlyLRU(t *testing.T) {
 	for victimWays, hitsSometimes := range map[int]bool{1: false, 5: true} {
 		set, hits := make(cache, 1), 0
 		for i := range 20 * (ways + 1) {
-			if _, evicted := set.claim(line(i%(ways+1)), victimWays); evicted == 0 && i > ways {
+			if _, evicted, _ := set.claim(line(i%(ways+1)), victimWays); evicted == 0 && i > ways {
 				hits++
 			}
 		}

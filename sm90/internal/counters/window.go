@@ -20,28 +20,28 @@ func (s *Set) OpenWindow() Window {
 	return w
 }
 
-// CloseWindow adds a window's counts to s, once for itself and once for each of some repeats. Cycles waited on barriers
-// were not counted aside, so share says how much of them falls to the window.
-func (s *Set) CloseWindow(w *Window, repeats int64, share float64) {
-	times := func(n int64) func(int64) int64 {
-		// Scale takes the gain for counted already.
-		return func(gain int64) int64 { return gain + n*gain }
-	}
-	Scale(&s.Bytes, Bytes{}, w.Bytes, times(1+repeats))
+// CloseWindow adds a window's counts to s, and returns them as counters of their own. Cycles waited on barriers were not
+// counted aside, so share says how much of them falls to the window.
+func (s *Set) CloseWindow(w *Window, share float64) Set {
+	Scale(&s.Bytes, Bytes{}, w.Bytes, func(gain int64) int64 { return 2 * gain })
 	for i := range w.sites {
-		site := &w.sites[i]
-		s.sites[i].add(site)
-		if repeats > 0 && (site.Instructions > 0 || site.StallCycles > 0) {
-			Scale(&s.sites[i], SiteCounts{}, *site, times(repeats))
-		}
+		s.sites[i].add(&w.sites[i])
 	}
 	for from, row := range w.sentBytes {
 		for to, bytes := range row {
-			s.countSent(from, to, (1+repeats)*bytes)
+			s.countSent(from, to, bytes)
 		}
 	}
-	for offset, was := range w.waited {
-		b := s.barriers[offset]
-		b.WaitCycles += sim.Cycles(float64(b.WaitCycles-was)*share) * sim.Cycles(repeats)
+	own := w.Set
+	own.barriers = map[uint32]*BarrierCounts{}
+	for offset, b := range s.barriers {
+		own.barriers[offset] = &BarrierCounts{WaitCycles: sim.Cycles(float64(b.WaitCycles-w.waited[offset]) * share)}
 	}
+	return own
+}
+
+// Repeat adds what weigh makes of each count that CloseWindow has returned.
+func (s *Set) Repeat(window *Set, weigh func(count int64) int64) {
+	// Scale takes the gain for counted already.
+	s.Scale(new(Set), window, func(gain int64) int64 { return gain + weigh(gain) })
 }

@@ -76,6 +76,20 @@
 // If that shows only after a skip, or if the kernel then hangs or faults, the launch starts again and runs every
 // iteration.
 //
+// # Later courses
+//
+// A course is one passage of a warp through a loop. The next wave of CTAs, or the next tile of persistent ones, often
+// repeats the courses of the last. A window becomes their precedent (precedent.go) if it kept a resource of the SMs busy
+// for 97% of its time, wrote nothing to global memory, and had no box that overhangs its tensor. A later course then
+// skips as soon as every warp has begun it, with no window of its own, if all of these hold:
+//
+//   - Its SMs have the same work as in the precedent: the same loops, with the same iterations and as many of them. There
+//     may be fewer SMs, as in a last wave, and the counters are scaled by their number.
+//   - Its first iterations, the opening (opening.go), have asked L2 for as many bytes as the precedent's did.
+//   - With the misses and merges of that opening, no resource of the memory system would be more than 90% busy.
+//
+// The time and the counts of the SMs are then the precedent's, and the traffic of L2 and HBM follows from the opening.
+//
 // # Tensor cores
 //
 // A sampled launch leaves out the arithmetic of the tensor cores, even if every CTA runs. If hazards are not checked

@@ -93,7 +93,8 @@ func (s *Sampler) Extrapolate(busy *timing.Busy) {
 	s.Chip.End = s.Chip.Start + sim.Cycles(math.Round(cycles))
 }
 
-// weigh turns a count over the segment's own items into one over all that it stands for, without overflowing.
-func (g *segment) weigh(n int64) int64 {
-	return n/g.Count*g.standsFor + (n%g.Count*g.standsFor+g.Count/2)/g.Count
-}
+// weigh turns a count over the segment's own items into one over all that it stands for.
+func (g *segment) weigh(n int64) int64 { return rescale(n, g.standsFor, g.Count) }
+
+// rescale is n x to / from, rounded, without overflowing.
+func rescale(n, to, from int64) int64 { return n/from*to + (n%from*to+from/2)/from }

@@ -35,13 +35,18 @@ func (l load) add(o load, times int64) load {
 	return l
 }
 
+// hbmCyclesOf is the work that some more bytes would give HBM, at the rate of those in the load.
+func (l load) hbmCyclesOf(bytes int64) float64 {
+	return l.busy[timing.HBM] * float64(bytes) / float64(max(l.traffic.DRAMRead+l.traffic.DRAMWritten, 1))
+}
+
 // windowLoad is the time and the load of a window's own iterations.
 type windowLoad struct {
 	load
 	cycles float64
-	// timeShare is their part of the time that the window was open, and fills the lines that they brought into L2.
+	// timeShare is their part of the time that the window was open, and turnover what they did to L2.
 	timeShare float64
-	fills     int64
+	turnover  gmem.Turnover
 }
 
 // weigh gives the load of the open window, whose warps took some cycles. The chip's load is known only for the whole time
@@ -55,7 +60,9 @@ func (s *Loops) weigh(cycles float64) windowLoad {
 		memoryShare = float64(bytes) / float64(bytes+payloadBytes(s.Counters)-w.payloadBytes)
 	}
 	ofMemory := func(n int64) int64 { return int64(float64(n) * memoryShare) }
-	own.instructions, own.fills = counts.Instructions, ofMemory(s.Chip.Memory.Fills()-w.fills)
+	turnover := s.Chip.Memory.Turnover()
+	own.turnover = gmem.Turnover{Filled: ofMemory(turnover.Filled - w.turnover.Filled), Revived: ofMemory(turnover.Revived - w.turnover.Revived)}
+	own.instructions = counts.Instructions
 	own.traffic = addTraffic(gmem.Traffic{}, gain.traffic, ofMemory)
 	for r := range timing.Resources {
 		own.busy[r] = gain.busy[r] * smShare
@@ -87,7 +94,7 @@ const (
 // bound is given the share of the launch's SMs that take part in the window.
 func (l *windowLoad) bound(activeShare float64) bound {
 	const busyShare, mergedOneIn = 0.9, 50
-	sm := max(l.busy[timing.TensorCores], l.busy[timing.DataPipe], l.busy[timing.IssueSlots]) / activeShare
+	sm := l.busyInSM(activeShare)
 	paths := max(l.busy[timing.L2], l.busy[timing.L2Link], l.busy[timing.GPCPort])
 	switch {
 	case sm >= max(paths, l.busy[timing.HBM], busyShare*l.cycles):
@@ -96,6 +103,11 @@ func (l *windowLoad) bound(activeShare float64) bound {
 		return boundBySharing
 	}
 	return boundByMemory
+}
+
+// busyInSM is the work of the busiest resource inside the SMs that take part.
+func (l *windowLoad) busyInSM(activeShare float64) float64 {
+	return max(l.busy[timing.TensorCores], l.busy[timing.DataPipe], l.busy[timing.IssueSlots]) / activeShare
 }
 
 // addTraffic gives t plus what weigh makes of each count of o, in whole sectors.

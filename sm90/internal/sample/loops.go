@@ -8,6 +8,7 @@ import (
 
 	"github.com/hopsim/hopsim/internal/steady"
 	"github.com/hopsim/hopsim/sim"
+	"github.com/hopsim/hopsim/sm90/gmem"
 	"github.com/hopsim/hopsim/sm90/internal/counters"
 )
 
@@ -36,10 +37,10 @@ const (
 type Clusters interface {
 	// Warps yields each live warp, and whether it has lanes that are awake.
 	Warps() iter.Seq2[*steady.Warp, bool]
-	// BeginWindow comes when a window opens, and Repeat when the counters are to gain what happens in its repeats to
-	// barriers and to sleeping warps. Share is the window's part of the time since it opened.
+	// BeginWindow comes when a window opens. CountWindow adds to its counters what has happened in it to barriers and to
+	// sleeping warps. Share is the window's part of the time since it opened.
 	BeginWindow()
-	Repeat(repeats int64, windowCycles sim.Cycles, share float64)
+	CountWindow(window *counters.Set, cycles sim.Cycles, share float64)
 }
 
 // Loops skips along steady loops. While every warp of the chip is either in such a loop or asleep, each times and counts
@@ -61,17 +62,15 @@ type Loops struct {
 	// there has been a skip since.
 	pace    float64
 	skipped bool
+	// opening follows the first iterations of the warps' courses, and precedent is nil until a window can stand for
+	// later courses.
+	opening   openingTally
+	precedent *precedent
 	// ageing is what the last skip has yet to do to L2.
 	ageing *ageing
 	total  skips
 	// misusedBefore is set if the kernel had misused a barrier before the first skip.
 	misusedBefore bool
-}
-
-// skips is what the skipped iterations would have added to a launch, apart from its counters.
-type skips struct {
-	cycles sim.Cycles
-	load
 }
 
 // window is the iterations that are being measured.
@@ -84,14 +83,7 @@ type window struct {
 	openedAt     sim.Cycles
 	load         load
 	payloadBytes int64
-	fills        int64
-}
-
-// ageing is the lines that skipped iterations would have brought into L2. They push out older ones, but those are in use
-// until the last warp has skipped.
-type ageing struct {
-	lines int64
-	since sim.Cycles
+	turnover     gmem.Turnover
 }
 
 // CountAside chooses whether records go to the window's counters or to the launch's.
@@ -106,9 +98,17 @@ func (s *Loops) CountsAside() bool { return s.aside }
 
 // BeginStep comes before a warp runs, and EndStep after.
 func (s *Loops) BeginStep(w *steady.Warp) {
+	s.ChargeTo(w.Iteration())
 	if s.window != nil {
 		s.window.spoiled = s.window.spoiled || !w.HasWindow()
 		s.CountAside(w.InWindow())
+	}
+}
+
+// ChargeTo names the iteration of a course that makes the rest of this event's reads, or -1 for none. The Loops may be nil.
+func (s *Loops) ChargeTo(iteration int) {
+	if s != nil {
+		s.opening.chargeTo(iteration, s.Chip.Memory)
 	}
 }
 
@@ -120,11 +120,9 @@ func (s *Loops) EndStep(w *steady.Warp, ended bool) {
 	}
 }
 
-// HasSkipped reports whether any iterations have been skipped.
-func (s *Loops) HasSkipped() bool { return s != nil && s.total.cycles > 0 }
-
 // EndEvent follows each event of the machine.
 func (s *Loops) EndEvent() {
+	s.ChargeTo(-1)
 	s.events++
 	if s.events >= s.eventsPerSurvey {
 		s.events = 0
@@ -143,39 +141,9 @@ func (s *Loops) survey() {
 	case s.window != nil:
 		s.closeIfOver()
 	}
-	if s.Steady.Unsound == "" && s.ageing == nil && s.window == nil {
+	if s.Steady.Unsound == "" && s.ageing == nil && s.window == nil && !s.followPrecedent() {
 		s.openIfSteady()
 	}
-}
-
-// drain runs the machine until it is idle. A launch that has skipped iterations must not blame the kernel for what may be
-// the skip's doing, so if it hangs or faults it is to start again. The Loops may be nil.
-func (s *Loops) drain(run func() error) error {
-	err := run()
-	if s == nil {
-		return err
-	}
-	s.dropWindow()
-	switch {
-	case !s.HasSkipped():
-	case s.Steady.Unsound != "":
-		return &UnsoundSkip{s.Steady.Unsound}
-	case err == nil && (s.Log.Stopped || s.Log.Has(sim.BarrierMisuse) && !s.misusedBefore):
-		return &UnsoundSkip{"it went wrong after a skip"}
-	}
-	return err
-}
-
-// UnsoundSkip is the error of a launch that has skipped iterations, and must start again without doing so.
-type UnsoundSkip struct{ Reason string }
-
-func (e *UnsoundSkip) Error() string { return "its loops cannot be sampled: " + e.Reason }
-
-func (s *Loops) whyNoSkip() string {
-	if s.Steady.Unsound == "" {
-		return "no loop is steady for long enough"
-	}
-	return (&UnsoundSkip{s.Steady.Unsound}).Error()
 }
 
 func (s *Loops) openIfSteady() {
@@ -189,7 +157,7 @@ func (s *Loops) openIfSteady() {
 	}
 	s.window = &window{
 		counters: s.Counters.OpenWindow(), plan: plan,
-		openedAt: s.Chip.Now, load: s.load(), payloadBytes: payloadBytes(s.Counters), fills: s.Chip.Memory.Fills(),
+		openedAt: s.Chip.Now, load: s.load(), payloadBytes: payloadBytes(s.Counters), turnover: s.Chip.Memory.Turnover(),
 	}
 	for w := range s.clusters.Warps() {
 		if p, ok := w.Prospect(); ok {
@@ -202,19 +170,30 @@ func (s *Loops) openIfSteady() {
 // dropWindow closes the window, if there is one, and skips nothing.
 func (s *Loops) dropWindow() {
 	if s.window != nil {
-		s.close(0, 0)
+		s.close()
 		s.pace = 0
 	}
 }
 
-func (s *Loops) close(repeats int, share float64) {
+func (s *Loops) close() {
+	s.Counters.CloseWindow(&s.window.counters, 0)
+	s.releaseWarps()
+}
+
+// closeAsRepeat closes a window that can stand for others.
+func (s *Loops) closeAsRepeat(own windowLoad) *repeat {
+	own.cycles = math.Round(own.cycles)
+	r := &repeat{windowLoad: own, windowPlan: s.window.plan, counters: s.Counters.CloseWindow(&s.window.counters, own.timeShare)}
+	r.countedWarps = r.warps
+	s.clusters.CountWindow(&r.counters, sim.Cycles(own.cycles), own.timeShare)
+	s.releaseWarps()
+	return r
+}
+
+func (s *Loops) releaseWarps() {
 	for w := range s.clusters.Warps() {
-		p, _ := w.Prospect()
-		if w.HasWindow() {
-			w.CloseWindow(repeats * s.window.plan.iterations[p.Loop])
-		}
+		w.CloseWindow()
 	}
-	s.Counters.CloseWindow(&s.window.counters, int64(repeats), share)
 	s.window = nil
 }
 
@@ -234,56 +213,34 @@ func (s *Loops) closeIfOver() {
 	}
 	pace, repeats := own.cycles/float64(plan.units), min(m.windowsLeft, mostRepeats)
 	change := math.Abs(pace/cmp.Or(lastPace, pace) - 1)
-	bound := own.bound(float64(m.sms) / float64(s.Chip.SMsUsed()))
+	activeShare := float64(m.sms) / float64(s.Chip.SMsUsed())
+	bound := own.bound(activeShare)
 	leastCycles := float64(leastMemoryCycles)
 	if bound == boundBySM {
 		leastCycles = leastSMCycles
 	}
+	isSteady := false
 	switch {
 	case bound == boundBySharing:
-		s.Steady.Unsound, repeats = "their pace depends on how many reads merge on the way to L2, and so on how the CTAs drift apart", 0
+		s.Steady.Unsound = "their pace depends on how many reads merge on the way to L2, and so on how the CTAs drift apart"
 	case s.skipped && change > skipTolerance:
-		s.Steady.Unsound, repeats = fmt.Sprintf("their pace changes by %.0f%% along the way", 100*change), 0
+		s.Steady.Unsound = fmt.Sprintf("their pace changes by %.0f%% along the way", 100*change)
 	case own.cycles < leastCycles:
-		s.leastUnits, pace, repeats = int(leastCycles/max(pace, 1))+1, 0, 0
+		s.leastUnits, pace = int(leastCycles/max(pace, 1))+1, 0
 	case m.fastest < fastestShare*m.cycles || m.slowest > slowestShare*m.cycles:
-		repeats = 0
 	case bound == boundBySM:
-	case lastPace == 0 || change > windowTolerance:
-		repeats = 0
-	default:
+		isSteady = true
+	case lastPace != 0 && change <= windowTolerance:
+		isSteady = true
 		// The conversions forbid a fused multiply-add, which only some hosts would make.
 		own.cycles = float64((pace+lastPace)/2*float64(plan.units)) + float64(lagShare*(m.slowest-m.cycles))
 	}
-	s.pace, s.skipped = pace, repeats > 0
-	if repeats > 0 {
-		s.skip(&own, int64(repeats))
+	s.pace, s.skipped, s.opening.used = pace, false, true
+	if !isSteady {
+		s.close()
+		return
 	}
-	s.close(repeats, own.timeShare)
-}
-
-// skip accounts for some repeats of the window.
-func (s *Loops) skip(own *windowLoad, repeats int64) {
-	if !s.HasSkipped() {
-		s.misusedBefore = s.Log.Has(sim.BarrierMisuse)
-	}
-	if own.traffic.L2Written == 0 {
-		// What is written back is from before the loop, and does not recur. A loop that writes needs no ageing: the
-		// lines that it has left in L2 are as dirty as those of later iterations would be.
-		own.traffic.DRAMWritten = 0
-		s.ageing = &ageing{lines: own.fills * repeats, since: s.Chip.Now}
-	}
-	cycles := sim.Cycles(math.Round(own.cycles))
-	s.total = skips{s.total.cycles + cycles*sim.Cycles(repeats), s.total.add(own.load, repeats)}
-	s.clusters.Repeat(repeats, cycles, own.timeShare)
-}
-
-func (s *Loops) ageL2() {
-	for w := range s.clusters.Warps() {
-		if w.OwesSkip() {
-			return
-		}
-	}
-	s.Chip.Memory.Age(s.ageing.lines, s.ageing.since)
-	s.ageing = nil
+	r := s.closeAsRepeat(own)
+	s.considerAsPrecedent(r, activeShare)
+	s.skip(r, repeats, nil)
 }

@@ -80,7 +80,7 @@ func New(l Launch) *Sampler {
 func (s *Sampler) FollowLoops(c Clusters, warpsPerCluster int) *Loops {
 	s.loops = &Loops{Launch: &s.Launch, clusters: c, leastUnits: 1}
 	s.loops.eventsPerSurvey = max(min(s.ResidentClusters, s.Dispatcher.Clusters)*int64(warpsPerCluster), 64)
-	s.loops.Steady.CountAside = s.loops.CountAside
+	s.loops.Steady.CountAside, s.loops.Steady.ChargeTo = s.loops.CountAside, s.loops.ChargeTo
 	return s.loops
 }
 

@@ -1,0 +1,76 @@
+package sample
+
+import (
+	"math"
+
+	"github.com/hopsim/hopsim/sm90/gmem"
+)
+
+// openingIterations is how many iterations at the start of a course have their reads tallied.
+const openingIterations = 8
+
+// reads is what some reads have asked of L2.
+type reads struct {
+	bytes, mergedBytes, missedBytes int64
+	filledLines                     int64
+}
+
+func readsSoFar(memory *gmem.Hierarchy) reads {
+	t := &memory.Traffic
+	return reads{t.L2Read, t.L2Merged, t.DRAMRead, memory.Turnover().Filled}
+}
+
+// add gives r plus some times o.
+func (r reads) add(o reads, times int64) reads {
+	return reads{r.bytes + times*o.bytes, r.mergedBytes + times*o.mergedBytes, r.missedBytes + times*o.missedBytes, r.filledLines + times*o.filledLines}
+}
+
+// farLines is the lines that have come over the link from the other partition.
+func (r reads) farLines() int64 { return max(r.filledLines-r.missedBytes/gmem.LineBytes, 0) }
+
+// opening has the reads of each of the first iterations of a course, summed over the chip's warps.
+//
+// They are counted by iteration and not by time because CTAs are not quite in step. The leaders have the misses of the
+// lines that they share with others, so a span of time shows too many until the others have followed.
+type opening [openingIterations]reads
+
+// compare sums the same iterations of two openings, of which the first has some share of the other's warps. It takes
+// only those that all of these warps have been through.
+func (o *opening) compare(earlier *opening, share float64) (now, then reads) {
+	const tolerance = 0.02
+	var sumNow, sumThen reads
+	for i := range o {
+		if math.Abs(float64(o[i].bytes)/share-float64(earlier[i].bytes)) > tolerance*float64(earlier[i].bytes) {
+			break
+		}
+		sumNow, sumThen = sumNow.add(o[i], 1), sumThen.add(earlier[i], 1)
+		// The lines that were on their way during the last skip have not aged, and give false hits from some iteration on.
+		if float64(sumNow.missedBytes)*float64(then.missedBytes) >= (1-tolerance)*float64(now.missedBytes)*float64(sumThen.missedBytes) {
+			now, then = sumNow, sumThen
+		}
+	}
+	return now, then
+}
+
+// openingTally fills in an opening.
+type openingTally struct {
+	opening
+	// used is set once a window or a skip has followed, so that the next first iteration begins a new opening.
+	used bool
+	// charged is where reads go, or nil, and before is the chip's when they began to go there.
+	charged *reads
+	before  reads
+}
+
+// chargeTo names the iteration that makes the reads from here on, or -1 for none.
+func (t *openingTally) chargeTo(iteration int, memory *gmem.Hierarchy) {
+	if t.charged != nil {
+		*t.charged, t.charged = t.charged.add(readsSoFar(memory).add(t.before, -1), 1), nil
+	}
+	if iteration == 0 && t.used {
+		t.opening, t.used = opening{}, false
+	}
+	if iteration >= 0 && iteration < openingIterations {
+		t.charged, t.before = &t.opening[iteration], readsSoFar(memory)
+	}
+}
