@@ -56,6 +56,8 @@ func (a *app) dispatch(ctx context.Context, args []string) error {
 	}
 	near := spec.Suggest(name, append(names, "help"))
 	switch {
+	case isFile(name) && refuseSource(name) != nil:
+		return refuseSource(name)
 	case isExample(name) || isFile(name):
 		near = "hopsim run " + name
 	case near == "" && strings.HasPrefix(name, "-"):
@@ -155,8 +157,8 @@ func overview() string {
 	b.WriteString(`
 Start with:
   hopsim run copy                   a TMA copy, with a report
-  hopsim exec kernel.cu             your own CUDA program, on a simulated GPU
   hopsim examples copy > my.yaml    its spec, to edit and run
+  hopsim exec kernel.cu             your own CUDA program, on a simulated GPU
   hopsim COMMAND --help             more about a command
 
 Exit status: 0 fine, 1 the kernel is at fault, 2 hopsim could not do the job.

@@ -1,9 +1,11 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io/fs"
+	"path"
 	"text/tabwriter"
 
 	"github.com/spf13/pflag"
@@ -19,12 +21,14 @@ func examplesCommand() command {
 		name: "examples", operands: "[NAME]", maxArgs: 1,
 		summary: "List the built-in specs, or print one",
 		details: `Each spec's comments say what to look for in its report and what to change.
+A compiled kernel's spec also names its source file, which this command prints too.
 
 Examples:
   hopsim examples
   hopsim run transpose-conflicts
   hopsim examples stencil > my.yaml
-  hopsim examples cuda/ring.cu`,
+  hopsim examples cuda/ring.cu
+  hopsim examples cuda/lucky.cu > lucky.cu    # a whole program, for hopsim exec`,
 		define: func(*pflag.FlagSet) action { return showExamples },
 	}
 }
@@ -43,7 +47,7 @@ func showExamples(_ context.Context, a *app, args []string) error {
 	}
 	e, ok := examples.Find(args[0])
 	if !ok {
-		return fmt.Errorf("there is no example named %q; %s", args[0], didYouMean(nearestExample(args[0]), seeExamples))
+		return fmt.Errorf("there is no example named %q; %s", args[0], didYouMean(cmp.Or(nearestSource(args[0]), nearestExample(args[0])), seeExamples))
 	}
 	_, err := a.stdout.Write(e.YAML)
 	return err
@@ -52,6 +56,17 @@ func showExamples(_ context.Context, a *app, args []string) error {
 func isExample(name string) bool {
 	_, ok := examples.Find(name)
 	return ok
+}
+
+// nearestSource finds the built-in source file that a name means, if the name lacks its folder or its .cu.
+func nearestSource(name string) string {
+	files, _ := fs.Glob(examples.Kernels(), "*/*") // The pattern is well formed.
+	for _, file := range files {
+		if base := path.Base(file); base == path.Base(name) || base == path.Base(name)+".cu" {
+			return file
+		}
+	}
+	return ""
 }
 
 func nearestExample(name string) string {

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/spf13/pflag"
 
@@ -31,6 +32,7 @@ func execCommand() command {
 		summary: "Run a CUDA program or a Triton script on a simulated GPU",
 		details: `PROGRAM is a .cu file, which the nvcc on the PATH compiles first, a program that was built with
 -cudart shared, or any command that starts such programs or runs Triton. It needs Linux and a C compiler.
+hopsim's flags go before PROGRAM. If the program has a flag of the same name, put -- before PROGRAM.
 The program keeps its standard input and output. Findings and a table of its kernels go to standard error.
 The exit status is 1 if there is an error finding or the program fails, and 2 if hopsim could not do the job.
 
@@ -52,10 +54,30 @@ Examples:
 				if err := f.prepare(ctx, a, flags, args); err != nil {
 					return err
 				}
+				if flag := misplacedFlag(flags, args); flag != "" {
+					fmt.Fprintf(a.stderr, "hopsim: note: %s follows the program, so the program gets it. Put hopsim's own flags before %s.\n", flag, args[0])
+				}
 				return f.run(ctx, a)
 			}
 		},
 	}
+}
+
+// misplacedFlag finds an argument of the program that looks like one of hopsim's flags, and would otherwise do nothing
+// in silence. A -- before the program says that all its arguments are meant for it.
+func misplacedFlag(flags *pflag.FlagSet, command []string) string {
+	if flags.ArgsLenAtDash() == 0 {
+		return ""
+	}
+	for _, arg := range command[1:] {
+		flag, _, _ := strings.Cut(arg, "=")
+		name, isLong := strings.CutPrefix(flag, "--")
+		forCompiler := isCUDA(command[0]) && (strings.HasPrefix(flag, "-D") || strings.HasPrefix(flag, "-I"))
+		if forCompiler || isLong && name != "help" && flags.Lookup(name) != nil && !flags.Changed(name) {
+			return flag
+		}
+	}
+	return ""
 }
 
 // prepare checks the flags and tries their paths, so that no long run is wasted.
