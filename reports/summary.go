@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/hopsim/hopsim/internal/analysis"
+	"github.com/hopsim/hopsim/internal/ptx/link"
 	"github.com/hopsim/hopsim/sm90"
 	"github.com/hopsim/hopsim/smem"
 	"github.com/hopsim/hopsim/workloads"
@@ -66,7 +68,7 @@ func warmth(warmups int) string {
 // workload gives "copy of f32 [8192, 8192] by tma".
 func workload(s *spec.Spec) string {
 	if s.Kind == spec.PTX {
-		return s.Entry + " in " + filepath.Base(s.PTX)
+		return analysis.ShortKernelName(link.FunctionName(s.Entry)) + " in " + filepath.Base(s.PTX)
 	}
 	text := string(s.Kind)
 	if s.Tensor != nil {
