@@ -12,6 +12,9 @@ import (
 
 // Load is ld. It fills the lanes' parts of dst, which has room for all 32.
 func (w *Warp) Load(a *Access, dst []byte) Token {
+	if w.tape != nil {
+		w.tape.coverAccess(a)
+	}
 	at, ok := w.beginAccess(a)
 	if !ok || !w.checkData(a, dst) {
 		return at
@@ -31,6 +34,9 @@ func (w *Warp) Load(a *Access, dst []byte) Token {
 
 // Store is st. Of lanes that store to one address, the highest wins.
 func (w *Warp) Store(a *Access, src []byte) {
+	if w.tape != nil {
+		w.tape.coverAccess(a)
+	}
 	at, ok := w.beginAccess(a)
 	if !ok || !w.checkData(a, src) {
 		return
@@ -67,6 +73,9 @@ func (w *Warp) Atomic(a *Access, update func(lane int, memory []byte)) Token {
 
 // Fence executes a fence.
 func (w *Warp) Fence(op Op, f Fence) {
+	if w.tape != nil {
+		w.tape.fence(op, f)
+	}
 	r := record.Fence{Op: w.recordOf(op), At: w.issue(op.Site), Kind: record.FenceKind(f)}
 	w.emit(&r)
 	w.m.spend(1, workOfFence)

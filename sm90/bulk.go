@@ -38,12 +38,12 @@ type bulkCopy struct {
 // Lanes that make the same plain store share one copy: ptxas loops over the lanes for loads and reductions only.
 func (w *Warp) Bulk(op Op, b *Bulk) {
 	if b.Kind == BulkStore && b.Reduce == 0 && op.Lanes != 0 {
-		w.m.tma.issue(w, op, b)
+		w.m.tma.issue(w, bulkPlanner{op: op, Bulk: b})
 		return
 	}
 	for lane := range op.Lanes.All() {
 		op.Lanes = 1 << lane
-		w.m.tma.issue(w, op, b)
+		w.m.tma.issue(w, bulkPlanner{op: op, Bulk: b})
 		if w.m.log.Stopped {
 			return
 		}
@@ -51,7 +51,11 @@ func (w *Warp) Bulk(op Op, b *Bulk) {
 }
 
 // issue checks one copy, enters it in its barriers' ledgers or its group, and queues it for the SM's TMA unit.
-func (u *tmaUnits) issue(w *Warp, op Op, b *Bulk) {
+func (u *tmaUnits) issue(w *Warp, planner bulkPlanner) {
+	op, b := planner.op, planner.Bulk
+	if w.tape != nil {
+		w.tape.Covered = b.Kind == BulkLoad || b.Kind == BulkStore && b.Reduce == 0
+	}
 	w.clock.AwaitBulkIssue(op.Site.internal())
 	c := u.copies.get()
 	u.issued++
@@ -63,9 +67,12 @@ func (u *tmaUnits) issue(w *Warp, op Op, b *Bulk) {
 		m: w.m, warp: w, source: w.cta.memory, targets: c.targets[:0],
 		barriers: c.barriers[:0], unwritten: c.unwritten[:0], reduce: b.Reduce, elementType: b.Type, iteration: w.steady.Iteration(),
 	}
-	planner := bulkPlanner{copy: c, warp: w, op: op, Bulk: b}
+	planner.copy, planner.warp = c, w
 	if w.m.log.Stopped || !planner.plan() {
 		return
+	}
+	if w.tape != nil {
+		w.tape.bulk(op, *b, planner.decoded)
 	}
 	for _, r := range c.Runs {
 		switch r.Kind {

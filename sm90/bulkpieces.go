@@ -65,7 +65,7 @@ func (q *tmaQueue) fire() {
 	case c.Kind == record.BulkRemote:
 		p.readShared(c.SourceOffset)
 	}
-	if c.Kind != record.BulkRemote {
+	if c.Kind != record.BulkRemote && m.rehearsal == nil {
 		m.tma.lines = p.appendLines(m.tma.lines[:0])
 		r.Lines = m.tma.lines
 	}

@@ -28,6 +28,10 @@ type bulkPlanner struct {
 	copy *bulkCopy
 	// footprintBytes is what the copy spans in shared memory.
 	footprintBytes int
+	// decoded is the tensor map, once it has been read. In a replay it is given, and checked says that global memory,
+	// which is not there, need not be looked at.
+	decoded *decodedMap
+	checked bool
 }
 
 func (p *bulkPlanner) plan() bool {
@@ -94,7 +98,7 @@ func (p *bulkPlanner) planPlainRuns() bool {
 			Fix:     fmt.Sprintf("copy %d bytes, and move the other %d with plain loads and stores", moved, c.lostBytes),
 		})
 	}
-	if p.Kind != BulkRemote && moved > 0 {
+	if p.Kind != BulkRemote && moved > 0 && !p.checked {
 		switch b := w.Memory().Find(p.Global, moved); {
 		case b == nil && p.Kind == BulkPrefetch:
 			return true

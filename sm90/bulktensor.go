@@ -25,7 +25,10 @@ type decodedMap struct {
 }
 
 func (p *bulkPlanner) planTensorRuns() bool {
-	decoded := p.readMap()
+	if !p.checked {
+		p.decoded = p.readMap()
+	}
+	decoded := p.decoded
 	if decoded == nil {
 		return false
 	}
@@ -55,7 +58,9 @@ func (p *bulkPlanner) planTensorRuns() bool {
 	c.Runs, c.Swizzle, c.TxBytes, c.elementType = tm.AppendRuns(c.Runs, box), tm.Swizzle, tm.BoxBytes(), tm.Type.Element()
 	rows := p.footprintBytes / tm.PitchBytes()
 	c.Box = record.Box{Rank: p.Rank, Coords: p.Coords, Map: tm, MapAddress: p.Map, Tensor: decoded.tensor, RowBytes: c.TxBytes / rows}
-	p.checkTensorRuns()
+	if !p.checked {
+		p.checkTensorRuns()
+	}
 	return true
 }
 

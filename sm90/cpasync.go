@@ -25,6 +25,9 @@ type cpAsync struct {
 // CopyAsync is cp.async: each lane copies 4, 8 or 16 bytes from global memory to its own CTA's shared memory.
 // It reads sourceBytes of them, or all if that is nil, and zeroes the rest. The bytes land when the copy completes.
 func (w *Warp) CopyAsync(to Addresses, from *Access, sourceBytes *[WarpSize]uint32) {
+	if w.tape != nil {
+		w.tape.coverAccess(from)
+	}
 	m, width := w.m, from.WidthBytes
 	at, ok := w.beginAccess(from)
 	if !ok {
@@ -51,11 +54,21 @@ func (w *Warp) CopyAsync(to Addresses, from *Access, sourceBytes *[WarpSize]uint
 	m.global.coalesce(w, &r.GlobalAccess, from, r.Data, sourceBytes)
 	w.emit(&r)
 
-	c.warp, c.site, c.issuedAt, c.widthBytes, c.lanes = w, from.Site, at, width, r.Target.Local
-	w.groups[CpAsyncGroup].add(&c.member, from.Lanes)
-	c.member.landsAt = w.clock.CpAsync(&r)
+	c.site, c.issuedAt, c.widthBytes, c.lanes = from.Site, at, width, r.Target.Local
+	if w.tape != nil {
+		w.tape.global(tapeCpAsync, &r.GlobalAccess, max(r.Wavefronts, r.Cost.Wavefronts))
+		c.send(w, from.Lanes, at)
+		return
+	}
+	c.send(w, from.Lanes, w.clock.CpAsync(&r))
+}
+
+// send enters the copy in the groups of the lanes that have issued it.
+func (c *cpAsync) send(w *Warp, lanes Lanes, landsAt sim.Cycles) {
+	w.groups[CpAsyncGroup].add(&c.member, lanes)
+	c.warp, c.member.landsAt = w, landsAt
 	w.cta.cluster.inFlight++
-	m.queue.Push(c.member.landsAt, c)
+	w.m.queue.Push(landsAt, c)
 }
 
 // checkCpAsync stops the launch if the chip has no such copy. It returns how many bytes are zeroed and not read.

@@ -1,6 +1,7 @@
 package sm90
 
 import (
+	"github.com/hopsim/hopsim/internal/tape"
 	"github.com/hopsim/hopsim/sim"
 	"github.com/hopsim/hopsim/sm90/internal/ledger"
 	"github.com/hopsim/hopsim/sm90/internal/names"
@@ -17,14 +18,18 @@ type clusterSlots struct {
 
 // start begins the cluster that has an index in the grid, with one CTA on each of some SMs.
 func (s *clusterSlots) start(index int64, sms []int, freeAt sim.Cycles) {
-	var cl *cluster
+	s.take().begin(index, sms, freeAt)
+}
+
+// take gives the slot that was freed last, or else a new one.
+func (s *clusterSlots) take() (cl *cluster) {
 	if n := len(s.free); n > 0 {
 		cl, s.free = s.free[n-1], s.free[:n-1]
-	} else {
-		cl = newCluster(s.m, len(s.all))
-		s.all = append(s.all, cl)
+		return cl
 	}
-	cl.begin(index, sms, freeAt)
+	cl = newCluster(s.m, len(s.all))
+	s.all = append(s.all, cl)
+	return cl
 }
 
 func (s *clusterSlots) liveWarps(yield func(*Warp) bool) {
@@ -78,6 +83,9 @@ func newCluster(m *machine, slot int) *cluster {
 		for i := range c.warps {
 			c.warps[i] = Warp{m: m, cta: c, rareState: &rare[i], origin: record.Origin{Slot: slot, Rank: rank, Warp: i}}
 			c.warps[i].waits = c.warps[i].firstWait[:0]
+			if r := m.rehearsal; r != nil {
+				c.warps[i].tape = &warpTape{tape.Writer{GiveUp: r.giveUp}, r}
+			}
 		}
 	}
 	return cl

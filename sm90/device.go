@@ -77,6 +77,9 @@ func (d *Device) Run(ctx context.Context, l Launch, o Options) (*Result, error) 
 	if o.Sample {
 		return d.runSample(ctx, l, o)
 	}
+	if r := d.runInTwoPhases(ctx, l, o); r != nil {
+		return r, nil
+	}
 	return d.run(ctx, l, o)
 }
 

@@ -32,4 +32,7 @@
 // launch that spins or passes a limit. It goes by a count of work, to which each operation adds an estimate of its cost
 // (work.go, here and in packages hazard and executor). The same count tells it when to measure the heap. A new
 // operation that can be costly must add its work.
+//
+// That is lockstep. A large launch is first tried in two phases, with the same result (twophase.go). A new operation
+// needs nothing for that: one that does not write itself on a tape makes its launch run in lockstep.
 package sm90

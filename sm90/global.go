@@ -35,6 +35,10 @@ func (u *globalUnit) load(w *Warp, a *Access, at sim.Cycles, dst []byte) Token {
 	if s := w.m.sampler; s != nil && a.Semantics != Weak && a.Scope > ClusterScope {
 		s.NoteCommunication(a.Site.internal(), "a volatile, relaxed or acquiring load")
 	}
+	if w.tape != nil {
+		w.tape.global(tapeLoad, &r, r.Wavefronts)
+		return at
+	}
 	return w.clock.Load(&r)
 }
 
@@ -46,6 +50,10 @@ func (u *globalUnit) store(w *Warp, a *Access, at sim.Cycles, src []byte) {
 	u.coalesce(w, &r, a, src, nil)
 	w.fetchNextGlobal(r.Lines)
 	w.emit(&r)
+	if w.tape != nil {
+		w.tape.global(tapeStore, &r, r.Wavefronts)
+		return
+	}
 	w.clock.Store(&r)
 }
 

@@ -53,6 +53,9 @@ func (g *groups) over(lanes Lanes, keep int, readOnly bool) bool {
 
 // Commit is commit_group. A group may be empty, and still counts.
 func (w *Warp) Commit(op Op, kind Group) {
+	if w.tape != nil {
+		w.tape.commit(op, kind)
+	}
 	if !issueGroupOp(w, op, kind, 0) {
 		return
 	}
@@ -70,6 +73,9 @@ func (w *Warp) Commit(op Op, kind Group) {
 // WaitGroup is wait_group: the lanes sleep until all but their newest keep groups are complete or,
 // with readOnly, have read their sources. Operations that were not committed are not awaited.
 func (w *Warp) WaitGroup(op Op, kind Group, keep int, readOnly bool) {
+	if w.tape != nil {
+		w.tape.waitGroup(op, kind, keep, readOnly)
+	}
 	if !issueGroupOp(w, op, kind, keep) {
 		return
 	}

@@ -35,6 +35,7 @@ type machine struct {
 	sampler    *sample.Sampler // nil without Options.Sample
 	loops      *sample.Loops   // nil without that, or if the front end cannot skip iterations
 	watchdog   watchdog
+	rehearsal  *rehearsal // nil unless the machine is the first phase of two
 
 	// The parts that have or move data.
 	clusters clusterSlots
@@ -48,17 +49,35 @@ type machine struct {
 
 // newMachine sets a launch up, and starts its first wave.
 func newMachine(d *Device, l Launch, o Options) (*machine, error) {
-	if err := l.checkRecording(o); err != nil {
+	m, config, err := setUpMachine(d, l, o)
+	if err != nil {
 		return nil, err
+	}
+	m.chip.Begin(d.timing, d.hierarchy, timing.Launch{
+		Start: d.clock, L1Bytes: l.l1Bytes(), Ranks: config.Ranks, JitterSeed: o.Schedule,
+		Stalls: &m.observers,
+	})
+	m.dispatcher = dispatch.New(config)
+	if o.Sample {
+		m.beginSampling(int64(d.preset.ResidentClusters(config.Ranks, config.CTAsPerSM)))
+	}
+	m.dispatcher.Begin(0, config.Items, d.clock)
+	return m, nil
+}
+
+// setUpMachine gives a machine that lacks only its chip and its dispatcher, and describes the launch for the latter.
+func setUpMachine(d *Device, l Launch, o Options) (*machine, dispatch.Config, error) {
+	if err := l.checkRecording(o); err != nil {
+		return nil, dispatch.Config{}, err
 	}
 	ranks, ctasPerSM := int(l.Cluster.Count()), l.Occupancy().CTAsPerSM
 	resident := d.preset.ResidentClusters(ranks, ctasPerSM)
 	clusters, items := l.Grid.Count()/int64(ranks), sample.CountItems(l.itemShape())
 	if resident == 0 {
-		return nil, launchrule.Errorf(launchrule.Cluster, "no GPC of %s has room for a cluster of %d", d.preset.Name, ranks)
+		return nil, dispatch.Config{}, launchrule.Errorf(launchrule.Cluster, "no GPC of %s has room for a cluster of %d", d.preset.Name, ranks)
 	}
 	if items < clusters {
-		return nil, fmt.Errorf("the launch has %d tiles for %d clusters; each needs at least one", items, clusters)
+		return nil, dispatch.Config{}, fmt.Errorf("the launch has %d tiles for %d clusters; each needs at least one", items, clusters)
 	}
 
 	m := &machine{device: d, launch: l, options: o, names: l.names()}
@@ -68,21 +87,19 @@ func newMachine(d *Device, l Launch, o Options) (*machine, error) {
 	if !o.NoHazards {
 		m.observers.checkHazards(m, int(min(int64(resident), clusters))*ranks*l.warps())
 	}
-	m.chip.Begin(d.timing, d.hierarchy, timing.Launch{
-		Start: d.clock, L1Bytes: l.l1Bytes(), Ranks: ranks, JitterSeed: o.Schedule,
-		Stalls: &m.observers,
-	})
 	m.global.memory, m.tma = &d.memory, newTMAUnits(m)
 	m.clusters.m, m.watchdog = m, watchdog{m: m, reachedBytes: d.memory.ReachedBytes()}
-	m.dispatcher = dispatch.New(dispatch.Config{
+	return m, dispatch.Config{
 		GPCOfSM: d.timing.GPCOfSM, UsableSMs: d.preset.usableSMs(ranks), Ranks: ranks, CTAsPerSM: ctasPerSM,
 		Clusters: clusters, Items: items, Start: m.clusters.start,
-	})
-	if o.Sample {
-		m.beginSampling(int64(resident))
-	}
-	m.dispatcher.Begin(0, items, d.clock)
-	return m, nil
+	}, nil
+}
+
+// addSite gives a new ID for a source site.
+func (m *machine) addSite(s sim.Site) SiteID {
+	m.names.Sites = append(m.names.Sites, s)
+	m.observers.counters.AddSite(s)
+	return SiteID(len(m.names.Sites) - 1)
 }
 
 // names gives the launch's names, with the one site that stands for none.
@@ -117,7 +134,9 @@ func (m *machine) drain(ctx context.Context) error {
 			}
 		}
 		if n%eventsPerSurvey == 0 {
-			m.reportProgress()
+			if report := m.options.Progress; report != nil {
+				report(m.progress())
+			}
 			m.watchdog.stopIfSpinning()
 			if m.log.Stopped {
 				break
@@ -141,27 +160,21 @@ func (m *machine) drain(ctx context.Context) error {
 	return m.log.Err
 }
 
-// reportProgress counts CTAs if the grid takes several waves. A persistent grid without Tiles is judged by the memory
+// progress counts CTAs if the grid takes several waves. A persistent grid without Tiles is judged by the memory
 // that it has touched.
-func (m *machine) reportProgress() {
-	report, d := m.options.Progress, m.dispatcher
-	if report == nil {
-		return
-	}
+func (m *machine) progress() (done, total int64) {
 	if m.sampler != nil {
 		if done, total, planned := m.sampler.Progress(); planned {
-			report(done, total)
-			return
+			return done, total
 		}
 	}
-	switch {
+	switch d := m.dispatcher; {
 	case d.Persistent():
-		report(d.Claimed, d.Items)
-	case d.Clusters > 2*int64(len(m.clusters.all)):
-		report(d.ExitedCTAs, m.launch.Grid.Count())
-	default:
-		report(m.global.memory.TouchedBytes(), declaredBytes(m.global.memory))
+		return d.Claimed, d.Items
+	case d.Clusters > 2*int64(d.CTAsPerSM*len(d.GPCOfSM)/d.Ranks):
+		return d.ExitedCTAs, m.launch.Grid.Count()
 	}
+	return m.global.memory.TouchedBytes(), declaredBytes(m.global.memory)
 }
 
 func declaredBytes(memory *gmem.Memory) (bytes int64) {

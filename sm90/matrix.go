@@ -64,6 +64,9 @@ func matrixElements(matrix, lane int, transpose bool) (low, high int) {
 
 // accessMatrix issues an ldmatrix or an stmatrix, as an access of one row by each of the first lanes.
 func (u *sharedUnit) accessMatrix(w *Warp, a *Access, kind smem.Op, matrices int, data []byte) Token {
+	if w.tape != nil {
+		w.tape.coverAccess(a)
+	}
 	at := w.issue(a.Site)
 	if a.Lanes != smem.AllLanes {
 		w.Fault(a.Site, sim.Finding{

@@ -19,6 +19,9 @@ type Poll struct {
 
 // InitBarrier is mbarrier.init. Several lanes may initialise one barrier alike, and an idle one may be initialised again.
 func (w *Warp) InitBarrier(op Op, address uint32, count int) {
+	if w.tape != nil {
+		w.tape.initBarrier(op, address, count)
+	}
 	at := w.issue(op.Site)
 	c, offset := mbarrierOperand{w, op, address, "mbarrier.init"}.locate(false)
 	if c == nil {
@@ -66,6 +69,9 @@ func (w *Warp) InvalidateBarrier(op Op, address uint32) {
 
 // Arrive is mbarrier.arrive and arrive_drop. A barrier in another CTA is reached later, and returns no state.
 func (w *Warp) Arrive(op Op, a Arrival) (mbarrier.State, Token) {
+	if w.tape != nil {
+		w.tape.arrive(op, a)
+	}
 	at := w.issue(op.Site)
 	b := mbarrierOperand{w, op, a.Barrier, "mbarrier.arrive"}.find(!a.NoComplete)
 	if b == nil {

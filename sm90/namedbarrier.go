@@ -45,6 +45,9 @@ type namedArrivals struct {
 // Barrier is barrier.sync and, without sync, barrier.arrive. Threads is a multiple of 32, or 0 for the whole CTA.
 // Yes is the lanes whose predicate is true, for barrier.red.
 func (w *Warp) Barrier(op Op, id, threads int, sync bool, yes Lanes) {
+	if w.tape != nil {
+		w.tape.barrier(op, id, threads, sync)
+	}
 	w.issue(op.Site)
 	named := &w.cta.named
 	round := named.join(w, op.Site, id, threads)

@@ -9,6 +9,9 @@ import (
 // The warps of a CTA mostly make the same accesses one after the other, each a fixed distance on. This file has the
 // host fetch what the next warp will touch while this one runs. It changes no result.
 
+// warpsFetchedTogether lets the host's misses overlap each other too, and its walks of the page tables.
+const warpsFetchedTogether = 16
+
 // accessGuesses has a CTA's latest accesses, by their place among those of a warp's step.
 type accessGuesses [4]accessGuess
 
@@ -43,11 +46,20 @@ func (w *Warp) fetchNextGlobal(lines []record.Line) {
 	if len(lines) == 0 || len(lines) > mostLines {
 		return
 	}
-	distance := uint64(w.guessDistance(lines[0].Address))
-	for i := 0; i < len(lines) && distance != 0; i++ {
-		w.m.chip.Memory.WarmL1(w.cta.sm, lines[i].Address+distance)
-		w.m.chip.Memory.Warm(w.cta.sm, lines[i].Address+distance)
-		w.m.global.memory.Warm(lines[i].Address+distance, gmem.LineBytes)
+	distance, index := uint64(w.guessDistance(lines[0].Address)), w.Index()
+	if distance == 0 || index%warpsFetchedTogether != 0 {
+		return
+	}
+	chip, memory := w.m.chip.Memory, w.m.global.memory
+	for ahead := range uint64(min(warpsFetchedTogether, len(w.cta.warps)-1-index)) {
+		for i := range lines {
+			address := lines[i].Address + (ahead+1)*distance
+			if w.tape == nil {
+				chip.WarmL1(w.cta.sm, address)
+				chip.Warm(w.cta.sm, address)
+			}
+			memory.Warm(address, gmem.LineBytes)
+		}
 	}
 }
 

@@ -68,6 +68,11 @@ func (o *observers) work() (sum spin.Work) {
 	return sum
 }
 
+// haveFound reports whether they are known to have a finding. The checker's may show late.
+func (o *observers) haveFound() bool {
+	return o.hazards != nil && o.hazards.HasFound() || o.unwritten != nil && len(o.unwritten.Findings()) > 0
+}
+
 // stop ends what runs beside the machine, however the launch has ended.
 func (o *observers) stop() {
 	if o.hazards != nil {

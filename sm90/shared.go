@@ -32,9 +32,13 @@ func (u *sharedUnit) access(w *Warp, a *Access, kind smem.Op, at sim.Cycles, dat
 		r.Stored = u.describeStore(w, &r.Target, a.WidthBytes, data)
 	}
 	w.cta.move(&r.Target, a.WidthBytes, &transfer{data, stores, update})
-	w.fetchNextShared(&r.Target, a.WidthBytes)
 	w.m.spend(a.Lanes.Count()*(a.WidthBytes+3)/4, workOfWord)
 	w.emit(&r)
+	if w.tape != nil {
+		w.tape.shared(&r)
+		return at
+	}
+	w.fetchNextShared(&r.Target, a.WidthBytes)
 	return w.clock.Shared(&r)
 }
 

@@ -5,6 +5,7 @@ import (
 
 	"github.com/hopsim/hopsim/internal/spin"
 	"github.com/hopsim/hopsim/internal/steady"
+	"github.com/hopsim/hopsim/internal/tape"
 	"github.com/hopsim/hopsim/sim"
 	"github.com/hopsim/hopsim/sm90/gmem"
 	"github.com/hopsim/hopsim/sm90/internal/ledger"
@@ -37,6 +38,8 @@ type Warp struct {
 	m    *machine
 	cta  *cta
 	code Stepper
+	// tape is nil except in a rehearsal.
+	tape *warpTape
 	// site is that of the last operation.
 	site SiteID
 	// accessesInStep counts those that have had a guess, since the warp last began to run.
@@ -74,6 +77,9 @@ func (w *Warp) begin(ctaStart sim.Cycles, threads int) {
 	w.live, w.asleep, w.parked = smem.AllLanes>>(WarpSize-threads), 0, 0
 	w.site, w.synchronised, w.extraRegisters, w.atCluster = 0, 0, 0, clusterArrivals{}
 	w.code = w.m.launch.Program.Start(w)
+	if w.tape != nil {
+		w.code.(tape.User).UseTape(&w.tape.Writer)
+	}
 	w.m.spend(1, workOfWarp)
 	if w.m.loops != nil {
 		w.followLoops()
@@ -108,7 +114,7 @@ func (w *Warp) fire() {
 	case w.m.log.Stopped:
 	case w.live == 0:
 		w.cta.endWarp(w)
-	case w.Ready() != 0:
+	case w.Ready() != 0 && w.tape == nil:
 		w.schedule()
 	}
 }
@@ -117,6 +123,10 @@ func (w *Warp) fire() {
 func (w *Warp) issue(site SiteID) sim.Cycles {
 	w.site = site
 	w.m.spend(1, workOfOperation)
+	if w.tape != nil {
+		w.tape.checkIssue()
+		return 0
+	}
 	w.m.observers.counters.Issue(site.internal(), 1)
 	return w.clock.Issue()
 }
@@ -140,12 +150,7 @@ func (w *Warp) emit(r record.Record) { w.m.observers.emit(r) }
 func (w *Warp) noteSync() { w.synchronised = w.cta.cluster.phaseEnds }
 
 // Site gives a new ID for a source site. The zero ID stands for no site.
-func (w *Warp) Site(s sim.Site) SiteID {
-	sites := &w.m.names.Sites
-	*sites = append(*sites, s)
-	w.m.observers.counters.AddSite(s)
-	return SiteID(len(*sites) - 1)
-}
+func (w *Warp) Site(s sim.Site) SiteID { return w.m.addSite(s) }
 
 // Index is the warp's number in its CTA.
 func (w *Warp) Index() int { return w.origin.Warp }
@@ -165,19 +170,34 @@ func (w *Warp) RankOf(address uint32) int {
 }
 
 // SM is %smid.
-func (w *Warp) SM() int { return w.cta.sm }
+func (w *Warp) SM() int {
+	w.dependOnTime()
+	return w.cta.sm
+}
 
 // Memory is global memory, for reads that take no time, such as those of a kernel's parameters.
 func (w *Warp) Memory() *gmem.Memory { return w.m.global.memory }
 
 // Now is the cycle at which the warp can issue next.
-func (w *Warp) Now() sim.Cycles { return w.clock.Now }
+func (w *Warp) Now() sim.Cycles {
+	w.dependOnTime()
+	return w.clock.Now
+}
+
+// dependOnTime comes with whatever a rehearsal cannot do, and is no operation.
+func (w *Warp) dependOnTime() {
+	if w.tape != nil {
+		w.tape.GiveUp("a use of the time")
+	}
+}
 
 // MustYield reports that Step must return before an operation: the warp is too far ahead of the chip, or the run is over.
 func (w *Warp) MustYield(r Reach) bool {
 	switch {
 	case w.m.log.Stopped:
 		return true
+	case w.tape != nil:
+		return len(w.tape.Entries) >= turnEntries
 	case r == ToGlobal:
 		return w.clock.TooEarlyForGlobal()
 	case r == WithinSM:
@@ -187,7 +207,13 @@ func (w *Warp) MustYield(r Reach) bool {
 }
 
 // Hold keeps the warp's scheduler for some cycles in which no instruction issues, as one on a narrow unit does.
-func (w *Warp) Hold(cycles int) { w.clock.Compute(min(max(cycles, 0), WarpSize)) }
+func (w *Warp) Hold(cycles int) {
+	if cycles = min(max(cycles, 0), WarpSize); w.tape == nil {
+		w.clock.Compute(cycles)
+	} else if cycles > 0 {
+		w.tape.compute(tape.Hold, 0, cycles)
+	}
+}
 
 // Compute takes issue slots.
 func (w *Warp) Compute(site SiteID, slots int) {
@@ -205,21 +231,32 @@ func (w *Warp) Compute(site SiteID, slots int) {
 	}
 	m := w.m
 	w.site = site
-	w.clock.Compute(slots)
 	m.spend(idle, workOfSlot)
+	if w.tape != nil {
+		w.tape.compute(tape.Compute, site, slots)
+		return
+	}
+	w.clock.Compute(slots)
 	m.observers.counters.Issue(site.internal(), slots)
 }
 
 // Stall keeps the warp from issuing until a result is ready.
-func (w *Warp) Stall(site SiteID, until Token) { w.clock.Stall(site.internal(), until) }
+func (w *Warp) Stall(site SiteID, until Token) {
+	w.dependOnTime()
+	w.clock.Stall(site.internal(), until)
+}
 
 // Shuffle takes the data pipe for an exchange between lanes, which has been issued, and gives the time of its result.
 func (w *Warp) Shuffle(site SiteID) Token {
+	w.dependOnTime()
 	return w.clock.OneWavefront(site.internal(), w.clock.Now-1)
 }
 
 // SyncWarp is bar.warp.sync, once its lanes have met.
 func (w *Warp) SyncWarp(op Op) {
+	if w.tape != nil {
+		w.tape.syncWarp(op)
+	}
 	w.issue(op.Site)
 	w.emit(&record.Converge{Op: w.recordOf(op)})
 }
@@ -231,6 +268,9 @@ func (w *Warp) Converge(lanes Lanes) {
 
 // Exit ends lanes. Barriers no longer wait for them.
 func (w *Warp) Exit(op Op) {
+	if w.tape != nil {
+		w.tape.exit(op)
+	}
 	w.issue(op.Site)
 	op.Lanes &= w.live
 	w.live &^= op.Lanes
@@ -258,6 +298,8 @@ const MaxOutputBytes = 1 << 20
 
 // Print adds to the launch's output.
 func (w *Warp) Print(text string) {
+	// The order of the lines does.
+	w.dependOnTime()
 	w.m.spend(1, workOfPrint)
 	w.m.spend(len(text), workOfCharacter)
 	w.m.watchdog.lookIfDue()

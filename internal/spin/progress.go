@@ -56,6 +56,9 @@ func (p *Progress) Stuck() bool {
 	return p.Work-p.madeAt-p.excused > maxIdleWork
 }
 
+// MayBeEndless reports whether the launch has made no progress for long enough to watch its loops and see some.
+func (p *Progress) MayBeEndless() bool { return p.Work-p.madeAt > 2*unwatchedWork }
+
 // LoopTest is a comparison in a loop, as one lane makes it.
 type LoopTest struct {
 	// PC is the comparison's, and the innermost loop around it is the pcs from Top to before End.

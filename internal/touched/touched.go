@@ -97,6 +97,22 @@ type Launch struct {
 	Unwritten *Unwritten
 }
 
+// Snapshot comes before the launch. It returns a function that undoes what the machine has filled in, once.
+func (l Launch) Snapshot() (restore func()) {
+	var unwritten Unwritten
+	if l.Unwritten != nil {
+		unwritten = l.Unwritten.clone()
+	}
+	return func() {
+		if l.Unwritten != nil {
+			*l.Unwritten = unwritten
+		}
+		if l.Accesses != nil {
+			*l.Accesses = Accesses{}
+		}
+	}
+}
+
 // Kind says how some bytes were accessed. The zero Kind is a weak read.
 type Kind uint8
 

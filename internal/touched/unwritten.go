@@ -93,3 +93,18 @@ func (u *Unwritten) Among(line uint64, m Mask) Mask {
 	}
 	return m
 }
+
+func (u *Unwritten) clone() Unwritten {
+	var c Unwritten
+	for _, f := range u.allocations {
+		copied := &fresh{address: f.address, end: f.end, written: make(map[uint64]*byteSet, len(f.written)), linesLeft: f.linesLeft}
+		for block, s := range f.written {
+			copied.written[block] = new(*s)
+			if s.masks != nil {
+				copied.written[block].masks = new(*s.masks)
+			}
+		}
+		c.allocations = append(c.allocations, copied)
+	}
+	return c
+}

@@ -140,6 +140,17 @@ func New(c Config) *Hierarchy {
 	return h
 }
 
+// Clone gives a Hierarchy that has what this one would keep for its next launch.
+func (h *Hierarchy) Clone() *Hierarchy {
+	c := New(h.config)
+	c.turnover = h.turnover
+	for i := range c.partitions {
+		copy(c.partitions[i].tags, h.partitions[i].tags)
+		copy(c.partitions[i].channels, h.partitions[i].channels)
+	}
+	return c
+}
+
 // BeginLaunch empties every queue and L1, and zeroes the counts. L2 keeps its lines.
 func (h *Hierarchy) BeginLaunch() {
 	h.Traffic = Traffic{}

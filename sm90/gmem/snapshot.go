@@ -13,13 +13,14 @@ func (m *Memory) Snapshot() (restore func()) {
 		return pages
 	}
 	buffers, made, touched := slices.Clone(m.buffers), slices.Clone(m.made), m.touched
-	saved := make([][][]byte, len(buffers))
+	saved, generated := make([][][]byte, len(buffers)), make([][]uint32, len(buffers))
 	for i, b := range buffers {
-		saved[i] = copyPages(b.pages)
+		saved[i], generated[i] = copyPages(b.pages), slices.Clone(b.generated)
 	}
 	return func() {
 		for i, b := range buffers {
 			b.pages = copyPages(saved[i])
+			copy(b.generated, generated[i])
 		}
 		m.made, m.touched = slices.Clone(made), touched
 	}

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"runtime"
 
+	"github.com/hopsim/hopsim/internal/tape"
 	"github.com/hopsim/hopsim/sim"
 	"github.com/hopsim/hopsim/sm90"
 	"github.com/hopsim/hopsim/smem"
@@ -28,6 +29,9 @@ type Warp struct {
 	site     sm90.SiteID
 	labelled bool
 	paused   paused
+	// tape is nil unless the launch runs in two phases. It knows a Value by its place among registers.
+	tape      *tape.Writer
+	registers []*Value
 }
 
 // Index is the warp's number in its CTA.
@@ -131,14 +135,22 @@ func (w *Warp) op(reach sm90.Reach, inputs ...*Value) sm90.Op {
 		runtime.Callers(3, pc[:])
 		w.site = w.callerSite(pc[0])
 	}
-	for _, v := range inputs {
-		w.m.Stall(w.site, v.ready)
-		w.paused.input = v
+	w.await(reach, inputs)
+	return sm90.Op{Site: w.site, Lanes: w.active}
+}
+
+func (w *Warp) await(reach sm90.Reach, inputs []*Value) {
+	if w.tape != nil {
+		w.tapeAwait(reach, inputs)
+	} else {
+		for _, v := range inputs {
+			w.m.Stall(w.site, v.ready)
+			w.paused.input = v
+		}
 	}
 	if w.m.MustYield(reach) {
 		w.pause()
 	}
-	return sm90.Op{Site: w.site, Lanes: w.active}
 }
 
 func (w *Warp) callerSite(pc uintptr) sm90.SiteID {

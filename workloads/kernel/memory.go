@@ -43,12 +43,20 @@ func Shared(widthBytes int, at func(lane int) uint64) Ref {
 func (w *Warp) Load(dst *Value, from Ref) {
 	a := w.resolve(w.op(from.reach()), &from)
 	if dst.fits(&from) {
-		dst.ready = max(dst.ready, w.m.Load(a, dst.bytes[:]))
+		w.loaded(dst, w.m.Load(a, dst.bytes[:]))
 		return
 	}
 	data := w.program.data[:]
-	dst.ready = max(dst.ready, w.m.Load(a, data))
+	w.loaded(dst, w.m.Load(a, data))
 	dst.unpack(data, &from, w.active)
+}
+
+// loaded notes when a load into a Value is back.
+func (w *Warp) loaded(dst *Value, ready sm90.Token) {
+	if w.tape != nil {
+		w.tapeLoaded(dst)
+	}
+	dst.ready = max(dst.ready, ready)
 }
 
 // Store is st.
@@ -79,7 +87,8 @@ func (w *Warp) LoadMatrix(dst *Value, matrices int, transpose bool, row func(lan
 	var words [4][sm90.WarpSize]uint32
 	a := w.resolve(w.op(sm90.WithinSM), new(Shared(16, row)))
 	w.checkMatrices(matrices)
-	dst.ready = w.m.LoadMatrix(a, transpose, words[:matrices])
+	dst.ready = 0
+	w.loaded(dst, w.m.LoadMatrix(a, transpose, words[:matrices]))
 	for m := range matrices {
 		for l, word := range words[m] {
 			binary.LittleEndian.PutUint32(dst.Lane(l)[4*m:], word)

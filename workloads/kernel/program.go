@@ -9,6 +9,7 @@ import (
 	"unsafe"
 
 	"github.com/hopsim/hopsim/internal/hostcache"
+	"github.com/hopsim/hopsim/internal/tape"
 	"github.com/hopsim/hopsim/sm90"
 )
 
@@ -21,6 +22,8 @@ type program struct {
 	// recent has the last label of each length, which spares most of the hashing.
 	recent [64]label
 	spare  []*stepper
+	// repeatable is set by PromiseRepeatable.
+	repeatable bool
 
 	// Scratch, so that operations allocate nothing.
 	access    sm90.Access
@@ -39,6 +42,7 @@ type label struct {
 type stepper struct {
 	program   *program
 	m         *sm90.Warp
+	tape      *tape.Writer
 	coroutine *coroutine
 	next      func() (struct{}, bool)
 	paused    paused
@@ -74,7 +78,7 @@ func (s *stepper) Step() {
 	p := s.program
 	if s.coroutine == nil {
 		s.coroutine = p.begin(s.m)
-		s.next = s.coroutine.next
+		s.next, s.coroutine.warp.tape = s.coroutine.next, s.tape
 	}
 	s.next()
 	s.paused = s.coroutine.warp.paused
@@ -109,6 +113,7 @@ func (p *program) begin(m *sm90.Warp) *coroutine {
 		p.all = append(p.all, c)
 	}
 	c.warp.m, c.warp.active, c.warp.site, c.warp.labelled = m, m.Ready(), 0, false
+	c.warp.registers = c.warp.registers[:0]
 	return c
 }
 
@@ -141,9 +146,7 @@ func (c *coroutine) run(yield func(struct{}) bool) {
 	for {
 		w.paused.goroutine.Begin()
 		w.program.body(w)
-		if w.m.MustYield(sm90.WithinSM) {
-			w.pause()
-		}
+		w.await(sm90.WithinSM, nil)
 		w.m.Exit(sm90.Op{Site: w.site, Lanes: w.m.Ready()})
 		w.pause()
 	}

@@ -1,6 +1,7 @@
 package kernel
 
 import (
+	"github.com/hopsim/hopsim/internal/tape"
 	"github.com/hopsim/hopsim/mbarrier"
 	"github.com/hopsim/hopsim/sm90"
 )
@@ -64,21 +65,37 @@ func (w *Warp) WaitState(barrier uint32, s mbarrier.State) {
 
 // Test is mbarrier.test_wait.parity. It never waits.
 func (w *Warp) Test(barrier uint32, parity int) bool {
-	return w.test(w.op(sm90.Synchronizing), barrier, mbarrier.Parity(parity))
+	return test(w.m, w.op(sm90.Synchronizing), sm90.Poll{Barrier: barrier, State: mbarrier.Parity(parity)}, nil)
 }
 
-func (w *Warp) test(op sm90.Op, barrier uint32, s mbarrier.State) bool {
+// test reports whether a phase is over, and if so stalls for the answer.
+func test(m *sm90.Warp, op sm90.Op, poll sm90.Poll, taped *tape.Writer) bool {
 	op.Semantics, op.Scope = sm90.Acquire, sm90.ClusterScope
-	over, ready := w.m.TestWait(op, barrier, s)
-	if over {
-		w.m.Stall(op.Site, ready)
+	over, ready := m.TestWait(op, poll.Barrier, poll.State)
+	if over && taped == nil {
+		m.Stall(op.Site, ready)
+	}
+	return over
+}
+
+// testOrSleep is one round of a wait. It reports whether that is over.
+func testOrSleep(m *sm90.Warp, op sm90.Op, poll sm90.Poll, taped *tape.Writer) bool {
+	if taped != nil {
+		taped.Covered = true
+	}
+	over := test(m, op, poll, taped)
+	if !over {
+		m.Sleep(op, []sm90.Poll{poll}, false)
 	}
 	return over
 }
 
 func (w *Warp) wait(op sm90.Op, barrier uint32, s mbarrier.State) {
-	for !w.test(op, barrier, s) {
-		w.m.Sleep(op, []sm90.Poll{{Barrier: barrier, State: s}}, false)
+	poll := sm90.Poll{Barrier: barrier, State: s}
+	if w.tape != nil {
+		w.tapeWait(op, poll)
+	}
+	for !testOrSleep(w.m, op, poll, w.tape) {
 		w.block()
 	}
 }

@@ -9,20 +9,12 @@ import (
 func runArithmetic(w *warp, s *step, active lanes) {
 	w.regs.Compute(s.Instr, &s.affine, active)
 	w.p.progress.Work += s.work
-	w.wrote(s, active, w.charge(s, s.slots, s.latency+sim.Cycles(s.held)))
-	if s.held != 0 {
-		w.m.Hold(int(s.held))
-	}
-	if s.readsBanks {
-		w.owed += w.p.fmaExcess
-		w.m.Hold(int(w.owed / sim.Cycle))
-		w.owed %= sim.Cycle
-	}
+	w.chargeArithmetic(s, active)
 }
 
 func runMove(w *warp, s *step, active lanes) {
 	w.regs.Set(s.Dst[0], active, w.regs.Get(s.Src[0]))
-	w.wrote(s, active, w.board.OperandsReady(&s.needs))
+	w.wrote(s, active, w.charge(s, 0, 0))
 }
 
 func runOffset(w *warp, s *step, active lanes) {
@@ -32,11 +24,11 @@ func runOffset(w *warp, s *step, active lanes) {
 	} else {
 		w.regs.SetAffine(s.Dst[0], active, v.Base+offset, v.Stride)
 	}
-	w.wrote(s, active, w.board.Ready(s.Src[0]))
+	w.wrote(s, active, w.sourceReady(s))
 }
 
 func runNot(w *warp, s *step, active lanes) {
-	w.setEach(s, active, w.board.Ready(s.Src[0]), func(l int) uint64 { return ^w.arg(s, 0, l) & 1 })
+	w.setEach(s, active, w.sourceReady(s), func(l int) uint64 { return ^w.arg(s, 0, l) & 1 })
 }
 
 func runRepack(w *warp, s *step, active lanes) {

@@ -75,6 +75,7 @@ func runPendingCount(w *warp, s *step, active lanes) {
 
 func runNamedBarrier(w *warp, s *step, active lanes) {
 	w.meetings.named.arrive(w, s, active)
+	w.keepToOneOrder(active == w.groups.Live)
 	l := active.First()
 	w.m.Barrier(s.op(active), int(w.arg32(s, 0, l)), int(w.arg32(s, 1, l)), s.Op == ir.BarrierSync, w.regs.Get(s.Src[2]).Truth())
 	// The last lanes to arrive may have woken others of their warp.

@@ -61,6 +61,7 @@ func runCommitGroup(w *warp, s *step, active lanes) {
 
 func runWaitGroup(w *warp, s *step, active lanes) {
 	group := s.Form.(ir.Group)
+	w.keepToOneOrder(active == w.groups.Live)
 	w.m.WaitGroup(s.op(active), group.Kind, group.Keep, group.ReadOnly)
 	w.continueAt(w.groups.PC, active, true)
 }

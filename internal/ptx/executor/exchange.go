@@ -33,10 +33,11 @@ func runExchange(w *warp, s *step, active lanes) {
 	}
 	followExchange(w, s, parties, sources, legal)
 	w.m.Converge(all)
+	w.keepToOneOrder(len(parties) == 1)
 	ready := w.chargeOne(s, exchangeDepth)
 	if s.Op == ir.Shuffle || s.Op == ir.MoveMatrix {
 		// These go through the shared-memory pipe.
-		ready = max(ready, w.m.Shuffle(s.site))
+		ready = max(ready, w.shuffle(s))
 	}
 	for _, party := range parties {
 		own := &w.p.steps[party.PC]

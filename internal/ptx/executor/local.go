@@ -40,7 +40,7 @@ func accessPrivate(w *warp, s *step, a *sm90.Access, space ir.Space, data []byte
 	w.spend(a.Lanes.Count(), workOfLane)
 	switch space {
 	case ir.Local:
-		return w.m.AccessLocal(a, store) + w.board.Delay()
+		return w.loaded(s, w.m.AccessLocal(a, store))
 	case ir.Param:
 		return w.chargeOne(s, 1)
 	}

@@ -75,7 +75,7 @@ func runLoad(w *warp, s *step, active lanes) {
 			ready = max(ready, accessPrivate(w, s, a, space, data))
 			continue
 		}
-		ready = max(ready, w.m.Load(a, data)+w.board.Delay())
+		ready = max(ready, w.loaded(s, w.m.Load(a, data)))
 		if form.Semantics != sm90.Weak || form.BypassL1 {
 			w.loops.Looked(w.groups.PC)
 		}
@@ -132,7 +132,7 @@ func runLoadMatrix(w *warp, s *step, active lanes) {
 	if s.ControlDepends {
 		steer(w, s, a, ir.Shared, matrixRowBytes)
 	}
-	ready := w.m.LoadMatrix(a, form.Transpose, words[:len(s.Dst)]) + w.board.Delay()
+	ready := w.loaded(s, w.m.LoadMatrix(a, form.Transpose, words[:len(s.Dst)]))
 	if loaded := &w.p.tracker.Loaded; loaded.Lanes != 0 || w.undefined.Any() {
 		w.undefined.UnpackMatrices(s.Dst, form.Transpose, loaded)
 	}

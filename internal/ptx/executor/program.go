@@ -89,6 +89,7 @@ func New(code *ir.Program, preset *sm90.Preset) *Program {
 	zero := code.Literal(0)
 	for pc := range code.Code {
 		p.steps[pc] = p.prepare(&code.Code[pc], zero)
+		p.steps[pc].pc = int32(pc)
 	}
 	p.guardOwnCTA()
 	p.firstAccumulator = firstAccumulator(code)
@@ -124,9 +125,9 @@ func (p *Program) Start(m *sm90.Warp) sm90.Stepper {
 		w, p.idleWarps = p.idleWarps[n-1], p.idleWarps[:n-1]
 	} else {
 		count := len(p.ir.Registers)
-		w = &warp{p: p, regs: p.pool.NewFile(count), board: scoreboard.New(count)}
+		w = &warp{p: p, regs: p.pool.NewFile(count), timer: timer{board: scoreboard.New(count)}}
 	}
-	w.m = m
+	w.m, w.tape = m, nil
 	return w
 }
 

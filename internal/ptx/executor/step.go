@@ -16,6 +16,7 @@ import (
 type step struct {
 	*ir.Instr
 	affine regfile.Affine
+	pc     int32
 	// inStretch is set if runStretch is tried before run.
 	inStretch bool
 	// watched is set once watchLoops needs the step to be run by itself.

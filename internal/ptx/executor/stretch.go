@@ -13,9 +13,10 @@ import (
 
 // stretches has what that needs, with an element for each pc.
 type stretches struct {
-	values []regfile.Affine
-	times  []scoreboard.Arithmetic
-	places []place
+	values    []regfile.Affine
+	times     []scoreboard.Arithmetic
+	places    []place
+	registers int
 }
 
 // place is where an instruction stands in its stretch.
@@ -36,7 +37,7 @@ type place struct {
 // findStretches prepares them. It adds a constant to the pool for each read of a special register.
 func (p *Program) findStretches(zero ir.Reg) {
 	n := len(p.steps)
-	all := stretches{make([]regfile.Affine, n), make([]scoreboard.Arithmetic, n), make([]place, n+1)}
+	all := stretches{make([]regfile.Affine, n), make([]scoreboard.Arithmetic, n), make([]place, n+1), len(p.ir.Registers)}
 	for pc := range p.steps {
 		s, at := &p.steps[pc], &all.places[pc]
 		value := s.affine
@@ -91,18 +92,6 @@ func runStretch(w *warp, active lanes) bool {
 		return false
 	}
 	g.PC = end
-	if at, times := &places[first], p.stretches.times[first:end]; end == at.end && len(times) > 1 {
-		if at.whole == nil {
-			at.whole = scoreboard.NewStretch(times, len(p.ir.Registers))
-		}
-		w.board.Run(at.whole, w.m.Now())
-	} else {
-		w.board.RunEach(times, w.m.Now(), active != g.Live)
-	}
-	for pc := first; pc < end; {
-		next := min(places[pc].lineEnd, end)
-		w.m.Compute(p.steps[pc].site, int(places[next].slotsBefore-places[pc].slotsBefore))
-		pc = next
-	}
+	w.chargeStretch(first, end, active)
 	return true
 }

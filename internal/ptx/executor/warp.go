@@ -6,21 +6,21 @@ import (
 	"github.com/hopsim/hopsim/internal/ptx/definedness"
 	"github.com/hopsim/hopsim/internal/ptx/ir"
 	"github.com/hopsim/hopsim/internal/ptx/regfile"
-	"github.com/hopsim/hopsim/internal/ptx/scoreboard"
 	"github.com/hopsim/hopsim/internal/ptx/simt"
 	"github.com/hopsim/hopsim/internal/spin"
 	"github.com/hopsim/hopsim/internal/steady"
+	"github.com/hopsim/hopsim/internal/tape"
 	"github.com/hopsim/hopsim/sim"
-	"github.com/hopsim/hopsim/sm90"
 )
 
 // warp runs the program for one warp of the machine.
 type warp struct {
-	p         *Program
-	m         *sm90.Warp
+	p *Program
+	timer
+	// tape is nil unless the launch runs in two phases, and then stands in for the timer.
+	tape      *tape.Writer
 	groups    simt.Groups
 	regs      regfile.File
-	board     scoreboard.Board
 	undefined definedness.File
 	loops     spin.Loops
 	local     *localMemory
@@ -29,13 +29,11 @@ type warp struct {
 	course    spin.Course
 	// steady is nil unless the warp may skip iterations.
 	steady *steady.Warp
-	// owed is the part of a slot that its FMAs have yet to take.
-	owed sim.Work
 }
 
 // begin comes before the first step, when the host has the warp in its cache in any case.
 func (w *warp) begin() {
-	w.regs.Live, w.meetings, w.owed = w.m.Live(), meetings{}, 0
+	w.regs.Live, w.meetings = w.m.Live(), meetings{}
 	w.groups.Start(w.m.Live())
 	w.loops.Begin(spin.Of(w.m))
 	w.course.Begin()
@@ -47,7 +45,7 @@ func (w *warp) begin() {
 // end passes the warp's storage on.
 func (w *warp) end() {
 	w.regs.Reset()
-	w.board.Reset()
+	w.timer.reset()
 	w.undefined.Reset()
 	if w.local != nil {
 		w.local.reset()
@@ -116,35 +114,6 @@ func (w *warp) choose() bool {
 	w.m.Park(awake)
 	reportDivergence(w, awake)
 	return false
-}
-
-// await stalls until an instruction can issue, and reports whether it may run in this call of Step.
-func (w *warp) await(s *step, active lanes) bool {
-	w.m.Stall(s.site, w.board.Issue(&s.needs, w.m.Now()))
-	return s.class == ir.Control || active == 0 || s.Op == ir.Exit || !w.m.MustYield(s.reach)
-}
-
-// charge takes the issue slots of arithmetic, and gives the time of its result. With no slots it is free, and the
-// result is ready when the operands are.
-func (w *warp) charge(s *step, slots, latency sim.Cycles) sim.Cycles {
-	ready := w.board.OperandsReady(&s.needs)
-	if slots != 0 {
-		ready = w.board.Compute(ready, w.m.Now(), slots, latency)
-		w.m.Compute(s.site, int(slots))
-	}
-	return ready
-}
-
-// chargeOne is charge for one slot, with the latency of so many dependent simple instructions.
-func (w *warp) chargeOne(s *step, depth sim.Cycles) sim.Cycles {
-	return w.charge(s, 1, depth*w.p.aluCycles)
-}
-
-// wrote tells the scoreboard that some lanes have written a step's destinations, and when the values are ready.
-func (w *warp) wrote(s *step, active lanes, ready sim.Cycles) {
-	for _, r := range s.Dst {
-		w.board.Write(r, ready, active != w.groups.Live)
-	}
 }
 
 // setUniform writes one number to a step's only destination.

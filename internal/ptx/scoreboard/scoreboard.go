@@ -70,6 +70,15 @@ func (b *Board) Reset() {
 	*b = Board{ready: b.ready}
 }
 
+// Settled reports whether nothing on a board without wgmmas can delay an instruction from a time on.
+func (b *Board) Settled(now sim.Cycles) bool {
+	latest := max(b.allIssued, b.globalStores, b.sharedStores, b.localStores)
+	for _, ready := range b.ready {
+		latest = max(latest, ready)
+	}
+	return latest <= now
+}
+
 // Fetch has the host fetch the times of the first registers into its cache.
 func (b *Board) Fetch(registers int) {
 	hostcache.FetchSlice(b.ready[:registers])

@@ -28,7 +28,7 @@ func (s *Set) countShared(r *record.SharedAccess) {
 		site.Merging.Requests++
 		site.Merging.Accesses += int64(len(m.Parts))
 	}
-	if isWorse(r.Cost.Conflicts(), site.Worst) {
+	if s.replacesWorst(&r.Op, r.Cost.Conflicts()) {
 		site.Worst = describeAccess(r.Kind, r.WidthBytes, &r.Target, r.Cost)
 	}
 }
@@ -47,7 +47,7 @@ func areConsecutive(target *record.SharedLanes, widthBytes int) bool {
 func (s *Set) countCpAsyncBanks(r *record.CpAsync) {
 	site := &s.sites[r.Site]
 	site.Shared.CpAsync.addRequest(r.Cost)
-	if isWorse(r.Cost.Conflicts(), site.Worst) {
+	if s.replacesWorst(&r.Op, r.Cost.Conflicts()) {
 		site.Worst = describeAccess(smem.Store, r.WidthBytes, &r.Target, r.Cost)
 	}
 }
@@ -57,6 +57,21 @@ func (c *BankCounts) addRequest(cost smem.Cost) {
 	c.Wavefronts += int64(cost.Wavefronts)
 	c.Ideal += int64(cost.Ideal)
 	c.Conflicts += int64(cost.Conflicts())
+}
+
+// replacesWorst reports whether an access is now its site's worst. Of equals, that of the first warp in the grid is
+// kept, so that the choice does not depend on the order in which warps run.
+func (s *Set) replacesWorst(op *record.Op, conflicts int) bool {
+	const placeBits = 5
+	worst, by := s.sites[op.Site].Worst, int64(op.Rank<<placeBits|op.Warp)
+	if op.Slot < len(s.clusters) {
+		by |= s.clusters[op.Slot] << (2 * placeBits)
+	}
+	if !isWorse(conflicts, worst) && (by >= s.worstBy[op.Site] || conflicts < worst.conflicts()) {
+		return false
+	}
+	s.worstBy[op.Site] = by
+	return true
 }
 
 // isWorse reports whether an access with some conflicts is to replace a site's worst so far, which may be nil.

@@ -16,7 +16,10 @@ type Set struct {
 
 	names *names.Launch
 	// sites is indexed by record.SiteID.
-	sites    []SiteCounts
+	sites []SiteCounts
+	// worstBy has, for each site, the warp that made its Worst access, and clusters the index of the cluster in each slot.
+	worstBy  []int64
+	clusters []int64
 	barriers map[uint32]*BarrierCounts
 	// sentBytes is MBarrierCounts.SentBytes.
 	sentBytes [][]int64
@@ -32,7 +35,9 @@ func New(l *names.Launch) Set {
 }
 
 // AddSite makes room for the next site ID.
-func (s *Set) AddSite(site sim.Site) { s.sites = append(s.sites, SiteCounts{Site: site}) }
+func (s *Set) AddSite(site sim.Site) {
+	s.sites, s.worstBy = append(s.sites, SiteCounts{Site: site}), append(s.worstBy, 0)
+}
 
 // Issue counts issue slots. They have no record, because there are so many and nothing else reads them.
 func (s *Set) Issue(site record.SiteID, slots int) { s.sites[site].Instructions += int64(slots) }
@@ -40,9 +45,24 @@ func (s *Set) Issue(site record.SiteID, slots int) { s.sites[site].Instructions 
 // Stall counts cycles in which a warp, or some of its lanes, could not issue.
 func (s *Set) Stall(site record.SiteID, cycles sim.Cycles) { s.sites[site].StallCycles += cycles }
 
+// TakeTimes replaces the instructions and the cycles by those of the same launch as another machine has timed it.
+func (s *Set) TakeTimes(timed *Set) {
+	for i := range s.sites {
+		s.sites[i].Instructions, s.sites[i].StallCycles = timed.sites[i].Instructions, timed.sites[i].StallCycles
+	}
+	for offset, b := range s.barriers {
+		b.WaitCycles = timed.barriers[offset].WaitCycles
+	}
+}
+
 // Consume counts a record.
 func (s *Set) Consume(r record.Record) {
 	switch r := r.(type) {
+	case *record.ClusterBegin:
+		if r.Slot == len(s.clusters) {
+			s.clusters = append(s.clusters, 0)
+		}
+		s.clusters[r.Slot] = r.Index
 	case *record.Sleep:
 		s.countSleep(r)
 	case *record.SharedAccess:

@@ -63,6 +63,9 @@ func (l *Log) ErrorAt(site record.SiteID, err error) error {
 // Add adds a finding that has its site already. It may be about something from before the launch stopped.
 func (l *Log) Add(f sim.Finding) { l.findings.Add(f) }
 
+// Any reports whether there is a finding.
+func (l *Log) Any() bool { return len(l.findings.List()) > 0 }
+
 // Has reports whether there is a finding of a kind.
 func (l *Log) Has(code sim.Code) bool {
 	return slices.ContainsFunc(l.findings.List(), func(f sim.Finding) bool { return f.Code == code })

@@ -43,6 +43,8 @@ type Background struct {
 	reported []spin.Work
 	// abandoned tells the goroutine to skip the batches that are left.
 	abandoned atomic.Bool
+	// found is set by the goroutine once it has a finding.
+	found atomic.Bool
 	// failure describes a panic of the goroutine.
 	failure string
 }
@@ -126,6 +128,9 @@ func (b *Background) start() {
 			if !b.abandoned.Load() {
 				checker.consumeBatch(next, nil)
 			}
+			if len(checker.log.entries)+len(checker.grid.found.found) > 0 {
+				b.found.Store(true)
+			}
 			next.checkerWork = checker.work()
 			checked <- next
 		}
@@ -139,6 +144,9 @@ func (b *Background) start() {
 		}
 	}()
 }
+
+// HasFound reports whether Finish is sure to give a finding. How soon that shows depends on the host.
+func (b *Background) HasFound() bool { return b.found.Load() }
 
 // Stop ends the goroutine of a launch whose findings are not wanted. It may also follow Finish.
 func (b *Background) Stop() {

@@ -90,6 +90,9 @@ type Line struct {
 
 const wholeSector = 1<<gmem.SectorBytes - 1
 
+// WholeLine gives the Bytes of a line that is covered.
+func WholeLine() [4]uint32 { return [4]uint32{wholeSector, wholeSector, wholeSector, wholeSector} }
+
 // Add marks some bytes, which must lie in the line.
 func (l *Line) Add(address uint64, bytes int) {
 	for at := uint(address % gmem.LineBytes); bytes > 0; {
@@ -133,7 +136,7 @@ func AppendLines(lines []Line, buffer, address uint64, bytes int) []Line {
 		if n < gmem.LineBytes {
 			l.Add(address, n)
 		} else {
-			l.Bytes, l.Sectors = [4]uint32{wholeSector, wholeSector, wholeSector, wholeSector}, 0b1111
+			l.Bytes, l.Sectors = WholeLine(), 0b1111
 		}
 		address, bytes = address+uint64(n), bytes-n
 	}

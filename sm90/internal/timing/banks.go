@@ -8,16 +8,21 @@ import (
 // Shared times an access to shared memory, and returns when its result is ready. This is where a bank conflict costs
 // time: each wavefront takes a cycle of the data pipe, and the latency runs from the last.
 func (w *Warp) Shared(r *record.SharedAccess) sim.Cycles {
-	ready := w.useDataPipe(r.Site, r.At, r.Cost.Wavefronts) + w.chip.config.Shared
+	ready := w.OwnShared(r.Site, r.At, r.Cost.Wavefronts)
 	if r.Target.Remote != 0 {
 		ready = max(ready, w.remoteLanes(r))
 	}
 	return ready
 }
 
+// OwnShared is Shared for the lanes that stay in their own CTA.
+func (w *Warp) OwnShared(site record.SiteID, at sim.Cycles, wavefronts int) sim.Cycles {
+	return w.useDataPipe(site, at, wavefronts) + w.chip.config.Shared
+}
+
 // OneWavefront times a shuffle or an access to a tensor map in shared memory, and returns when its result is ready.
 func (w *Warp) OneWavefront(site record.SiteID, at sim.Cycles) sim.Cycles {
-	return w.useDataPipe(site, at, 1) + w.chip.config.Shared
+	return w.OwnShared(site, at, 1)
 }
 
 // useDataPipe returns the cycle of the last of some wavefronts. The warp stalls until the first is in the pipe's queue.

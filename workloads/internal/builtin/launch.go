@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/hopsim/hopsim/internal/tape"
 	"github.com/hopsim/hopsim/sm90"
 	"github.com/hopsim/hopsim/smem"
 	"github.com/hopsim/hopsim/workloads/kernel"
@@ -52,7 +53,11 @@ func (p *Plan) Launch(d *sm90.Device, in, out uint64) (sm90.Launch, error) {
 	case p.Spec.Kind == spec.Transpose:
 		body = (*warp).directTranspose
 	}
-	return p.launch(d, in, out, body)
+	l, err := p.launch(d, in, out, body)
+	if err == nil {
+		l.Program.(tape.Repeatable).PromiseRepeatable()
+	}
+	return l, err
 }
 
 func (p *Plan) launch(d *sm90.Device, in, out uint64, body func(*warp)) (sm90.Launch, error) {
@@ -85,6 +90,8 @@ func (a *arguments) program(body func(*warp)) sm90.Program {
 		var w *warp
 		if n := len(idle); n > 0 {
 			w, idle = idle[n-1], idle[:n-1]
+			// The last user's loads may be ready later than this warp's will.
+			clear(w.values)
 		} else {
 			w = a.newWarp()
 		}

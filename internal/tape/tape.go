@@ -1,0 +1,84 @@
+// Package tape carries what a warp has done from the first phase of a launch, which computes values and has no clock,
+// to the second, which has a clock and no values. sm90/twophase.go describes the whole. It is not for users.
+package tape
+
+import "github.com/hopsim/hopsim/sim"
+
+// Entry is one word of a tape: a kind, a number below 2^24, and the index of a site or an instruction.
+// Some kinds are followed by further words, which are plain numbers.
+type Entry uint64
+
+// Kind says what an entry stands for. Those below Compute are the machine's alone.
+type Kind uint8
+
+const (
+	// Compute and Hold are the calls of those names on a warp, with their number of cycles. The machine writes them, but
+	// a Player plays them, since they mostly lie between its own entries.
+	Compute Kind = 32 + iota
+	Hold
+	// FrontEnd is the first kind that a front end may use as it likes.
+	FrontEnd
+)
+
+// MaxNumber is the largest number that an entry holds.
+const MaxNumber = 1<<24 - 1
+
+// NewEntry packs an entry.
+func NewEntry(kind Kind, number uint32, index int32) Entry {
+	return Entry(kind) | Entry(number&MaxNumber)<<8 | Entry(uint32(index))<<32
+}
+
+// Kind, Number and Index unpack it.
+func (e Entry) Kind() Kind     { return Kind(e) }
+func (e Entry) Number() uint32 { return uint32(e) >> 8 }
+func (e Entry) Index() int32   { return int32(e >> 32) }
+
+// Writer is the tape of one warp.
+type Writer struct {
+	Entries []Entry
+	// Covered says that the tape accounts for the warp's next operation. One that is issued without it ends the first phase,
+	// so nothing can be left out of the time.
+	Covered bool
+	// GiveUp ends the first phase, so that the launch runs in lockstep. The reason is for tests.
+	GiveUp func(reason string)
+	// endsInWord is set if the last of Entries is a further word.
+	endsInWord bool
+}
+
+// Put appends an entry.
+func (t *Writer) Put(kind Kind, number uint32, index int32) {
+	t.Entries, t.endsInWord = append(t.Entries, NewEntry(kind, number, index)), false
+}
+
+// PutWord appends a further word of the last entry.
+func (t *Writer) PutWord(word uint64) { t.Entries, t.endsInWord = append(t.Entries, Entry(word)), true }
+
+// Last gives the entry that the tape ends in, to change, or nil if it ends in none.
+func (t *Writer) Last() *Entry {
+	if len(t.Entries) == 0 || t.endsInWord {
+		return nil
+	}
+	return &t.Entries[len(t.Entries)-1]
+}
+
+// User is the code of a warp that can write a tape. It is given one before its first step.
+type User interface{ UseTape(t *Writer) }
+
+// Player is a front end's part in timing a warp, of type W, from its tape.
+type Player[W any] interface {
+	// Play carries out its entries at the start of a tape. The result of the machine's last operation is ready at a cycle.
+	// It returns how many words it has used up, and whether the warp must let the chip go on before the rest.
+	Play(w W, entries []Entry, ready sim.Cycles) (used int, pause bool)
+	// Settled reports whether all that the player remembers is over by a cycle, so that a new one would do as well.
+	Settled(now sim.Cycles) bool
+	// Reset makes it as new.
+	Reset()
+	// Fetch has the host fetch its state. It changes nothing.
+	Fetch()
+}
+
+// Repeatable is a Program that cannot tell by itself whether it may run in two phases, as one that is written in Go cannot.
+type Repeatable interface {
+	// PromiseRepeatable says that a warp's code affects nothing but the machine, so that a launch may be begun twice.
+	PromiseRepeatable()
+}

@@ -1,0 +1,208 @@
+package sm90
+
+//lint:file-ignore SA1019 gmem.Hierarchy is deprecated only for users.
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"sync"
+
+	"github.com/hopsim/hopsim/internal/tape"
+	"github.com/hopsim/hopsim/sim"
+	"github.com/hopsim/hopsim/sm90/gmem"
+	"github.com/hopsim/hopsim/sm90/internal/dispatch"
+	"github.com/hopsim/hopsim/sm90/internal/timing"
+)
+
+const (
+	// A warp's turn ends once it has written turnEntries, so that the replay need not wait for a long CTA to end.
+	turnEntries = 512
+	// A reel is sent once it has reelEntries, and the rehearsal may be ahead by reelsAhead.
+	reelEntries = 8192
+	reelsAhead  = 64
+)
+
+// rehearsal is the first phase of a launch. Its CTAs take turns, as many of them as the chip would hold.
+// Most end in their first turn, and leave their storage in the host's cache for the next.
+type rehearsal struct {
+	m *machine
+	// waiting is the CTAs that are due a turn, the next one first.
+	waiting []waitingCTA
+	take    *take
+	reel    reel
+	spares  sync.Pool
+
+	// reels is closed when the goroutine ends. GivenUp then says why it ended early, and failure describes its panic.
+	reels            chan reel
+	cancel           context.CancelFunc
+	givenUp, failure string
+}
+
+// waitingCTA has no cluster and no take until it has had a turn.
+type waitingCTA struct {
+	index   int64
+	cluster *cluster
+	take    *take
+}
+
+// take is the tapes of one CTA's turn.
+type take struct {
+	// The entries of warp i end at ends[i].
+	entries []tape.Entry
+	ends    [MaxThreads / WarpSize]int32
+	// calls has the operations that an entry names by their place here.
+	calls []func(*Warp)
+	// previous and next are the CTA's other takes. The replay sets next.
+	previous, next *take
+	// players counts the warps that were live at the start, and have not played it yet. The last gives it back to spares.
+	players int
+	spares  *sync.Pool
+}
+
+// reel is consecutive takes, with the launch's sites and its progress after them.
+type reel struct {
+	takes       []*take
+	entries     int
+	sites       []sim.Site
+	done, total int64
+}
+
+func newRehearsal(d *Device, l Launch, o Options) (*rehearsal, error) {
+	// Its findings are never shown, so the host need not hear of a stray address twice.
+	o.ExplainAddress = nil
+	m, config, err := setUpMachine(d, l, o)
+	if err != nil {
+		return nil, err
+	}
+	r := &rehearsal{m: m, reels: make(chan reel, reelsAhead)}
+	m.rehearsal = r
+	// Rare operations still go through the timing model, so it is given a chip of one SM on which they take no time.
+	memory := d.preset.memoryConfig()
+	memory.GPCOfSM, memory.L2Bytes = []int{0}, 0
+	m.chip.Begin(timing.Config{GPCOfSM: memory.GPCOfSM}, gmem.New(memory), timing.Launch{Ranks: 1, Stalls: &m.observers})
+	m.dispatcher = dispatch.New(dispatch.Config{
+		GPCOfSM: memory.GPCOfSM, UsableSMs: []int{1}, Ranks: 1, CTAsPerSM: d.preset.ResidentClusters(1, config.CTAsPerSM),
+		Clusters: config.Clusters, Items: config.Items,
+		Start: func(index int64, _ []int, _ sim.Cycles) { r.waiting = append(r.waiting, waitingCTA{index: index}) },
+	})
+	m.dispatcher.Begin(0, config.Items, 0)
+	return r, nil
+}
+
+// start runs the rehearsal on a goroutine of its own.
+func (r *rehearsal) start(ctx context.Context) {
+	ctx, r.cancel = context.WithCancel(ctx)
+	go func() {
+		defer close(r.reels)
+		defer func() {
+			// The caller of the launch can recover only from a panic on its own goroutine.
+			if v := recover(); v != nil {
+				r.failure = fmt.Sprintf("sm90: %v\n%s", v, debug.Stack())
+			}
+		}()
+		if err := r.run(ctx); err != nil {
+			r.givenUp = err.Error()
+		}
+	}()
+}
+
+// await returns once the goroutine has ended, with the reason if it gave up.
+func (r *rehearsal) await() (givenUp string) {
+	for range r.reels {
+	}
+	if failure := r.failure; failure != "" {
+		r.failure = ""
+		panic(failure)
+	}
+	return r.givenUp
+}
+
+// stop ends the rehearsal and its checker, however far they have come.
+func (r *rehearsal) stop() {
+	defer r.m.observers.stop()
+	r.cancel()
+	r.await()
+}
+
+// giveUp stops the machine as a refusal does.
+func (r *rehearsal) giveUp(reason string) { r.m.log.Refuse(0, errors.New(reason)) }
+
+func (r *rehearsal) run(ctx context.Context) error {
+	m := r.m
+	for len(r.waiting) > 0 {
+		next := r.waiting[0]
+		r.waiting = r.waiting[1:]
+		r.turn(next)
+		switch {
+		case m.log.Err != nil:
+			return m.log.Err
+		case m.log.Stopped:
+			return errors.New("a finding")
+		case r.reel.entries < reelEntries && len(r.waiting) > 0:
+			continue
+		}
+		if err := r.sendReel(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *rehearsal) sendReel(ctx context.Context) error {
+	m := r.m
+	switch {
+	case m.log.Any() || m.observers.haveFound():
+		return errors.New("a finding")
+	case m.watchdog.spin.MayBeEndless():
+		return errors.New("no progress")
+	}
+	r.reel.sites = m.names.Sites
+	r.reel.done, r.reel.total = m.progress()
+	r.reels <- r.reel
+	r.reel = reel{takes: make([]*take, 0, len(r.reel.takes))}
+	return ctx.Err()
+}
+
+// turn runs a CTA until each of its warps has ended, has written enough, or waits for one that has.
+func (r *rehearsal) turn(c waitingCTA) {
+	m := r.m
+	t, _ := r.spares.Get().(*take)
+	if t == nil {
+		t = new(take)
+	}
+	*t = take{entries: t.entries[:0], calls: t.calls[:0], previous: c.take, spares: &r.spares}
+	r.take, c.take = t, t
+	if c.cluster == nil {
+		c.cluster = m.clusters.take()
+		c.cluster.begin(c.index, []int{0}, 0)
+	}
+	block := &c.cluster.ctas[0]
+	t.players = block.liveWarps
+	for i := range block.warps {
+		if w := &block.warps[i]; w.Ready() != 0 && !w.queued {
+			w.schedule()
+		}
+	}
+	if m.queue.Len() == 0 {
+		r.giveUp("a deadlock")
+	}
+	for m.queue.Len() > 0 && !m.log.Stopped {
+		now, e := m.queue.Pop()
+		m.chip.Now = now
+		e.fire()
+		m.spend(1, workOfEvent)
+		m.watchdog.lookIfDue()
+	}
+
+	for i := range block.warps {
+		written := &block.warps[i].tape.Entries
+		t.entries, *written = append(t.entries, *written...), (*written)[:0]
+		t.ends[i] = int32(len(t.entries))
+	}
+	r.reel.takes, r.reel.entries = append(r.reel.takes, t), r.reel.entries+len(t.entries)
+	if block.liveWarps > 0 {
+		r.waiting = append(r.waiting, c)
+	}
+}

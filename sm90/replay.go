@@ -1,0 +1,221 @@
+package sm90
+
+import (
+	"errors"
+
+	"github.com/hopsim/hopsim/internal/hostcache"
+	"github.com/hopsim/hopsim/internal/tape"
+	"github.com/hopsim/hopsim/sm90/internal/record"
+)
+
+// maxHeldEntries bounds the tapes that wait to be played. They pile up if some warps take much longer over an entry than others.
+const maxHeldEntries = 12 << 20
+
+var (
+	errNoMoreTape  = errors.New("the rehearsal has given up")
+	errTooMuchTape = errors.New("too much tape is waiting")
+)
+
+// replay is the Program of the second phase of a launch.
+type replay struct {
+	reels     <-chan reel
+	newPlayer func() tape.Player[*Warp]
+	// idlePlayers has those that no warp needs, the last in use last.
+	idlePlayers []tape.Player[*Warp]
+	progress    func(done, total int64)
+	// firstTakes has that of each CTA which is yet to start, and starting that of the CTA which is starting.
+	firstTakes  []*take
+	starting    *take
+	heldEntries int
+	// Scratch.
+	access record.CpAsync
+	lines  [WarpSize]record.Line
+}
+
+// player is the Stepper of a warp in a replay.
+type player struct {
+	// entries is what is left of the warp's part of take.
+	entries []tape.Entry
+	// front is nil between steps if nothing is under way. The next step then takes one that is in the host's cache.
+	front tape.Player[*Warp]
+	// ready is when the result of its last load is.
+	ready  Token
+	w      *Warp
+	take   *take
+	replay *replay
+}
+
+// Start is called for the CTAs in the order of the grid, which is that of their first takes.
+func (r *replay) Start(w *Warp) Stepper {
+	w.m.tma.skipsBytes = true
+	if w.Index() == 0 {
+		for r.starting = nil; r.starting == nil && (len(r.firstTakes) > 0 || r.receive(w.m)); {
+			if len(r.firstTakes) > 0 {
+				r.starting, r.firstTakes = r.firstTakes[0], r.firstTakes[1:]
+			}
+		}
+	}
+	p, _ := w.code.(*player)
+	if p == nil {
+		p = &player{w: w, replay: r}
+	}
+	if r.starting != nil {
+		p.begin(r.starting)
+	}
+	return p
+}
+
+func (r *replay) Close() {}
+
+// receive waits for the next reel. If there is none, it stops the machine and returns false.
+func (r *replay) receive(m *machine) bool {
+	next, running := <-r.reels
+	r.heldEntries += next.entries
+	if !running {
+		m.log.Refuse(0, errNoMoreTape)
+	} else if r.heldEntries > maxHeldEntries {
+		m.log.Refuse(0, errTooMuchTape)
+	}
+	if m.log.Stopped {
+		return false
+	}
+	for _, site := range next.sites[len(m.names.Sites):] {
+		m.addSite(site)
+	}
+	for _, t := range next.takes {
+		if t.previous == nil {
+			r.firstTakes = append(r.firstTakes, t)
+		} else {
+			t.previous.next = t
+		}
+	}
+	m.watchdog.spin.Made()
+	if r.progress != nil {
+		r.progress(next.done, next.total)
+	}
+	return true
+}
+
+func (p *player) begin(t *take) {
+	first, i := int32(0), p.w.Index()
+	if i > 0 {
+		first = t.ends[i-1]
+	}
+	p.take, p.entries = t, t.entries[first:t.ends[i]]
+}
+
+// leaveTake follows the warp's last entry in its take.
+func (p *player) leaveTake() {
+	t := p.take
+	t.players--
+	if t.players == 0 {
+		p.replay.heldEntries -= len(t.entries)
+		t.spares.Put(t)
+	}
+}
+
+// nextTake moves on to the CTA's next turn, and reports whether there is one.
+func (p *player) nextTake() bool {
+	for p.take.next == nil {
+		if !p.replay.receive(p.w.m) {
+			return false
+		}
+	}
+	next := p.take.next
+	p.leaveTake()
+	p.begin(next)
+	return true
+}
+
+func (p *player) Step() {
+	idle := &p.replay.idlePlayers
+	if n := len(*idle); p.front == nil && n > 0 {
+		p.front, *idle = (*idle)[n-1], (*idle)[:n-1]
+	} else if p.front == nil {
+		p.front = p.replay.newPlayer()
+	}
+	p.playOn()
+	if p.w.live == 0 || p.front.Settled(p.w.clock.Now) {
+		p.front.Reset()
+		p.front, *idle = nil, append(*idle, p.front)
+	}
+}
+
+// playOn plays until the warp must pause, sleeps or ends.
+func (p *player) playOn() {
+	w := p.w
+	for len(p.entries) > 0 || p.nextTake() {
+		switch {
+		case len(p.entries) == 0:
+			// The warp had nothing to do in this turn.
+		case p.entries[0].Kind() >= tape.Compute:
+			used, pause := p.front.Play(w, p.entries, p.ready)
+			if p.entries = p.entries[used:]; pause {
+				return
+			}
+		default:
+			p.entries = p.play(p.entries[0], p.entries[1:])
+			if w.live == 0 {
+				p.leaveTake()
+				return
+			}
+			if w.asleep != 0 {
+				// A tape has one order, so the warp's other lanes wait too.
+				w.Park(w.Ready())
+				return
+			}
+		}
+	}
+}
+
+// play carries out an entry of the machine's. It takes the words that follow, and returns those that are not its own.
+func (p *player) play(e tape.Entry, rest []tape.Entry) []tape.Entry {
+	w, site := p.w, SiteID(e.Index())
+	switch e.Kind() {
+	case tapeShared:
+		p.ready = w.clock.OwnShared(site.internal(), w.issue(site), int(e.Number()))
+	case tapeLoad:
+		rest = p.readAccess(e, rest)
+		p.ready = w.clock.Load(&p.replay.access.GlobalAccess)
+	case tapeStore:
+		rest = p.readAccess(e, rest)
+		w.clock.Store(&p.replay.access.GlobalAccess)
+	case tapeCpAsync:
+		lanes := Lanes(rest[0])
+		rest = p.readAccess(e, rest[1:])
+		c := w.m.global.cpAsyncs.get()
+		c.lanes = 0
+		c.send(w, lanes, w.clock.CpAsync(&p.replay.access))
+	case tapeBarrier:
+		w.Barrier(Op{Site: site, Lanes: Lanes(rest[0])}, int(e.Number()>>1), int(rest[0]>>32), e.Number()&1 != 0, 0)
+		rest = rest[1:]
+	case tapeExit:
+		w.Exit(Op{Site: site, Lanes: Lanes(rest[0])})
+		rest = rest[1:]
+	case tapeCall:
+		p.take.calls[e.Index()](w)
+	}
+	return rest
+}
+
+// readAccess issues a global access, and fills in as much of its record as timing reads.
+func (p *player) readAccess(e tape.Entry, rest []tape.Entry) []tape.Entry {
+	r, request := &p.replay.access, lineRequest(e.Number())
+	r.Site, r.At, r.BypassL1 = record.SiteID(e.Index()), p.w.issue(SiteID(e.Index())), request.bypassL1()
+	r.Lines, r.Wavefronts = p.replay.lines[:request.lines()], request.wavefronts()
+	rest = readLines(r.Lines, rest)
+	p.w.fetchNextGlobal(r.Lines)
+	return rest
+}
+
+// FetchStruct and FetchState have the host fetch what the warp's next step will need.
+
+func (p *player) FetchStruct() { hostcache.Fetch(p) }
+
+func (p *player) FetchState() {
+	const mostEntries = 32
+	hostcache.FetchSlice(p.entries[:min(len(p.entries), mostEntries)])
+	if p.front != nil {
+		p.front.Fetch()
+	}
+}

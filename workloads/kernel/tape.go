@@ -1,0 +1,110 @@
+package kernel
+
+import (
+	"slices"
+
+	"github.com/hopsim/hopsim/internal/hostcache"
+	"github.com/hopsim/hopsim/internal/tape"
+	"github.com/hopsim/hopsim/mbarrier"
+	"github.com/hopsim/hopsim/sim"
+	"github.com/hopsim/hopsim/sm90"
+)
+
+// hopsim's own kernels can run in two phases. This file writes their waits on a tape, and plays them.
+
+// The entries of a tape. The index of each is a site.
+const (
+	// tapeStall and tapeLoaded have a register's number, and tapeYield an sm90.Reach.
+	tapeStall = tape.FrontEnd + iota
+	tapeLoaded
+	tapeYield
+	// tapeWait is followed by a word of lanes and the barrier's address, and one of the awaited state.
+	tapeWait
+)
+
+// maxRegisters is how many Values a warp can load into.
+const maxRegisters = 16
+
+// PromiseRepeatable implements tape.Repeatable. The promise includes that no Value is copied or cleared while a load into it is under way.
+func (p *program) PromiseRepeatable() { p.repeatable = true }
+
+// UseTape implements tape.User.
+func (s *stepper) UseTape(t *tape.Writer) { s.tape = t }
+
+func (w *Warp) tapeAwait(reach sm90.Reach, inputs []*Value) {
+	for _, v := range inputs {
+		// Once the warp has stalled for a Value, the register is free.
+		if register := slices.Index(w.registers, v); register >= 0 {
+			w.tape.Put(tapeStall, uint32(register), int32(w.site))
+			w.registers[register] = nil
+		}
+	}
+	w.tape.Put(tapeYield, uint32(reach), 0)
+}
+
+func (w *Warp) tapeLoaded(dst *Value) {
+	register := slices.Index(w.registers, dst)
+	if register < 0 {
+		register = slices.Index(w.registers, nil)
+	}
+	if register < 0 {
+		register, w.registers = len(w.registers), append(w.registers, nil)
+	}
+	if register == maxRegisters {
+		w.tape.GiveUp("too many loads are under way")
+	}
+	w.registers[register] = dst
+	w.tape.Put(tapeLoaded, uint32(register%maxRegisters), 0)
+}
+
+func (w *Warp) tapeWait(op sm90.Op, poll sm90.Poll) {
+	w.tape.Put(tapeWait, 0, int32(op.Site))
+	w.tape.PutWord(uint64(op.Lanes) | uint64(poll.Barrier)<<32)
+	w.tape.PutWord(uint64(poll.State))
+}
+
+// player has the times of a warp's registers.
+type player struct{ ready [maxRegisters]sim.Cycles }
+
+// Players gives the source of the players of a launch that runs in two phases, or nil if it may not.
+func (p *program) Players() func() tape.Player[*sm90.Warp] {
+	if !p.repeatable {
+		return nil
+	}
+	return func() tape.Player[*sm90.Warp] { return new(player) }
+}
+
+func (p *player) Play(m *sm90.Warp, entries []tape.Entry, ready sim.Cycles) (used int, pause bool) {
+	for used < len(entries) {
+		switch e := entries[used]; e.Kind() {
+		case tape.Compute:
+			m.Compute(sm90.SiteID(e.Index()), int(e.Number()))
+		case tapeStall:
+			m.Stall(sm90.SiteID(e.Index()), p.ready[e.Number()])
+		case tapeLoaded:
+			p.ready[e.Number()] = max(p.ready[e.Number()], ready)
+		case tapeYield:
+			if m.MustYield(sm90.Reach(e.Number())) {
+				return used + 1, true
+			}
+		case tapeWait:
+			op := sm90.Op{Site: sm90.SiteID(e.Index()), Lanes: sm90.Lanes(entries[used+1])}
+			poll := sm90.Poll{Barrier: uint32(entries[used+1] >> 32), State: mbarrier.State(entries[used+2])}
+			if !testOrSleep(m, op, poll, nil) {
+				m.Park(m.Ready())
+				return used, true
+			}
+			used += 2
+		default:
+			return used, false
+		}
+		used++
+	}
+	return used, false
+}
+
+func (p *player) Settled(now sim.Cycles) bool { return slices.Max(p.ready[:]) <= now }
+
+func (p *player) Reset() { clear(p.ready[:]) }
+
+func (p *player) Fetch() { hostcache.Fetch(p) }
