@@ -20,11 +20,12 @@ func bankAdvice(r *workloads.Result, s *sm90.SiteCounts) []string {
 	if strings.HasSuffix(s.File, ".py") {
 		return []string{"Triton lays out shared memory itself, so there is no array to pad. Other block shapes, or another num_warps, give other layouts: run those and compare."}
 	}
-	found := analysis.RemediesFor(&r.Result, s)
+	if isBuiltIn(r) {
+		return []string{specAdvice(r, s)}
+	}
+	found := analysis.RemediesFor(&r.Result, s, 0)
 	name := cmp.Or(when(found.Variable.Name != "", `"`+clip(found.Variable.Name, 60)+`"`), "the array")
 	switch {
-	case isBuiltIn(r):
-		return []string{specAdvice(r, found)}
 	case found.Box != nil && !found.Variable.Dynamic:
 		return []string{"TMA copies " + name + ", and cannot pad it. " + boxAdvice(found)}
 	case len(found.List) == 0:
@@ -43,7 +44,7 @@ func bankAdvice(r *workloads.Result, s *sm90.SiteCounts) []string {
 	}
 	return append(advice, join(" ",
 		fmt.Sprintf("Elements count as %s here. Tried on the worst request of each line that uses %s (%s).", plural(found.ElementBytes, "byte"), name, plural(found.Lines, "line")),
-		when(found.Box != nil, "Bytes that TMA copies cannot be padded, and take only their tensor map's swizzle.")))
+		when(found.Box != nil || r.Tensor != nil && r.Tensor.Wgmmas > 0, "Bytes that TMA copies or wgmma reads can take only the swizzles of those.")))
 }
 
 const changeLanes = "Change which lane takes which element, so that lanes that are served together use different banks."
@@ -56,14 +57,15 @@ func conflictsLeft(r smem.Remedy) string {
 }
 
 // specAdvice is for a built-in kind, whose tile only the spec's keys can change.
-func specAdvice(r *workloads.Result, found analysis.BankRemedies) string {
+func specAdvice(r *workloads.Result, s *sm90.SiteCounts) string {
 	const tune = "hopsim tune searches for the fastest tile, swizzle and pad."
 	if r.Spec.Method == spec.TMA {
 		return "TMA cannot pad a tile, so only its swizzle or its shape can help. " + tune
 	}
 	tile, ok := specTile(r)
+	found := analysis.RemediesFor(&r.Result, s, tile.rowBytes+tile.padBytes)
 	for _, remedy := range found.List {
-		if !ok || tile.swizzle != smem.SwizzleNone || remedy.RowElements*found.ElementBytes != tile.rowBytes+tile.padBytes {
+		if !ok || tile.swizzle != smem.SwizzleNone || remedy.Kind != "padding" {
 			continue
 		}
 		if bytes, element := tile.padBytes+remedy.PadElements*found.ElementBytes, r.Spec.Tensor.DType.Size(); bytes%element == 0 {

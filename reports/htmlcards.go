@@ -22,6 +22,9 @@ type htmlCard struct {
 	Picture, PictureName string
 }
 
+// IsTabular reports whether the details are aligned by spaces, so that they must scroll and not wrap.
+func (c htmlCard) IsTabular() bool { return strings.Contains(c.Details, "  ") }
+
 // htmlPlace is a line that takes part in a finding.
 type htmlPlace struct{ Place, Anchor, Message, Text, Calls string }
 

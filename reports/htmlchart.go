@@ -152,10 +152,10 @@ func (a axis) widestLabel() (widest int) {
 
 func (c *htmlChart) addLine(f figure, l polyline) {
 	if len(l.spots) == 1 {
-		// The label goes to the side that has more room.
+		// Labels go below and above their dots by turns, and lean towards the middle, so that they fit at any width.
 		x, y := f.x.percent(l.spots[0].x), f.y.percent(l.spots[0].y)
-		c.Dots = append(c.Dots, htmlKey{css("left:%g%%;top:%g%%;--radius:%gpx;--raise:%gpx;--leftwards:%d;%s",
-			x, y, l.width, l.raise, min(int(x)/65, 1), l.colour.properties()), l.label})
+		c.Dots = append(c.Dots, htmlKey{css("left:%g%%;top:%g%%;--radius:%gpx;--lean:-%g%%;--drop:%dpx;%s",
+			x, y, l.width, x, 18-36*(len(c.Dots)%2), l.colour.properties()), l.label})
 		return
 	}
 	var points []string

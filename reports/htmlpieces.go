@@ -53,7 +53,7 @@ func newPipelineCTA(v view, anchors map[sim.Frame]string) pipelineCTA {
 		}
 		c.Barriers = append(c.Barriers, b)
 	}
-	c.Note = join(" ", when(v.fullAt > 0, "The recording was full at cycle "+count(v.fullAt)+", and has only what never ended after that."),
+	c.Note = join(" ", when(v.fullAt > 0, "The recording was full at cycle "+count(v.fullAt)+", so the rows end there, but for waits."),
 		when(moreRows+moreBarriers > 0, "Rows left out: "+count(moreRows+moreBarriers)+"; --trace has them all."))
 	return c
 }

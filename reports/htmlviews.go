@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/hopsim/hopsim/internal/analysis"
+	"github.com/hopsim/hopsim/internal/ptx/link"
 	"github.com/hopsim/hopsim/sm90"
 	"github.com/hopsim/hopsim/workloads"
 	"github.com/hopsim/hopsim/workloads/spec"
@@ -87,7 +88,7 @@ func allViews() []htmlView {
 			ID: "barriers", Menu: "Barriers", Heading: "Barrier counts", fill: (*htmlPage).barriers,
 			Help: "A phase ends when its pending arrivals and its tx-count are both zero. The cycles are the timeline's, and each row has its own scale.",
 		},
-		{ID: "ledger", Heading: "Barrier totals", Help: "Summed over all CTAs.", fill: (*htmlPage).ledger},
+		{ID: "ledger", Heading: "Barrier totals", Help: "The count is that of one barrier. The other figures are summed over all CTAs.", fill: (*htmlPage).ledger},
 		{
 			ID: "multicast", Menu: "Multicast", Heading: "Multicast",
 			fill: func(p *htmlPage, v *htmlView) { p.addGallery(v, multicastFigures(p.run)...) },
@@ -104,6 +105,9 @@ func newHTMLPage(r *workloads.Result, views []htmlView, embedded bool) *htmlPage
 	p := &htmlPage{Title: "hopsim", Embedded: embedded, Views: views, run: r, room: picturesBytes}
 	if r.Spec != nil {
 		p.Title = clip(workload(r.Spec), 200)
+		if name := link.FunctionName(r.Spec.Entry); name != r.Spec.Entry {
+			p.Title = clip(analysis.ShortKernelName(name), 200)
+		}
 	}
 	// Views link to each other only where both are on the page.
 	if p.has("banks") {

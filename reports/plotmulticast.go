@@ -31,7 +31,7 @@ func multicastFigures(r *workloads.Result) []figure {
 	whole := sendersFigure(all, "in all", "all that the rank received", size)
 	whole.tab, whole.title = "the whole launch", "Senders against receivers, over the whole launch"
 	whole.subtitle = "Bytes sent to each rank's barriers, summed over all phases and clusters."
-	saved := when(r.Bytes.MulticastSaved > 0, " Multicast saved "+size(r.Bytes.MulticastSaved)+" of reads from L2.")
+	saved := when(r.Bytes.MulticastSaved > 0, " In all, multicast saved "+size(r.Bytes.MulticastSaved)+" of reads from L2.")
 	figures := append(phaseFigures(r), whole)
 	figures[0].subtitle += saved
 	return figures

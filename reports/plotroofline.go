@@ -60,7 +60,6 @@ func rooflineFigure(r *workloads.Result) figure {
 	across := decadesAround(slices.Min(intensities)/2, slices.Max(intensities)*4)
 	up := decadesAround(line.PerSecond/look.perUnit/4, peak/look.perUnit*2)
 	f.x, f.y = across.axis(look.work+" per byte (log scale)", false), up.axis(look.rateUnit+" (log scale)", true)
-	f.x.unitPixels = 560 / f.x.end // room for the labels of the dots
 	at := func(intensity, perSecond float64) spot {
 		return spot{across.place(intensity), f.y.end - up.place(perSecond/look.perUnit)}
 	}

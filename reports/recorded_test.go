@@ -49,7 +49,8 @@ func TestRecordingIsBounded(t *testing.T) {
 	r := runExample(t, o, "copy", "tensor.shape=[512,512]", "tile=[1,4]", "swizzle=none", "warmup=0")
 	require.Len(t, r.CTAs, 64)
 	assert.Positive(t, r.CTAs[0].FullAt)
-	assert.LessOrEqual(t, len(r.Timeline)+len(r.BarrierStates), 100_000+64*int(r.Launch.Block.Count())/sm90.WarpSize)
+	// Past the limit, each warp adds its life and the wait that it was in.
+	assert.LessOrEqual(t, len(r.Timeline)+len(r.BarrierStates), 100_000+2*64*int(r.Launch.Block.Count())/sm90.WarpSize)
 	assert.LessOrEqual(t, newView(r).to, r.CTAs[0].FullAt)
 }
 

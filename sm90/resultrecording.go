@@ -38,7 +38,7 @@ type RecordedCTA struct {
 	Index int64
 	Name  string
 	SM    int
-	// FullAt, if not 0, is when its share of the records ran out. Only warps and unfinished spans end later.
+	// FullAt, if not 0, is when its share of the records ran out. Only warps, the waits under way then, and unfinished spans end later.
 	FullAt sim.Cycles
 	// Cluster counts through the grid's clusters, and Rank is the CTA's place in its own.
 	Cluster int64

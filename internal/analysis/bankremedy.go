@@ -23,8 +23,8 @@ type BankRemedies struct {
 }
 
 // RemediesFor searches as `hopsim banks` does, among the paddings and swizzles of the variable that a line's worst
-// access uses. That access must have a conflict.
-func RemediesFor(r *sm90.Result, site *sm90.SiteCounts) BankRemedies {
+// access uses. That access must have a conflict. If rowBytes is 0, it guesses the length of the rows to pad.
+func RemediesFor(r *sm90.Result, site *sm90.SiteCounts, rowBytes int) BankRemedies {
 	variableOf := func(address uint32) sm90.Variable {
 		i := slices.IndexFunc(r.Variables, func(v sm90.Variable) bool { return address-v.Address < uint32(v.Bytes) })
 		if i < 0 {
@@ -55,8 +55,9 @@ func RemediesFor(r *sm90.Result, site *sm90.SiteCounts) BankRemedies {
 			}
 		}
 	}
+	options := smem.SurveyOptions{RowElements: rowBytes / max(found.ElementBytes, 1)}
 	// The only errors are of a given swizzle or an unknown operation, and there is then no remedy to offer.
-	if survey, err := smem.NewSurvey(&cexpr.Trace{Arrays: []*cexpr.Array{&array}}, smem.SurveyOptions{}); err == nil {
+	if survey, err := smem.NewSurvey(&cexpr.Trace{Arrays: []*cexpr.Array{&array}}, options); err == nil {
 		found.List = survey.Remedies
 	}
 	return found

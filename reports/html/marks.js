@@ -20,7 +20,7 @@ function markAfter(marks, from, [across, down]) {
 }
 
 for (const plot of document.querySelectorAll(".plot")) {
-  const marks = [.../** @type {NodeListOf<HTMLElement>} */ (plot.querySelectorAll(".mark"))];
+  const marks = [.../** @type {NodeListOf<HTMLElement>} */ (plot.querySelectorAll("[data-tip]"))];
   marks.sort((a, b) => parseFloat(a.style.top) - parseFloat(b.style.top) || parseFloat(a.style.left) - parseFloat(b.style.left));
   /** @param {EventTarget | null} chosen */
   const choose = (chosen) => marks.forEach((mark) => (mark.tabIndex = mark === chosen ? 0 : -1));

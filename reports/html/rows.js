@@ -80,8 +80,8 @@ export const countLooks = { pending: 0, txCount: 1, surplus: 2, stuck: 3, phaseE
  */
 export function barrierRows(cta) {
   return cta.barriers.flatMap(({ name, stuck, states }) => {
-    /** @type {(rowName: string, column: 2 | 3, look: number, noun: string) => Row} */
-    const row = (rowName, column, look, noun) => {
+    /** @type {(rowName: string, column: 2 | 3, look: number) => Row} */
+    const row = (rowName, column, look) => {
       const least = states.reduce((n, state) => Math.min(n, state[column]), 0);
       const most = states.reduce((n, state) => Math.max(n, state[column]), 0);
       /** @param {number} n */
@@ -104,11 +104,11 @@ export function barrierRows(cta) {
           tip: () => `${name}, phase ${phase}, from cycle ${commas(start)}\n${counts}${last && stuck ? "\nstuck: " + stuck : ""}`,
         };
         if (!last || !stuck || !n) return piece;
-        return { ...piece, look: countLooks.stuck, bar: undefined, label: plural(Math.abs(n), noun) + (n < 0 ? " too many" : " missing") };
+        return { ...piece, look: countLooks.stuck, bar: undefined, label: commas(Math.abs(n)) + (n < 0 ? " too many" : " missing") };
       });
       return { name: rowName, group: name, strips: 1, pieces };
     };
-    const pending = row("pending", 2, countLooks.pending, "arrival");
-    return states.some((state) => state[3]) ? [pending, row("tx-count", 3, countLooks.txCount, "byte")] : [pending];
+    const pending = row("pending", 2, countLooks.pending);
+    return states.some((state) => state[3]) ? [pending, row("tx-count", 3, countLooks.txCount)] : [pending];
   });
 }

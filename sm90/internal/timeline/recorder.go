@@ -141,9 +141,10 @@ func (t *Recorder) takeRoom(c *cta) bool {
 	return c.room >= 0
 }
 
-// addSpan adds to the timeline of a recorded CTA. Warps and unfinished spans are kept even when it is full.
+// addSpan adds to the timeline of a recorded CTA. Warps and unfinished spans are kept even when it is full. So is a
+// wait that began before that, or its warp would seem to have run.
 func (t *Recorder) addSpan(c *cta, s Span) {
-	if s.Kind == SpanWarp || s.Unfinished || t.takeRoom(c) {
+	if s.Kind == SpanWarp || s.Unfinished || t.takeRoom(c) || s.Kind == SpanWait && s.Start-t.start < t.recording.CTAs[c.position].FullAt {
 		s.CTA, s.Start, s.End = c.index, s.Start-t.start, max(s.Start, s.End)-t.start
 		t.recording.Timeline = append(t.recording.Timeline, s)
 	}
