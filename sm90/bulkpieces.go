@@ -61,6 +61,10 @@ func (q *tmaQueue) fire() {
 	switch {
 	case !p.moves:
 	case c.Kind == record.BulkStore:
+		if m.rehearsal != nil {
+			// It lands at once, so nothing else will fetch its place in time.
+			p.fetchTargets()
+		}
 		p.readShared(c.Offset)
 	case c.Kind == record.BulkRemote:
 		p.readShared(c.SourceOffset)

@@ -84,7 +84,7 @@ func newCluster(m *machine, slot int) *cluster {
 			c.warps[i] = Warp{m: m, cta: c, rareState: &rare[i], origin: record.Origin{Slot: slot, Rank: rank, Warp: i}}
 			c.warps[i].waits = c.warps[i].firstWait[:0]
 			if r := m.rehearsal; r != nil {
-				c.warps[i].tape = &warpTape{tape.Writer{GiveUp: r.giveUp}, r}
+				c.warps[i].tape = &warpTape{Writer: tape.Writer{GiveUp: r.giveUp}, rehearsal: r}
 			}
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime/debug"
+	"slices"
 	"sync"
 
 	"github.com/hopsim/hopsim/internal/tape"
@@ -60,6 +61,23 @@ type take struct {
 	players int
 	spares  *sync.Pool
 }
+
+// gather moves the tapes of a CTA's warps into the take.
+func (t *take) gather(warps []Warp) {
+	total := 0
+	for i := range warps {
+		total += len(warps[i].tape.Entries)
+		t.ends[i] = int32(total)
+	}
+	t.entries = slices.Grow(t.entries, total)
+	for i := range warps {
+		written := warps[i].tape
+		t.entries, written.Entries, written.calls = append(t.entries, written.Entries...), written.Entries[:0], 0
+	}
+}
+
+// size is about the take's memory, in entries.
+func (t *take) size() int { return len(t.entries) + entriesPerCall*len(t.calls) }
 
 // reel is consecutive takes, with the launch's sites and its progress after them.
 type reel struct {
@@ -196,12 +214,8 @@ func (r *rehearsal) turn(c waitingCTA) {
 		m.watchdog.lookIfDue()
 	}
 
-	for i := range block.warps {
-		written := &block.warps[i].tape.Entries
-		t.entries, *written = append(t.entries, *written...), (*written)[:0]
-		t.ends[i] = int32(len(t.entries))
-	}
-	r.reel.takes, r.reel.entries = append(r.reel.takes, t), r.reel.entries+len(t.entries)
+	t.gather(block.warps)
+	r.reel.takes, r.reel.entries = append(r.reel.takes, t), r.reel.entries+t.size()
 	if block.liveWarps > 0 {
 		r.waiting = append(r.waiting, c)
 	}

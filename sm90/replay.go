@@ -109,7 +109,7 @@ func (p *player) leaveTake() {
 	t := p.take
 	t.players--
 	if t.players == 0 {
-		p.replay.heldEntries -= len(t.entries)
+		p.replay.heldEntries -= t.size()
 		t.spares.Put(t)
 	}
 }
@@ -193,7 +193,11 @@ func (p *player) play(e tape.Entry, rest []tape.Entry) []tape.Entry {
 		w.Exit(Op{Site: site, Lanes: Lanes(rest[0])})
 		rest = rest[1:]
 	case tapeCall:
-		p.take.calls[e.Index()](w)
+		calls := p.take.calls[e.Index():]
+		if len(calls) > 2 {
+			hostcache.FetchFunc(&calls[2])
+		}
+		calls[0](w)
 	}
 	return rest
 }

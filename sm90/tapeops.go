@@ -39,7 +39,15 @@ const (
 type warpTape struct {
 	tape.Writer
 	rehearsal *rehearsal
+	// calls counts those of the present turn.
+	calls int
 }
+
+// entriesPerCall is about what a call takes of the host's memory, in entries.
+const entriesPerCall = 12
+
+// full reports whether the warp has written enough for one turn.
+func (t *warpTape) full() bool { return len(t.Entries)+entriesPerCall*t.calls >= turnEntries }
 
 // checkIssue comes with each operation.
 func (t *warpTape) checkIssue() {
@@ -122,7 +130,7 @@ func (t *warpTape) exit(op Op) {
 // call covers an operation that the replay makes just as the rehearsal does.
 func (t *warpTape) call(operation func(*Warp)) {
 	take := t.rehearsal.take
-	t.Covered = true
+	t.Covered, t.calls = true, t.calls+1
 	t.Put(tapeCall, 0, int32(len(take.calls)))
 	take.calls = append(take.calls, operation)
 }

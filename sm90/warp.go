@@ -197,7 +197,7 @@ func (w *Warp) MustYield(r Reach) bool {
 	case w.m.log.Stopped:
 		return true
 	case w.tape != nil:
-		return len(w.tape.Entries) >= turnEntries
+		return w.tape.full()
 	case r == ToGlobal:
 		return w.clock.TooEarlyForGlobal()
 	case r == WithinSM:
