@@ -29,7 +29,8 @@ func bankAdvice(r *workloads.Result, s *sm90.SiteCounts) []string {
 	case found.Box != nil && !found.Variable.Dynamic:
 		return []string{"TMA copies " + name + ", and cannot pad it. " + boxAdvice(found)}
 	case len(found.List) == 0:
-		return []string{"No padding or swizzle of " + name + " lessens these conflicts. " + changeLanes}
+		return []string{"No padding or swizzle of " + name + " was found to remove these conflicts. " + changeLanes +
+			" If the indices come from data, as in a histogram, some conflicts will remain."}
 	}
 	var advice []string
 	for i, remedy := range found.List {

@@ -69,6 +69,10 @@ func TestTheRemedyRemovesTheConflicts(t *testing.T) {
 	}
 }
 
+func TestConflictsThatComeFromDataGetNoLuckyRemedy(t *testing.T) {
+	assert.Contains(t, viewsOf(t, recorded(t, "ptx-histogram"), "costs"), `No padding or swizzle of "bins"`)
+}
+
 // PTX ISA, "Swizzling Modes": the 128-byte swizzle XORs bits 4 to 6 of an address with bits 7 to 9.
 func TestATileThatTMAOrTritonLaysOutIsNotToBePadded(t *testing.T) {
 	r := ownKernel()

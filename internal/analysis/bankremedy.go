@@ -18,7 +18,7 @@ type BankRemedies struct {
 	Lines int
 	// Box is a tensor copy to or from the variable, if it has one. Such a variable cannot be padded or swizzled freely.
 	Box *sm90.BoxCopy
-	// List has the best padding and the best swizzle, if they help.
+	// List has the best padding and the best swizzle, if they remove three quarters of the conflicts.
 	List []smem.Remedy
 }
 
@@ -58,7 +58,8 @@ func RemediesFor(r *sm90.Result, site *sm90.SiteCounts, rowBytes int) BankRemedi
 	options := smem.SurveyOptions{RowElements: rowBytes / max(found.ElementBytes, 1)}
 	// The only errors are of a given swizzle or an unknown operation, and there is then no remedy to offer.
 	if survey, err := smem.NewSurvey(&cexpr.Trace{Arrays: []*cexpr.Array{&array}}, options); err == nil {
-		found.List = survey.Remedies
+		// A small gain on one request is often luck, as with indices that come from data.
+		found.List = slices.DeleteFunc(survey.Remedies, func(r smem.Remedy) bool { return 4*r.Conflicts > survey.Conflicts })
 	}
 	return found
 }
