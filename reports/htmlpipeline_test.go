@@ -23,6 +23,10 @@ func TestEachStageHasARow(t *testing.T) {
 		}
 	}
 	assert.Equal(t, []string{"stage+0", "stage+49152", "stage+98304", "stage+147456"}, names)
+
+	// The epilogue stores eight boxes from two of the stages.
+	rows := slices.DeleteFunc(newHTMLPipeline(recorded(t, "ptx-gemm"), nil).CTAs[0].Rows, func(row pipelineRow) bool { return row.Group != "copies" })
+	assert.Len(t, rows, 4)
 }
 
 func TestAWarpRunsBetweenItsStallsAndWaits(t *testing.T) {

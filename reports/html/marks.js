@@ -31,6 +31,7 @@ for (const plot of document.querySelectorAll(".plot")) {
     if (altKey || metaKey || !(arrows[key] || key === "Home" || key === "End")) return;
     event.preventDefault();
     const next = arrows[key] ? markAfter(marks, /** @type {HTMLElement} */ (target), arrows[key]) : marks.at(key === "Home" ? 0 : -1);
+    next?.scrollIntoView({ block: "nearest", inline: "nearest" });
     next?.focus();
   });
 }

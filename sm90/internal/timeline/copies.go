@@ -21,7 +21,7 @@ type copyInFlight struct {
 // copySpan is a copy into shared memory that ends now. Its track is the variable that it lands in.
 func (t *Recorder) copySpan(op record.Op, name string, offset uint32, bytes int, issuedAt sim.Cycles) Span {
 	return Span{
-		Kind: SpanLoad, Track: t.variable(offset), Name: name, Start: issuedAt, End: t.now, Bytes: bytes,
+		Kind: SpanLoad, Track: t.variable(offset), Name: name, Start: issuedAt, End: t.now, Bytes: bytes, offset: offset,
 		Site: t.names.Site(op.Site), Issuer: warpTrack(op.Origin), IssuerCTA: t.ctaOf(op.Origin, op.Rank).index,
 	}
 }

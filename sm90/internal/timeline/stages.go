@@ -1,8 +1,8 @@
 package timeline
 
 import (
-	"fmt"
 	"maps"
+	"slices"
 	"strings"
 
 	"github.com/hopsim/hopsim/sim"
@@ -55,35 +55,67 @@ func (t *Recorder) variable(offset uint32) string {
 	return name
 }
 
-// nameStages sets Span.Stage in the variables whose batches start at several places.
+// nameStages sets Span.Stage. A store of bytes that a bulk load also fills, as in an epilogue, belongs to that load's stage.
 func (t *Recorder) nameStages() {
-	// Each warp's cp.async cover a part of every stage, and so start at places of their own.
-	keyOf := func(s *Span) batchKey {
-		key := batchKey{cta: s.CTA, variable: s.Track}
-		if s.Name == cpAsyncName {
-			key.warp = s.Issuer
-		}
-		return key
-	}
-	starts := map[batchKey]map[uint32]bool{}
+	var loads, stores []*Span
+	filled := map[stageKey][]*Span{} // one load for each place
 	for i := range t.recording.Timeline {
 		s := &t.recording.Timeline[i]
-		if s.batch == nil || strings.HasSuffix(s.Track, "]") {
-			continue
+		switch key := stageKeyOf(s); {
+		case s.batch == nil || strings.HasSuffix(s.Track, "]"):
+		case s.Kind == SpanStore:
+			stores = append(stores, s)
+		default:
+			loads = append(loads, s)
+			if !slices.ContainsFunc(filled[key], func(load *Span) bool { return load.offset == s.offset }) {
+				filled[key] = append(filled[key], s)
+			}
 		}
-		if starts[keyOf(s)] == nil {
-			starts[keyOf(s)] = map[uint32]bool{}
-		}
-		starts[keyOf(s)][s.batch.start] = true
 	}
-	for i := range t.recording.Timeline {
-		s := &t.recording.Timeline[i]
-		if n := len(starts[keyOf(s)]); s.batch == nil || n < 2 || n > maxStages {
+	t.nameByBatch(loads)
+	var apart []*Span
+	for _, s := range stores {
+		places := filled[stageKeyOf(s)]
+		if i := slices.IndexFunc(places, func(load *Span) bool { return s.offset-load.offset < uint32(load.Bytes) }); i >= 0 {
+			s.Stage = places[i].Stage
+		} else {
+			apart = append(apart, s)
+		}
+	}
+	t.nameByBatch(apart)
+}
+
+// stageKey names the copies whose stages are counted together. Each warp's cp.async cover a part of every stage, and so
+// start at places of their own.
+type stageKey struct {
+	cta            int64
+	variable, warp string
+}
+
+func stageKeyOf(s *Span) stageKey {
+	if s.Name == cpAsyncName {
+		return stageKey{s.CTA, s.Track, s.Issuer}
+	}
+	return stageKey{cta: s.CTA, variable: s.Track}
+}
+
+// nameByBatch names a stage for each copy of a variable whose batches start at several places.
+func (t *Recorder) nameByBatch(copies []*Span) {
+	starts := map[stageKey]map[uint32]bool{}
+	for _, s := range copies {
+		key := stageKeyOf(s)
+		if starts[key] == nil {
+			starts[key] = map[uint32]bool{}
+		}
+		starts[key][s.batch.start] = true
+	}
+	for _, s := range copies {
+		if n := len(starts[stageKeyOf(s)]); n < 2 || n > maxStages {
 			continue
 		}
 		s.Stage = t.names.Shared(s.batch.start)
 		if s.Stage == s.Track {
-			s.Stage = fmt.Sprint(s.Track, "+0")
+			s.Stage += "+0"
 		}
 	}
 }

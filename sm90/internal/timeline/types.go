@@ -56,8 +56,9 @@ type Span struct {
 	Barrier    string
 	Unfinished bool
 	Stage      string
-	// batch is that of a copy.
-	batch *batch
+	// A copy has a batch, and starts at a shared offset.
+	batch  *batch
+	offset uint32
 }
 
 // BarrierState becomes an sm90.BarrierState.
