@@ -96,6 +96,9 @@ func (u *tmaUnits) issue(w *Warp, planner bulkPlanner) {
 		w.m.spend(int(c.InsideBytes), workOfWord)
 	}
 	w.emit(&c.Bulk)
+	if len(c.Runs) > 0 {
+		w.m.watchdog.notePlace(c.Runs[0].Global)
+	}
 	w.m.spend(1, workOfCopy)
 	w.m.spend(len(c.Runs)*max(len(c.targets), 1), workOfRun)
 	w.cta.cluster.inFlight++

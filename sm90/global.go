@@ -26,7 +26,6 @@ type globalUnit struct {
 func (u *globalUnit) load(w *Warp, a *Access, at sim.Cycles, dst []byte) Token {
 	r := record.GlobalAccess{Kind: record.GlobalLoad, At: at}
 	u.coalesce(w, &r, a, dst, nil)
-	w.m.watchdog.noteLines(r.Lines)
 	w.fetchNextGlobal(r.Lines)
 	for l := range (a.Lanes &^ r.Valid).All() {
 		clear(dst[l*a.WidthBytes:][:a.WidthBytes])
@@ -180,6 +179,9 @@ func (u *globalUnit) moveLanes(w *Warp, r *record.GlobalAccess, sizes *[WarpSize
 	r.Wavefronts = smem.Count(smem.Load, width, r.Valid, &lowBits).Wavefronts
 	w.m.spend(r.Lanes.Count(), workOfLane)
 	w.m.spend(len(r.Lines), workOfLine)
+	if len(r.Lines) > 0 {
+		w.m.watchdog.notePlace(r.Lines[0].Address)
+	}
 	w.m.watchdog.lookIfDue()
 }
 

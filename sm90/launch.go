@@ -84,8 +84,8 @@ type Stepper interface {
 type Options struct {
 	// Progress, if set, is called now and then with the work done, in units of its own, and the total if known.
 	Progress func(done, total int64)
-	// MaxInstructions stops a kernel that issues more. If it is 0, the limit is DefaultMaxInstructions, and a kernel is
-	// also stopped after some seconds' worth of work without progress, as docs/model.md defines that.
+	// MaxInstructions stops a kernel that issues more. If it is 0, the limit is DefaultMaxInstructions, and a loop that
+	// seems endless is also stopped or, if it may yet end, named on the standard logger. docs/model.md gives the rules.
 	MaxInstructions int64
 	// NoHazards turns off the checks that need happens-before: races, proxy fences, missed phases,
 	// cluster lifetimes and uninitialised reads.

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/hopsim/hopsim/internal/launchrule"
+	"github.com/hopsim/hopsim/internal/spin"
 	"github.com/hopsim/hopsim/sim"
 	"github.com/hopsim/hopsim/sm90/gmem"
 	"github.com/hopsim/hopsim/sm90/internal/dispatch"
@@ -88,7 +89,7 @@ func setUpMachine(d *Device, l Launch, o Options) (*machine, dispatch.Config, er
 		m.observers.checkHazards(m, int(min(int64(resident), clusters))*ranks*l.warps())
 	}
 	m.global.memory, m.tma = &d.memory, newTMAUnits(m)
-	m.clusters.m, m.watchdog = m, watchdog{m: m, reachedBytes: d.memory.ReachedBytes()}
+	m.clusters.m, m.watchdog = m, newWatchdog(m)
 	return m, dispatch.Config{
 		GPCOfSM: d.timing.GPCOfSM, UsableSMs: d.preset.usableSMs(ranks), Ranks: ranks, CTAsPerSM: ctasPerSM,
 		Clusters: clusters, Items: items, Start: m.clusters.start,
@@ -112,6 +113,7 @@ func (l *Launch) names() names.Launch {
 }
 
 func (m *machine) run(ctx context.Context) error {
+	m.watchdog.tell = spin.Listener(ctx)
 	if m.sampler != nil {
 		return m.sampler.Run(func() error { return m.drain(ctx) })
 	}
@@ -148,7 +150,7 @@ func (m *machine) drain(ctx context.Context) error {
 		e.fire()
 		m.watchdog.wakePollers()
 		m.spend(1, workOfEvent)
-		m.watchdog.lookIfDue()
+		m.watchdog.afterEvent()
 		if m.loops != nil {
 			m.loops.EndEvent()
 		}

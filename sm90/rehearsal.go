@@ -170,11 +170,8 @@ func (r *rehearsal) run(ctx context.Context) error {
 
 func (r *rehearsal) sendReel(ctx context.Context) error {
 	m := r.m
-	switch {
-	case m.log.Any() || m.observers.haveFound():
+	if m.log.Any() || m.observers.haveFound() {
 		return errors.New("a finding")
-	case m.watchdog.spin.MayBeEndless():
-		return errors.New("no progress")
 	}
 	r.reel.sites = m.names.Sites
 	r.reel.done, r.reel.total = m.progress()
@@ -211,7 +208,10 @@ func (r *rehearsal) turn(c waitingCTA) {
 		m.chip.Now = now
 		e.fire()
 		m.spend(1, workOfEvent)
-		m.watchdog.lookIfDue()
+		m.watchdog.afterEvent()
+		if m.watchdog.spin.MayBeEndless() {
+			r.giveUp("no progress")
+		}
 	}
 
 	t.gather(block.warps)

@@ -11,22 +11,23 @@ import (
 	"github.com/hopsim/hopsim/sm90/internal/record"
 )
 
-const (
-	// workPerLook is how often the limits are looked at.
-	workPerLook spin.Work = 1_000_000
-	// Where loops cannot be seen, memory that is reached for the first time excuses workPerFreshByte, which is ample
-	// for streaming through it.
-	workPerFreshByte spin.Work = 16
-)
+// workPerLook is how often the limits are looked at.
+const workPerLook spin.Work = 1_000_000
 
 // watchdog ends a launch that would never end by itself: one that passes a limit, spins or deadlocks.
 type watchdog struct {
 	m *machine
 	// nextLook is the effort at which the limits are next looked at.
 	nextLook spin.Work
+	// nextOutlook is the work at which a warp is next asked about its loops.
+	nextOutlook spin.Work
+	// seesLoops is set if the warps are each a spin.Looper.
+	seesLoops bool
+	// tell is given the first doubt about a loop, and is nil from then on.
+	tell func(doubt string)
 	// These are as of the last look.
 	observersWork              spin.Work
-	claimedTiles, reachedBytes int64
+	claimedTiles, touchedBytes int64
 	lastWarp                   *Warp
 	spin                       spin.Launch
 	// pollers have lanes that sleep until the count of changes moves on from pollersSleptAt.
@@ -37,20 +38,15 @@ type watchdog struct {
 	quietChanges int64
 }
 
+func newWatchdog(m *machine) watchdog {
+	_, isCompiled := m.launch.Program.(compiled)
+	return watchdog{m: m, seesLoops: isCompiled, touchedBytes: m.global.memory.TouchedBytes()}
+}
+
 // noteRead is told of each load and atomic.
 func (d *watchdog) noteRead(w *Warp, a *Access) {
 	if isNew := spin.Of(w).Read(int32(a.Site), a.Lanes, a.At(a.Lanes.First())); isNew {
 		d.spin.Changed()
-	}
-}
-
-// noteLines is told of the lines of each load from global memory.
-func (d *watchdog) noteLines(lines []record.Line) {
-	if !d.spin.WatchLoops {
-		return
-	}
-	for i := range lines {
-		d.spin.Loaded(lines[i].Address / gmem.LineBytes)
 	}
 }
 
@@ -136,13 +132,21 @@ func (d *watchdog) stopIfSpinning() {
 	}
 }
 
-// effort grows with both the time and the memory that the launch takes.
+// effort is the work so far, with that of the pages that have been made since the last look.
 func (d *watchdog) effort() spin.Work {
-	return d.spin.Work + spin.Work(d.m.global.memory.TouchedBytes()/bytesPerWork)
+	return d.spin.Work + spin.Work(d.m.global.memory.TouchedBytes()-d.touchedBytes)*workOfFreshByte
 }
 
-// lookIfDue stops the launch if it has passed a limit. It follows each event, and any operation that can take much
-// time or memory by itself.
+// afterEvent follows each event.
+func (d *watchdog) afterEvent() {
+	if d.spin.Work >= d.nextOutlook {
+		d.askOutlook()
+	}
+	d.lookIfDue()
+}
+
+// lookIfDue stops the launch if it has passed a limit. It also follows any operation that can take much time or memory
+// by itself.
 func (d *watchdog) lookIfDue() {
 	if d.effort() >= d.nextLook {
 		d.look()
@@ -169,24 +173,6 @@ func (d *watchdog) checkLimits() error {
 		return d.runaway(fmt.Sprintf("%d cycles", gmem.MaxCycles))
 	}
 	return nil
-}
-
-func (d *watchdog) checkProgress() error {
-	m := d.m
-	d.spin.Work += m.observers.work() - d.observersWork
-	d.observersWork = m.observers.work()
-	if m.dispatcher.Claimed != d.claimedTiles {
-		d.spin.Made()
-	}
-	reached := m.global.memory.ReachedBytes()
-	if _, showsLoops := m.launch.Program.(compiled); !showsLoops {
-		d.spin.Excuse(spin.Work(reached-d.reachedBytes) * workPerFreshByte)
-	}
-	d.claimedTiles, d.reachedBytes = m.dispatcher.Claimed, reached
-	if m.options.MaxInstructions != 0 || !d.spin.Stuck() {
-		return nil
-	}
-	return fmt.Errorf("%w If it does, --max-instructions lifts this limit", d.runaway("work without progress"))
 }
 
 func (d *watchdog) checkMemory() error {

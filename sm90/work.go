@@ -20,6 +20,8 @@ const (
 	workOfFinding spin.Work = 2500
 	workOfFence   spin.Work = 500
 	workOfWarp    spin.Work = 5000
+	// workOfFreshByte is for each byte of a new page of global memory.
+	workOfFreshByte spin.Work = 1
 	// workOfPrint is for one thread's printf, and workOfCharacter for each byte that it gives.
 	workOfPrint     spin.Work = 4000
 	workOfCharacter spin.Work = 30

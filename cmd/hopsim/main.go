@@ -12,6 +12,8 @@ import (
 	"runtime/debug"
 	"syscall"
 	"time"
+
+	"github.com/hopsim/hopsim/internal/spin"
 )
 
 // Exit statuses.
@@ -42,6 +44,7 @@ func hopsim(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	a := &app{stdin: stdin, stdout: stdout, stderr: stderr}
+	ctx = spin.WithListener(ctx, a.tellDoubt)
 	if file, ok := stdin.(*os.File); ok {
 		// Standard input may come from a file, which is then an input like any other.
 		info, _ := file.Stat()

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"io"
 	"os"
 	"time"
@@ -54,4 +55,14 @@ func (p *progress) clear() {
 		_ = p.bar.Clear()
 	}
 	p.bar, p.next = nil, time.Now().Add(500*time.Millisecond)
+}
+
+// tellDoubt names a loop that may never end, while it runs. It writes over a progress bar, which then draws itself again.
+func (a *app) tellDoubt(doubt string) {
+	if newProgress(a.stderr).terminal != nil {
+		doubt = "\rhopsim: " + doubt
+	} else {
+		doubt = "hopsim: " + doubt
+	}
+	fmt.Fprintln(a.stderr, doubt)
 }

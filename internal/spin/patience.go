@@ -27,6 +27,11 @@ const (
 	unwatchedWork Work = 300_000_000
 	maxIdleWork   Work = 1_600_000_000
 
+	// While they are watched, a warp looks ahead after each WorkPerOutlook. It spends GlanceWork on a loop, or else farLookWork.
+	WorkPerOutlook Work = 100_000_000
+	GlanceWork     Work = 500_000
+	farLookWork    Work = 300_000_000
+
 	// A loop makes progress when it has gone one of approachParts of the way that it had left. So a counted loop may take
 	// that many times maxIdleWork.
 	approachParts = 1024

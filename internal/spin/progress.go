@@ -1,10 +1,13 @@
 package spin
 
-import "slices"
-
-// A loop that keeps changing things is no wait, and may still never end. So the launch also counts the work of
-// simulating it, and gives up after maxIdleWork with no progress. Progress is whatever can happen only so often: a warp
-// going straight ahead or ending, a loop coming nearer to its end, a load of a new line, or a Go kernel reaching new memory.
+// A loop that keeps changing things is no wait, and may still never end. Two things catch it.
+//
+// The front end looks ahead along a running thread's loops now and then, as outlook.go describes. That decides every loop
+// whose end depends only on the thread's registers and on memory that nothing writes, however costly its iterations are.
+//
+// For the rest, the launch counts the work of simulating it, and gives up after maxIdleWork with no progress. Progress is
+// whatever an endless loop runs out of: a warp going straight ahead or ending, a loop coming nearer to its end, a loop being
+// steered by data that it has not met before, or a Go kernel coming to a new place in global memory.
 
 // Work estimates what the host spends on a launch, from the operations alone, so that it is the same on every host.
 // A unit is about a nanosecond of a server's core.
@@ -14,126 +17,82 @@ type Work int64
 type Progress struct {
 	// Work is all so far. The machine and the front end add to it.
 	Work Work
-	// madeAt is Work at the last call of Made, and excused what Excuse has accounted for since.
-	madeAt, excused Work
-	// warpEndedAt is Work when a warp last ended.
-	warpEndedAt Work
-	// WatchLoops is set once the front end is to tell of its loops' tests. A launch of short warps never gets that far.
-	WatchLoops bool
-	// loaded has a bit for each line of global memory that has been loaded since then, in groups of 64.
-	loaded map[uint64]uint64
+	// movedAt is Work at the last progress of any kind.
+	movedAt Work
+	// These are Work at the last call of Made, at the last new input, and when a warp last ended.
+	madeAt, newInputAt, warpEndedAt Work
+	// farLooks counts those since a warp last ended.
+	farLooks int
+	// inputs has those that have been met since the last call of Made, if newInputAt is later than that.
+	inputs hashSet
+	// Astray is set once the kernel has left its buffers, after which new inputs are no sign of progress.
+	Astray bool
 }
 
-// Made notes progress.
-func (p *Progress) Made() { p.madeAt, p.excused = p.Work, 0 }
+// Made notes that the launch has come nearer to its end.
+func (p *Progress) Made() { p.madeAt, p.movedAt = p.Work, p.Work }
+
+// WentAhead notes progress that may be part of an endless loop's first iterations.
+func (p *Progress) WentAhead() { p.movedAt = p.Work }
 
 // WarpEnded notes that kind of progress.
 func (p *Progress) WarpEnded() {
 	p.Made()
-	p.warpEndedAt = p.Work
+	p.warpEndedAt, p.farLooks = p.Work, 0
 }
 
-// Excuse notes progress that accounts for only so much work.
-func (p *Progress) Excuse(w Work) { p.excused = min(p.excused+w, p.Work-p.madeAt) }
+// WatchesLoops reports whether the front end is to be asked about its loops. A launch of short warps never gets that far.
+func (p *Progress) WatchesLoops() bool { return p.Work-p.warpEndedAt > unwatchedWork }
 
-// Loaded notes a load from a line of global memory, by its number. A loop may be looking for the value that ends it, as
-// in a scan to a sentinel or a walk along a list, so each new line excuses some work.
-func (p *Progress) Loaded(line uint64) {
-	const workPerNewLine = 4000
-	if p.loaded == nil {
-		p.loaded = map[uint64]uint64{}
+// WantsInputs reports whether SteeredBy is to be called. A launch whose loops near their ends is spared the cost.
+func (p *Progress) WantsInputs() bool { return p.Work-p.madeAt > unwatchedWork && !p.Astray }
+
+// SteeredBy notes the hash of some data on which the end of a loop may depend. A loop that converges, or that searches,
+// keeps meeting new data. An endless one nearly always comes to go over the same.
+func (p *Progress) SteeredBy(hash uint64) {
+	if p.newInputAt <= p.madeAt {
+		p.inputs = hashSet{}
 	}
-	group, bit := line/64, uint64(1)<<(line%64)
-	if p.loaded[group]&bit == 0 {
-		p.loaded[group] |= bit
-		p.Excuse(workPerNewLine)
+	if isNew := p.inputs.add(hash); isNew {
+		p.newInputAt = p.Work
+		p.WentAhead()
 	}
 }
 
-// Stuck reports whether the launch has gone too long without progress. It is to be called now and then.
+// Stuck reports whether the launch has gone too long without progress. A loop that has long met new data gets longer,
+// because late in its convergence there may be only one such meeting in a whole pass over the data.
 func (p *Progress) Stuck() bool {
-	p.WatchLoops = p.WatchLoops || p.Work-p.warpEndedAt > unwatchedWork
-	return p.Work-p.madeAt-p.excused > maxIdleWork
+	return p.Work-p.movedAt > max(maxIdleWork, 2*(p.newInputAt-p.madeAt))
 }
 
-// MayBeEndless reports whether the launch has made no progress for long enough to watch its loops and see some.
+// MayBeEndless reports whether the launch has come no nearer to its end for long enough to watch its loops and see some.
 func (p *Progress) MayBeEndless() bool { return p.Work-p.madeAt > 2*unwatchedWork }
 
-// LoopTest is a comparison in a loop, as one lane makes it.
-type LoopTest struct {
-	// PC is the comparison's, and the innermost loop around it is the pcs from Top to before End.
-	PC, Top, End int32
-	Lane         int32
+// Mix adds a value to a hash.
+func Mix(hash, value uint64) uint64 {
+	hash = (hash ^ value) * 0x9e37_79b9_7f4a_7c15
+	return hash ^ hash>>32
 }
 
-// approach follows the distance between the two sides of a LoopTest.
-type approach struct {
-	LoopTest
-	// latest is the last distance, and credited the last that counted as progress.
-	latest, credited uint64
-	// strayed is set once the distance has grown, as that of a counter and its bound never does.
-	strayed bool
+// hashSet has a bit for each class of hashes. It starts afresh when half of them are set, so that a new hash is seen to be
+// new at least half of the time.
+type hashSet struct {
+	words []uint64
+	count int
 }
 
-// Course tells whether one warp is on its way to an end. It is ready once Begin has been called.
-type Course struct {
-	approaches []approach
-	// laps counts the iterations since the warp last came to a new loop or nearer to the end of one, and lappedInStep
-	// is set if one has ended in the present step.
-	laps         int32
-	lappedInStep bool
-	// furthestEnd is the pc after the furthest loop that it has gone round.
-	furthestEnd int32
-}
+const hashClassBits = 25
 
-// Begin starts a new warp.
-func (c *Course) Begin() { *c = Course{approaches: c.approaches[:0]} }
-
-// Lap notes that lanes go round the loop that ends before a pc.
-func (c *Course) Lap(end int32) {
-	if end > c.furthestEnd {
-		c.furthestEnd, c.laps = end, 0
+func (s *hashSet) add(hash uint64) (isNew bool) {
+	if s.words == nil || s.count == 1<<hashClassBits/2 {
+		*s = hashSet{words: make([]uint64, 1<<hashClassBits/64)}
 	}
-	c.laps, c.lappedInStep = min(c.laps+1, trustedLaps), true
-}
-
-// EndStep reports whether a step that has ended at a pc was progress: whether it went straight ahead, through code that
-// no loop is yet suspected of repeating for ever. On a full chip one pass through a long kernel is much work.
-func (c *Course) EndStep(pc int32) bool {
-	straight := !c.lappedInStep
-	c.lappedInStep = false
-	return straight && (c.laps < trustedLaps || pc >= c.furthestEnd)
-}
-
-// Nearer takes the distance between the sides of a test, and reports whether that is progress: whether it has shrunk
-// by a good part, and never grown. The loops inside then start afresh. So every nest of loops can make progress only
-// so often, and a nest of counted loops makes it all the time.
-func (c *Course) Nearer(test LoopTest, distance uint64) bool {
-	var a *approach
-	for i := range c.approaches {
-		switch other := &c.approaches[i]; {
-		case other.PC == test.PC && other.strayed:
-			// One lane has shown that this is no counter, though others may seem to near their bounds by chance.
-			return false
-		case other.LoopTest == test:
-			a = other
-		}
+	class := hash >> (64 - hashClassBits)
+	word, bit := &s.words[class/64], uint64(1)<<(class%64)
+	if *word&bit != 0 {
+		return false
 	}
-	known := a != nil
-	if known {
-		a.strayed, a.latest = distance > a.latest, distance
-		if a.strayed || distance >= a.credited-a.credited/approachParts {
-			return false
-		}
-		a.credited, c.laps = distance, 0
-	} else {
-		c.approaches = append(c.approaches, approach{LoopTest: test, latest: distance, credited: distance})
-	}
-	c.approaches = slices.DeleteFunc(c.approaches, func(a approach) bool { return a.isInside(test) })
-	return known
-}
-
-// isInside reports whether a test's loop lies within that of another, and is not the same.
-func (t LoopTest) isInside(outer LoopTest) bool {
-	return t.Top >= outer.Top && t.End <= outer.End && t.End-t.Top < outer.End-outer.Top
+	*word |= bit
+	s.count++
+	return true
 }

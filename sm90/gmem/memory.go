@@ -51,7 +51,6 @@ type Memory struct {
 	next     uint64 // the end of the last buffer that Alloc placed
 	declared int64
 	touched  int64
-	reached  int64
 	made     []pageOf // the pages that exist
 	supply   pageSupply
 }
@@ -88,9 +87,6 @@ func (m *Memory) TakePages() iter.Seq[Page] {
 // TouchedBytes is the size of the pages that exist.
 func (m *Memory) TouchedBytes() int64 { return m.touched }
 
-// ReachedBytes never falls. It grows by a page when one is made, and when one that does not exist is first read.
-func (m *Memory) ReachedBytes() int64 { return m.reached }
-
 // Holds reports whether all of the bytes lie in the buffer.
 func (b *Buffer) Holds(address uint64, bytes int) bool {
 	offset := address - b.Address
@@ -112,7 +108,6 @@ func (b *Buffer) touch(index int64) []byte {
 		b.fill(page, index<<pageShift)
 	}
 	b.pages[index] = page
-	b.memory.reached += int64(len(page))
 	b.memory.touched += int64(len(page))
 	b.memory.made = append(b.memory.made, pageOf{b, index})
 	return page
@@ -147,9 +142,6 @@ func (b *Buffer) generate(dst []byte, offset int64) bool {
 	index := offset >> pageShift
 	if b.pages[index] != nil || (offset|int64(len(dst)))%16 != 0 || b.generated[index] >= passes*pageBytes {
 		return false
-	}
-	if b.generated[index] == 0 {
-		b.memory.reached += pageBytes
 	}
 	b.generated[index] += uint32(max(len(dst), callBytes))
 	clear(dst)

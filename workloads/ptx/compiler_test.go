@@ -19,6 +19,10 @@ import (
 type kernelText struct{ module, directives, body string }
 
 func (k kernelText) run(t *testing.T, sets ...string) (*workloads.Result, error) {
+	return workloads.Run(t.Context(), k.spec(t, sets...), sm90.Options{})
+}
+
+func (k kernelText) spec(t testing.TB, sets ...string) *spec.Spec {
 	dir := t.TempDir()
 	text := fmt.Sprintf(`.version 8.8 .target sm_90a .address_size 64 %s
 		.entry k(.param .u64 out) %s { .reg .b32 %%t, %%r<100>; .reg .b64 %%out, %%d; .reg .pred %%p;
@@ -29,7 +33,7 @@ func (k kernelText) run(t *testing.T, sets ...string) (*workloads.Result, error)
 	require.NoError(t, os.WriteFile(file, []byte("{kind: ptx, ptx: k.ptx, grid: 1, block: 1, buffers: {out: {dtype: u32, shape: [4096], fill: zero}}, args: [out]}"), 0o666))
 	s, err := spec.Load(file, sets...)
 	require.NoError(t, err)
-	return workloads.Run(t.Context(), s, sm90.Options{})
+	return s
 }
 
 func (k kernelText) result(t *testing.T, sets ...string) corpusRun {

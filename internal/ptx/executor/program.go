@@ -42,9 +42,6 @@ type Program struct {
 	// dry is nil until a launch is sampled.
 	dry *dryrun.Program
 
-	// watchesLoops is set once a launch has needed watchLoops.
-	watchesLoops bool
-
 	// Bind sets these, and the constants in the pool.
 	binding    Binding
 	laneValues map[ir.Special]*laneTable
@@ -52,6 +49,7 @@ type Program struct {
 	// The state of a launch.
 	started  bool
 	progress *spin.Progress
+	watch    *loopWatch
 	pool     regfile.Pool
 	// tracker is the machine's if follows is set, and otherwise one that is never told of anything undefined.
 	tracker *undefined.Tracker
@@ -135,6 +133,7 @@ func (p *Program) Start(m *sm90.Warp) sm90.Stepper {
 func (p *Program) Close() {
 	p.started, p.progress, p.idleWarps = false, nil, nil
 	p.tracker, p.follows, p.localPages, p.products = nil, false, localPages{}, productWords{}
+	p.unwatchLoops()
 	p.pool.Drain()
 	if p.dry != nil {
 		p.dry.EndLaunch()

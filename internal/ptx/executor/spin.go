@@ -33,9 +33,6 @@ func runLatch(w *warp, latch *step, active lanes) {
 		followLoop(w, latch, active)
 	}
 	w.course.Lap(g.PC)
-	if w.p.progress.WatchLoops && !w.p.watchesLoops {
-		w.p.watchLoops()
-	}
 	if !w.loops.Polls(top, g.PC) {
 		g.Jump(active, top)
 		return

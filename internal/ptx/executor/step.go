@@ -19,7 +19,7 @@ type step struct {
 	pc     int32
 	// inStretch is set if runStretch is tried before run.
 	inStretch bool
-	// watched is set once watchLoops needs the step to be run by itself.
+	// watched is set while a loopWatch needs the step to be run by itself.
 	watched bool
 	// guard is a copy of the instruction's, so that index arithmetic touches nothing but its step.
 	guard ir.Guard

@@ -94,7 +94,7 @@ func (w *warp) Step() {
 		s.run(w, s, active)
 	}
 	if w.course.EndStep(g.PC) {
-		w.p.progress.Made()
+		w.p.progress.WentAhead()
 	}
 	if g.Live == 0 {
 		w.end()

@@ -6,6 +6,7 @@ import (
 
 	"github.com/hopsim/hopsim/internal/ptx/ir"
 	"github.com/hopsim/hopsim/internal/spin"
+	"github.com/hopsim/hopsim/sm90"
 )
 
 // The work that the front end adds to the machine's. As there, each need be right only within a factor of two.
@@ -21,15 +22,25 @@ const (
 	// vote, a match or a reduction.
 	workOfLane spin.Work = 150
 	workOfPair spin.Work = 4
-	// workOfPage is for a new page of local memory, and workOfChecksum for a register.
+	// workOfPage is for a new page of local memory, and workOfChecksum and workOfDigest for a register.
 	workOfPage     spin.Work = 8000
 	workOfChecksum spin.Work = 150
+	workOfDigest   spin.Work = 80
 	// workOfUndefined is for an undefined value in one lane.
 	workOfUndefined spin.Work = 300
 )
 
 // spend counts the work of so many things of a kind.
 func (w *warp) spend(count int, each spin.Work) { w.p.progress.Work += spin.Work(count) * each }
+
+// workOfOneThread gives the work of a step when package foresee executes it.
+func workOfOneThread(s *step) spin.Work {
+	const ofAny, ofLoad = 20, 100
+	if s.Op == ir.Load {
+		return ofLoad
+	}
+	return ofAny + s.work/sm90.WarpSize
+}
 
 // workOfArithmetic gives the work of computing a vector.
 func workOfArithmetic(form *ir.Arith) spin.Work {
