@@ -17,6 +17,10 @@ import (
 
 // Trace writes a run's recording as Chrome trace JSON, which Perfetto opens. Each CTA is a process, and its warps,
 // copies and barrier phases are threads. The run needs sm90.Options.Record.
+//
+// A warp's track has its life, and within that each sleep, each stall of 20 cycles or more, and the issue of each copy.
+// A multicast appears in each receiver. Slices that would partly overlap, such as copies in flight together, continue on
+// tracks marked (2), (3) and so on. Times are rounded to nanoseconds.
 func Trace(w io.Writer, r *workloads.Result) error {
 	if err := checkArguments(w, r); err != nil {
 		return err

@@ -16,9 +16,10 @@
 //     explainRegisters, in waits.go, is an example.
 //
 // Word the finding for the kernel's author. The message says who did what, Related points at the other lines, and Fix
-// says what to change. Take the names of threads and bytes from package names. Repeats are folded into a count for you.
-// If one mistake can show on several lines, say in fold.go when two findings are the same. If the check can be left
-// undone, add a phrase to NotChecked.
+// says what to change. Take the names of threads and bytes from package names, because the report's timeline finds a
+// finding's CTA, barrier and phase by reading them. Repeats are folded into a count for you. If one mistake can show on
+// several lines, say in fold.go when two findings are the same. If the check can be left undone, add a phrase to
+// NotChecked.
 //
 // Test a kernel that has the mistake and one that is mended, as sm90/reported_test.go does, and describe the finding in
 // docs/findings.md.
