@@ -52,7 +52,7 @@ async function press(page, ...keys) {
 /** @type {(page: Page, chart?: string) => Promise<number[]>} */
 async function cyclesShown(page, chart = "#timeline") {
   const text = await page.locator(chart + " output").innerText();
-  return [...text.replaceAll(",", "").matchAll(/\d+/g)].map(Number);
+  return [...text.replaceAll(",", "").matchAll(/\d+/g)].map(Number).slice(0, 2);
 }
 
 /**

@@ -6,6 +6,7 @@ import (
 
 	"github.com/hopsim/hopsim/internal/analysis"
 	"github.com/hopsim/hopsim/internal/ptx/link"
+	"github.com/hopsim/hopsim/sim"
 	"github.com/hopsim/hopsim/sm90"
 	"github.com/hopsim/hopsim/workloads"
 	"github.com/hopsim/hopsim/workloads/spec"
@@ -102,13 +103,7 @@ func allViews() []htmlView {
 }
 
 func newHTMLPage(r *workloads.Result, views []htmlView, embedded bool) *htmlPage {
-	p := &htmlPage{Title: "hopsim", Embedded: embedded, Views: views, run: r, room: picturesBytes}
-	if r.Spec != nil {
-		p.Title = clip(workload(r.Spec), 200)
-		if name := link.FunctionName(r.Spec.Entry); name != r.Spec.Entry {
-			p.Title = clip(analysis.ShortKernelName(name), 200)
-		}
-	}
+	p := &htmlPage{Title: clip(pageTitle(r), 200), Embedded: embedded, Views: views, run: r, room: picturesBytes}
 	// Views link to each other only where both are on the page.
 	if p.has("banks") {
 		p.accesses, _ = capped(analysis.ByWorstAccess(r.Sites), maxHTMLAccesses)
@@ -126,6 +121,22 @@ func newHTMLPage(r *workloads.Result, views []htmlView, embedded bool) *htmlPage
 		p.Views = slices.DeleteFunc(views, func(v htmlView) bool { return v.Empty != "" })
 	}
 	return p
+}
+
+// pageTitle names a compiled kernel by its source file, since its PTX may be a temporary file that the user never saw.
+func pageTitle(r *workloads.Result) string {
+	switch {
+	case r.Spec == nil:
+		return "hopsim"
+	case isBuiltIn(r) || len(r.Sites) == 0:
+		return workload(r.Spec)
+	}
+	site := analysis.ByInterest(r.Sites)[0]
+	outermost := sim.Frame{File: site.File}
+	if n := len(site.Chain); n > 0 {
+		outermost.File = site.Chain[n-1].File
+	}
+	return join(" in ", analysis.ShortKernelName(link.FunctionName(r.Spec.Entry)), when(outermost.File != "", frameList([]sim.Frame{outermost})))
 }
 
 func (p *htmlPage) has(id string) bool {

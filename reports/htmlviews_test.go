@@ -48,10 +48,10 @@ func TestPagesNeedNoPlottingLibrary(t *testing.T) {
 	assert.NotRegexp(t, "gonum.org/v1/plot|fpdf|fonts", string(packages))
 }
 
-func TestTheTitleIsNotMangled(t *testing.T) {
+func TestTheTitleHasTheNamesThatTheAuthorGave(t *testing.T) {
 	r := ownKernel()
 	r.Spec = &spec.Spec{Kind: spec.PTX, Entry: "_Z5twicePfPKf", PTX: "lucky-0687e6e9f760.ptx"}
-	assert.Contains(t, viewsOf(t, r), "<h1>twice</h1>")
+	assert.Contains(t, viewsOf(t, r), "<h1>twice in transpose.cu</h1>")
 }
 
 // The example's second kernel pads its rows by one element, and so does the padded built-in transpose.

@@ -25,11 +25,12 @@ function showCycles(from, cycles) {
   const [first, last] = shownCTA.whole;
   cycles = Math.max(Math.min(cycles, last - first), leastCycles);
   from = Math.max(Math.min(from, last - cycles), first);
+  const end = Math.min(last, shownCTA.stop ?? last);
   const spare = last - first - cycles;
   for (const strip of strips) {
     [strip.from, strip.to] = [from, from + cycles];
     const words = `cycles ${commas(from)} to ${commas(from + cycles)}`;
-    strip.part("output").textContent = words;
+    strip.part("output").textContent = words + (from + cycles < end ? ` of ${commas(end)}` : "");
     Object.assign(strip.part("input"), {
       value: spare > 0 ? (1000 * (from - first)) / spare : 0,
       disabled: spare <= 0,
