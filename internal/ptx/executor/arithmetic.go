@@ -7,7 +7,9 @@ import (
 )
 
 func runArithmetic(w *warp, s *step, active lanes) {
-	w.regs.Compute(s.Instr, &s.affine, active)
+	if !w.regs.Recall(s.Instr, &s.affine, s.memo, w.m.Index(), active) {
+		w.regs.Compute(s.Instr, &s.affine, active)
+	}
 	w.p.progress.Work += s.work
 	w.chargeArithmetic(s, active)
 }

@@ -38,6 +38,8 @@ type step struct {
 	extra, held int32
 	needs       scoreboard.Needs
 	run         handler
+	// memo is set if it has an *ir.Arith. It changes while a replay reads the step, and so lies apart.
+	memo *regfile.Memo
 	// laneValues is set if it reads a special register that differs between lanes.
 	laneValues *laneTable
 	// merging is that of its ir.Access, with the sites of the current launch.
@@ -58,7 +60,7 @@ func (p *Program) prepare(in *ir.Instr, zero ir.Reg) step {
 	}
 	switch form := in.Form.(type) {
 	case *ir.Arith:
-		s.work = workOfArithmetic(form)
+		s.work, s.memo = workOfArithmetic(form), new(regfile.Memo)
 		if !in.Folded {
 			s.slots, s.latency, s.held = sim.Cycles(form.Slots-form.Held), sim.Cycles(form.Depth)*p.aluCycles, int32(form.Held)
 			s.readsBanks = isFMAOfRegisters(in, form)

@@ -30,7 +30,7 @@ func AffineOf(in *ir.Instr, zero ir.Reg) Affine {
 	}
 	src := [3]ir.Reg{zero, zero, zero}
 	copy(src[:], in.Src)
-	a := Affine{Exact: in.Op != ir.ShiftRight && in.Op != ir.Div, op: in.Op, To: in.Dst[0], x: src[0], y: src[1], z: src[2]}
+	a := Affine{Exact: in.Op != ir.Div, op: in.Op, To: in.Dst[0], x: src[0], y: src[1], z: src[2]}
 	if form, ok := in.Form.(*ir.Arith); ok {
 		a.relation = form.Relation
 		if t := form.Srcs[0]; t != "pred" {
@@ -77,6 +77,9 @@ func (f *File) RunAffine(list []Affine, active Lanes) (executed int) {
 			ok = !z.Spread() && xOK && yOK && (xStride == 0 || yStride == 0)
 		case ir.ShiftLeft:
 			base, stride, ok = base<<uint32(y.Base), stride<<uint32(y.Base), y.Stride == 0
+		case ir.ShiftRight:
+			base, ok = a.shiftRight(x, y)
+			stride = 0
 		case ir.Extend:
 			base, stride, ok = a.widen(x)
 		case ir.Compare:
@@ -124,6 +127,21 @@ func (a *Affine) extend(x uint64) uint64 {
 	return x << spare >> spare
 }
 
+// shiftRight gives a shift's result if the first and the last lane have the same, as all between then do.
+func (a *Affine) shiftRight(x, count *Value) (result uint64, ok bool) {
+	shift := func(x uint64) uint64 {
+		if a.signed {
+			return uint64(int64(x) >> uint32(count.Base))
+		}
+		return x >> uint32(count.Base)
+	}
+	if x.Stride|count.Stride == 0 {
+		return shift(a.extend(x.Base)), true
+	}
+	base, stride, ok := a.widen(x)
+	return shift(base), ok && count.Stride == 0 && shift(base) == shift(base+uint64(warpSize-1)*stride)
+}
+
 // compare gives a comparison's result if the first and the last lane find the same order, as all between then do.
 func (a *Affine) compare(x, y *Value) (result uint64, ok bool) {
 	xBase, xStride, xOK := a.widen(x)
@@ -136,10 +154,10 @@ func (a *Affine) compare(x, y *Value) (result uint64, ok bool) {
 	return uint64(a.relation>>uint(order+1)) & 1, xOK && yOK && order == cmp.Compare(xBase+last*xStride, yBase+last*yStride)
 }
 
-// monotonic reports whether an instruction's result only rises or only falls from lane to lane. That of a shift to the
-// right or of a division does, if its first source does not wrap around and its second is uniform. Both must be affine.
+// monotonic reports whether an instruction's result only rises or only falls from lane to lane. That of a division
+// does, if its first source does not wrap around and its second is uniform. Both must be affine.
 func (f *File) monotonic(a *Affine) bool {
-	if a.op != ir.ShiftRight && a.op != ir.Div {
+	if a.op != ir.Div {
 		return false
 	}
 	_, _, ok := a.widen(f.Get(a.x))

@@ -22,7 +22,7 @@ func TestAffineFormsAgreeWithLanes(t *testing.T) {
 	}
 	names := strings.Fields(`add.s32 add.u64 sub.s16 mul.lo.s32 mad.lo.u64 mul.wide.s32 mad.wide.u16 shl.b32 shl.b64 cvt.s64.s32
 		cvt.u64.u32 cvt.u64.s8 and.b32 or.b64 and.pred or.pred selp.b32 setp.eq.b32 setp.ne.s64 setp.lt.s32 setp.le.u32
-		setp.gt.u64 setp.ge.s16 setp.lt.s64 add.sat.s32 sub.sat.s32 cvt.sat.u64.s32 shr.u32 shr.s64 div.u32`)
+		setp.gt.u64 setp.ge.s16 setp.lt.s64 add.sat.s32 sub.sat.s32 cvt.sat.u64.s32 shr.u32 shr.s32 shr.b16 shr.s64 div.u32`)
 	for _, name := range names {
 		words := strings.Split(name, ".")
 		operands := cmp.Or(map[string]int{"mad": 4, "selp": 4, "cvt": 2}[words[0]], 3)
@@ -56,7 +56,7 @@ func TestAffineFormsAgreeWithLanes(t *testing.T) {
 				}
 			}
 		}
-		exact := !strings.Contains(name, "sat") && words[0] != "shr" && words[0] != "div"
+		exact := !strings.Contains(name, "sat") && words[0] != "div"
 		require.Equal(t, exact, taken > 0, name)
 	}
 }

@@ -66,9 +66,10 @@ func (f *File) Get(r ir.Reg) *Value {
 func (f *File) Discard(r ir.Reg) { f.release(&f.values[r]) }
 
 func (f *File) release(v *Value) {
-	if v.Spread() {
-		f.pool.spare, v.Vector = append(f.pool.spare, v.Vector), nil
+	if v.isOwned() {
+		f.pool.spare = append(f.pool.spare, v.Vector)
 	}
+	v.Vector = nil
 }
 
 // Compact takes a register back to the affine form if its lanes allow it.
@@ -78,16 +79,20 @@ func (f *File) Compact(r ir.Reg) {
 		return
 	}
 	if affine := ValueOf(v.Vector); !affine.Spread() {
-		v.Base, v.Stride = affine.Base, affine.Stride
 		f.release(v)
+		v.Base, v.Stride = affine.Base, affine.Stride
 	}
 }
 
 // Edit gives a register's lanes in a vector of its own, to change in place.
 func (f *File) Edit(r ir.Reg) *alu.Vector {
 	v := &f.values[r]
-	if !v.Spread() {
-		v.Vector = v.Lanes(f.pool.newVector())
+	if !v.isOwned() {
+		own := f.pool.newVector()
+		if lanes := v.Lanes(own); lanes != own {
+			*own = *lanes
+		}
+		*v = Value{Base: owned, Vector: own}
 	}
 	return v.Vector
 }
@@ -98,8 +103,8 @@ func (f *File) Overwrite(r ir.Reg, active Lanes) *alu.Vector {
 		return f.Edit(r)
 	}
 	v := &f.values[r]
-	if !v.Spread() {
-		v.Vector = f.pool.newVector()
+	if !v.isOwned() {
+		*v = Value{Base: owned, Vector: f.pool.newVector()}
 	}
 	return v.Vector
 }
@@ -108,8 +113,8 @@ func (f *File) Overwrite(r ir.Reg, active Lanes) *alu.Vector {
 func (f *File) SetAffine(r ir.Reg, active Lanes, base, stride uint64) {
 	if active == f.Live {
 		v := &f.values[r]
-		v.Base, v.Stride = base, stride
 		f.release(v)
+		v.Base, v.Stride = base, stride
 		return
 	}
 	to := f.Edit(r)
@@ -133,10 +138,14 @@ func (f *File) SetVector(r ir.Reg, active Lanes, from *alu.Vector) {
 
 // Set writes a value in either form.
 func (f *File) Set(r ir.Reg, active Lanes, from *Value) {
-	if from.Spread() {
-		f.SetVector(r, active, from.Vector)
-	} else {
-		f.SetAffine(r, active, from.Base, from.Stride)
+	switch value := *from; {
+	case !value.Spread():
+		f.SetAffine(r, active, value.Base, value.Stride)
+	case value.isFrozen() && active == f.Live:
+		f.release(&f.values[r])
+		f.values[r] = value
+	default:
+		f.SetVector(r, active, value.Vector)
 	}
 }
 

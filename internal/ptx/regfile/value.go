@@ -18,9 +18,15 @@ const warpSize = len(alu.Vector{})
 // Value is a register in all lanes. As in package alu, the bits above the register's type may hold anything.
 type Value struct {
 	Base, Stride uint64
-	// Vector, if set, holds the lanes instead.
+	// Vector, if set, holds the lanes instead. Base then says whether it is frozen.
 	Vector *alu.Vector
 }
+
+// A vector belongs to one register unless it is frozen. A frozen one never changes, so any number may point to it.
+const owned, frozen = 0, 1
+
+func (v *Value) isFrozen() bool { return v.Spread() && v.Base == frozen }
+func (v *Value) isOwned() bool  { return v.Spread() && v.Base == owned }
 
 // ValueOf gives the affine form of some lanes if they have one, and otherwise a value that refers to them.
 func ValueOf(x *alu.Vector) Value {
