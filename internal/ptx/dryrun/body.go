@@ -92,6 +92,11 @@ func (b body) reads(r ir.Reg) (found bool) {
 	return found
 }
 
+// writes reports whether a register is a destination of any step.
+func (b body) writes(r ir.Reg) bool {
+	return slices.ContainsFunc(b, func(s step) bool { return slices.Contains(s.Dst, r) })
+}
+
 // run takes some lanes through one iteration after another.
 type run struct {
 	Warp

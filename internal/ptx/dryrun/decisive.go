@@ -44,9 +44,15 @@ type slice struct {
 	liveIn [][]bool
 }
 
+// goal is the instructions that a slice is made for, and those of their sources that count.
+type goal struct {
+	matters func(*ir.Instr) bool
+	sources func(*ir.Instr) []ir.Reg
+}
+
 // findSlice is a liveness analysis of the blocks from first up to end. The only uses that count are the guards and the
-// decisive sources of the instructions that matter, and the registers in atEnd after the last block.
-func findSlice(p *ir.Program, blocks []ir.Block, first, end int, matters func(*ir.Instr) bool, atEnd []bool) slice {
+// sources of the goal, and the registers in atEnd after the last block.
+func findSlice(p *ir.Program, blocks []ir.Block, first, end int, g goal, atEnd []bool) slice {
 	s := slice{member: make([]bool, len(p.Code)), liveIn: make([][]bool, len(blocks))}
 	live := make([]bool, len(p.Registers))
 	for grew := true; grew; {
@@ -62,7 +68,7 @@ func findSlice(p *ir.Program, blocks []ir.Block, first, end int, matters func(*i
 				}
 			}
 			for pc := blocks[id].End - 1; pc >= blocks[id].First; pc-- {
-				s.member[pc] = stepBack(&p.Code[pc], matters(&p.Code[pc]), live)
+				s.member[pc] = stepBack(&p.Code[pc], g, live)
 			}
 			if !slices.Equal(live, s.liveIn[id]) {
 				s.liveIn[id], grew = slices.Clone(live), true
@@ -74,7 +80,8 @@ func findSlice(p *ir.Program, blocks []ir.Block, first, end int, matters func(*i
 
 // stepBack turns the registers that are live after an instruction into those that are live before it, and reports
 // whether it writes one of the former.
-func stepBack(in *ir.Instr, matters bool, live []bool) (member bool) {
+func stepBack(in *ir.Instr, g goal, live []bool) (member bool) {
+	matters := g.matters(in)
 	for _, r := range in.Dst {
 		member = member || live[r]
 		live[r] = live[r] && in.Guard.Present
@@ -90,7 +97,7 @@ func stepBack(in *ir.Instr, matters bool, live []bool) (member bool) {
 		// A wait is taken for passed, whatever its sources.
 		use(in.Src...)
 	} else if matters {
-		use(decisiveSources(in)...)
+		use(g.sources(in)...)
 	}
 	if in.Guard.Present && (member || matters) {
 		use(in.Guard.Reg)

@@ -47,6 +47,13 @@ func markedOperands(in *ir.Instr) (marked []operand) {
 	return marked
 }
 
+func markedSources(in *ir.Instr) (sources []ir.Reg) {
+	for _, o := range markedOperands(in) {
+		sources = append(sources, o.reg)
+	}
+	return sources
+}
+
 type hash uint64
 
 func (h *hash) mix(x uint64) {
