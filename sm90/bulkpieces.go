@@ -76,8 +76,8 @@ func (q *tmaQueue) fire() {
 	m.spend(len(r.Lines), workOfLine)
 	m.spend(bytes*max(len(c.targets), 1)/bytesPerWork, 1)
 	m.observers.emit(&r)
-	m.loops.ChargeTo(c.iteration)
 	t := m.chip.SendPiece(&r)
+	m.loops.Charge(c.iteration)
 	m.queue.Push(t.Done, p)
 	if c.Kind == record.BulkStore {
 		c.member.landsAt = max(c.member.landsAt, t.Done)

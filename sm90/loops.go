@@ -33,7 +33,7 @@ func (w *Warp) followLoops() {
 // emitOwn emits a record that belongs to the warp, whichever warp is running, so that it is counted with the warp's others.
 func (w *Warp) emitOwn(r record.Record) {
 	loops := w.m.loops
-	if loops == nil {
+	if !loops.HasWindow() {
 		w.emit(r)
 		return
 	}

@@ -25,8 +25,9 @@ const EndedEarly = "a loop ended sooner than foreseen"
 type Launch struct {
 	// CountAside is called when the running warp enters or leaves its window.
 	CountAside func(aside bool)
-	// ChargeTo is called with its Iteration when it begins another.
-	ChargeTo func(iteration int)
+	// BeginCourse is called before it begins a course, and EndIteration at each latch of that course.
+	BeginCourse  func()
+	EndIteration func(w *Warp)
 	// Written reports whether the launch has written the buffer that holds a global address.
 	Written func(address uint64) bool
 	// Unsound is empty until the kernel does something that forbids skipping, and then says what.
@@ -115,19 +116,19 @@ func (w *Warp) Latch(loop Loop, lanes smem.Lanes, now sim.Cycles, lookAhead func
 		w.erratic = true
 	case w.part == noPart && w.skip == 0 && w.Launch.Unsound == "" && w.Launch.worthFollowing(loop):
 		if c := lookAhead(); w.Launch.judge(loop, &c) {
+			w.Launch.BeginCourse()
 			w.loop, w.lanes, w.course, w.at, w.stretch = loop, lanes, c, 0, stretch{}
-			w.Launch.ChargeTo(w.Iteration())
 		}
 	}
 	return 0
 }
 
 func (w *Warp) advance(now sim.Cycles) (skip int) {
+	w.Launch.EndIteration(w)
 	if w.at >= w.skipAfter {
 		skip, w.skip = w.skip, 0
 	}
 	w.at += 1 + skip
-	w.Launch.ChargeTo(w.Iteration())
 	switch w.part {
 	case beforeWindow:
 		w.part, w.beganAt = inWindow, now

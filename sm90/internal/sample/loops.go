@@ -93,28 +93,24 @@ func (s *Loops) CountAside(aside bool) {
 	}
 }
 
+// HasWindow reports whether a window is open. The Loops may be nil.
+func (s *Loops) HasWindow() bool { return s != nil && s.window != nil }
+
 // CountsAside reports which is chosen.
 func (s *Loops) CountsAside() bool { return s.aside }
 
 // BeginStep comes before a warp runs, and EndStep after.
 func (s *Loops) BeginStep(w *steady.Warp) {
-	s.ChargeTo(w.Iteration())
 	if s.window != nil {
 		s.window.spoiled = s.window.spoiled || !w.HasWindow()
 		s.CountAside(w.InWindow())
 	}
 }
 
-// ChargeTo names the iteration of a course that makes the rest of this event's reads, or -1 for none. The Loops may be nil.
-func (s *Loops) ChargeTo(iteration int) {
-	if s != nil {
-		s.opening.chargeTo(iteration, s.Chip.Memory)
-	}
-}
-
 // EndStep is told whether the warp has ended.
 func (s *Loops) EndStep(w *steady.Warp, ended bool) {
 	s.CountAside(false)
+	s.chargeWarp(w)
 	if ended && w.OwesSkip() {
 		s.Steady.Unsound = steady.EndedEarly
 	}
@@ -122,7 +118,6 @@ func (s *Loops) EndStep(w *steady.Warp, ended bool) {
 
 // EndEvent follows each event of the machine.
 func (s *Loops) EndEvent() {
-	s.ChargeTo(-1)
 	s.events++
 	if s.events >= s.eventsPerSurvey {
 		s.events = 0

@@ -3,6 +3,7 @@ package sample
 import (
 	"math"
 
+	"github.com/hopsim/hopsim/internal/steady"
 	"github.com/hopsim/hopsim/sm90/gmem"
 )
 
@@ -55,22 +56,35 @@ func (o *opening) compare(earlier *opening, share float64) (now, then reads) {
 // openingTally fills in an opening.
 type openingTally struct {
 	opening
-	// used is set once a window or a skip has followed, so that the next first iteration begins a new opening.
+	// used is set once a window or a skip has followed, so that the next course begins a new opening.
 	used bool
-	// charged is where reads go, or nil, and before is the chip's when they began to go there.
-	charged *reads
-	before  reads
+	// charged is the chip's reads at the last call of Charge.
+	charged reads
 }
 
-// chargeTo names the iteration that makes the reads from here on, or -1 for none.
-func (t *openingTally) chargeTo(iteration int, memory *gmem.Hierarchy) {
-	if t.charged != nil {
-		*t.charged, t.charged = t.charged.add(readsSoFar(memory).add(t.before, -1), 1), nil
+// Charge gives the reads since its last call to an iteration of a course, or to none for -1. The Loops may be nil.
+func (s *Loops) Charge(iteration int) {
+	if s == nil {
+		return
 	}
-	if iteration == 0 && t.used {
+	t, soFar := &s.opening, readsSoFar(s.Chip.Memory)
+	if iteration >= 0 && iteration < openingIterations {
+		t.opening[iteration] = t.opening[iteration].add(soFar.add(t.charged, -1), 1)
+	}
+	t.charged = soFar
+}
+
+// beginCourse comes before a warp begins one.
+func (s *Loops) beginCourse() {
+	s.Charge(-1)
+	if t := &s.opening; t.used {
 		t.opening, t.used = opening{}, false
 	}
-	if iteration >= 0 && iteration < openingIterations {
-		t.charged, t.before = &t.opening[iteration], readsSoFar(memory)
+}
+
+// chargeWarp follows a warp's step, and the end of its iteration.
+func (s *Loops) chargeWarp(w *steady.Warp) {
+	if readsSoFar(s.Chip.Memory) != s.opening.charged {
+		s.Charge(w.Iteration())
 	}
 }

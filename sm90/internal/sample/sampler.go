@@ -3,6 +3,7 @@ package sample
 import (
 	"fmt"
 
+	"github.com/hopsim/hopsim/internal/steady"
 	"github.com/hopsim/hopsim/sim"
 	"github.com/hopsim/hopsim/sm90/gmem"
 	"github.com/hopsim/hopsim/sm90/internal/counters"
@@ -80,7 +81,7 @@ func New(l Launch) *Sampler {
 func (s *Sampler) FollowLoops(c Clusters, warpsPerCluster int) *Loops {
 	s.loops = &Loops{Launch: &s.Launch, clusters: c, leastUnits: 1}
 	s.loops.eventsPerSurvey = max(min(s.ResidentClusters, s.Dispatcher.Clusters)*int64(warpsPerCluster), 64)
-	s.loops.Steady.CountAside, s.loops.Steady.ChargeTo = s.loops.CountAside, s.loops.ChargeTo
+	s.loops.Steady = steady.Launch{CountAside: s.loops.CountAside, BeginCourse: s.loops.beginCourse, EndIteration: s.loops.chargeWarp}
 	return s.loops
 }
 

@@ -45,7 +45,7 @@ func planWindow(warps iter.Seq2[*steady.Warp, bool], leastUnits int) (plan windo
 			continue
 		}
 		// A ring's first stages were filled before the loop began, so its first iterations are too quick.
-		if !ok || p.Done < p.Period/4 {
+		if !ok || p.Done < p.Period/4 || p.Left < p.Period {
 			return plan, false
 		}
 		shape, known := shapes[p.Loop]
