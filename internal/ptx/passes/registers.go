@@ -28,6 +28,7 @@ func ShareRegisters(p *ir.Program, live Liveness) {
 		in.Dst = ir.Mapped(in.Dst, rename)
 		in.MapSources(rename)
 	}
+	shareAccumulatorLists(p)
 	p.Registers = slices.Repeat([]ir.Register{{Bits: 64}}, count)
 }
 
@@ -53,6 +54,20 @@ func putAccumulatorsLast(p *ir.Program, numbers []ir.Reg, count int) {
 	}
 	for r, number := range numbers {
 		numbers[r] = changed[number]
+	}
+}
+
+// shareAccumulatorLists gives consecutive wgmmas that add to the same registers one list of them, so that the scoreboard
+// can tell as much without reading it.
+func shareAccumulatorLists(p *ir.Program) {
+	var last []ir.Reg
+	for pc := range p.Code {
+		if in := &p.Code[pc]; in.Op == ir.WgmmaAccumulate {
+			if slices.Equal(in.Dst, last) {
+				in.Dst = last
+			}
+			last = in.Dst
+		}
 	}
 }
 

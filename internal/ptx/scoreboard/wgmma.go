@@ -31,7 +31,7 @@ func (b *Board) tensorCores() *wgmmas {
 // Accumulate records a wgmma that writes some registers.
 func (b *Board) Accumulate(accumulators []ir.Reg) {
 	g := b.tensorCores()
-	if g.issued > g.waited && slices.Equal(g.chain, accumulators) {
+	if g.issued > g.waited && len(g.chain) == len(accumulators) && (&g.chain[0] == &accumulators[0] || slices.Equal(g.chain, accumulators)) {
 		g.issued++
 		return
 	}
@@ -75,7 +75,7 @@ func (b *Board) LatestWgmma() Wgmma { return Wgmma(b.tensorCores().issued) }
 
 // InFlight reports whether any of the operands holds the result of a wgmma that has not been waited for.
 func (b *Board) InFlight(operands []ir.Reg) bool {
-	return b.Pending(b.Writer(operands))
+	return b.Pending(b.LatestWgmma()) && b.Pending(b.Writer(operands))
 }
 
 // Pending reports whether a wgmma has not been waited for.
