@@ -106,6 +106,8 @@ func (s *globalShadow) line(address uint64) *globalLine {
 	page := &r.pages[address/lineBytes/pageLines%regionPages]
 	if *page == nil {
 		*page = make([]globalLine, pageLines)
+		// If the host's first access were a read, the write that follows would fault again, and interrupt every core.
+		(*page)[0], (*page)[pageLines-1] = globalLine{}, globalLine{}
 	}
 	return &(*page)[address/lineBytes%pageLines]
 }
