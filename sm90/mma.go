@@ -14,8 +14,8 @@ import (
 type tensorUnit struct {
 	// skips is set if sampling leaves that arithmetic out.
 	skips bool
-	// voidsCopies is set if bulk copies then need move no bytes either, from the first MMA on.
-	voidsCopies bool
+	// voidsShared is set if nothing then depends on the bytes of shared memory, so that stores to it need not move them.
+	voidsShared bool
 	decoder     tensor.Decoder
 	footprints  tensor.Footprints
 	// Scratch: the operands that come from registers.
@@ -42,7 +42,6 @@ func (w *Warp) Steer(a *Access) {
 // issueMMA issues the tensor-core instruction of a name, and reports whether it can run.
 func issueMMA(w *Warp, op Op, p *Product, name string) bool {
 	w.issue(op.Site)
-	w.m.tma.skipsBytes = w.m.tensor.voidsCopies
 	if err := p.Check(); err != nil {
 		w.Refuse(op.Site, fmt.Errorf("%s: %w", name, err))
 	} else if (p.M == wgmmaRows) != (name == "wgmma") {

@@ -46,6 +46,9 @@ func (d *Device) runSample(ctx context.Context, l Launch, o Options) (*Result, e
 			productsKept = explainProducts("a branch or an address depends on memory that may hold one of their results, which is loaded", steered.Site)
 		case isUnsound:
 			o.loopsKept = unsound.Reason
+		case err == nil && r.Tensor == nil && l.voidsShared(o):
+			// It has run none of its MMAs, so its output is expected to be right.
+			l.InertProducts = false
 		default:
 			if r != nil && r.Tensor != nil {
 				r.Tensor.KeptBecause = productsKept
@@ -57,6 +60,12 @@ func (d *Device) runSample(ctx context.Context, l Launch, o Options) (*Result, e
 			d.hierarchy, d.clock = gmem.New(d.preset.memoryConfig()), start
 		}
 	}
+}
+
+// voidsShared reports whether a sampled launch needs no bytes in shared memory. The checker would compare those of stores.
+func (l *Launch) voidsShared(o Options) bool {
+	program, isCompiled := l.Program.(compiled)
+	return isCompiled && l.InertProducts && o.NoHazards && !program.SteersByShared()
 }
 
 func explainProducts(why string, site sim.Site) string {
@@ -75,9 +84,9 @@ func (m *machine) beginSampling(residentClusters int64) {
 	}
 	m.sampler = sample.New(s)
 	m.tensor.skips, m.global.written = l.InertProducts, new(sample.Written)
-	program, isCompiled := l.Program.(compiled)
-	// The checker compares the bytes of stores.
-	m.tensor.voidsCopies = isCompiled && l.InertProducts && m.options.NoHazards && !program.SteersByShared()
+	_, isCompiled := l.Program.(compiled)
+	m.tensor.voidsShared = l.voidsShared(m.options)
+	m.tma.skipsBytes = m.tensor.voidsShared
 	if isCompiled && !m.options.WholeLoops {
 		m.loops = m.sampler.FollowLoops(&skippingClusters{m: m}, int(l.Cluster.Count())*l.warps())
 		m.loops.Steady.Unsound = m.options.loopsKept

@@ -31,7 +31,9 @@ func (u *sharedUnit) access(w *Warp, a *Access, kind smem.Op, at sim.Cycles, dat
 	if stores {
 		r.Stored = u.describeStore(w, &r.Target, a.WidthBytes, data)
 	}
-	w.cta.move(&r.Target, a.WidthBytes, &transfer{data, stores, update})
+	if !stores || !w.m.tensor.voidsShared {
+		w.cta.move(&r.Target, a.WidthBytes, &transfer{data, stores, update})
+	}
 	w.m.spend(a.Lanes.Count()*(a.WidthBytes+3)/4, workOfWord)
 	w.emit(&r)
 	if w.tape != nil {
@@ -74,11 +76,28 @@ func resolveStrided(target *record.SharedLanes, a *Access, sharedBytes int) bool
 	return true
 }
 
+// resolveOwn is the short way for a whole warp whose addresses are aligned, and all lie in the CTA's own memory.
+// It reports whether they are.
+func resolveOwn(w *Warp, into *record.Scattered, addresses *[WarpSize]uint64, widthBytes, usedBytes int) bool {
+	var bits, furthest uint32
+	rank := uint8(w.Rank())
+	for l, address := range addresses {
+		offset := uint32(address)
+		into.Offsets[l], into.Ranks[l] = offset, rank
+		// An address below SharedBase wraps around, and is the furthest.
+		bits, furthest = bits|offset, max(furthest, offset-SharedBase)
+	}
+	return bits&uint32(widthBytes-1) == 0 && int64(furthest)+int64(usedBytes) <= int64(w.m.launch.SharedBytes)
+}
+
 // resolveLanes checks each lane's address. Lanes that are misaligned or out of bounds are reported and left out.
 // Only the first usedBytes of each need lie inside the kernel's memory.
 func resolveLanes(w *Warp, into *record.Scattered, op Op, addresses *Addresses, widthBytes, usedBytes int, what string) record.SharedLanes {
 	var local, remote Lanes
 	w.m.spend(op.Lanes.Count(), workOfLane)
+	if addresses.PerLane != nil && op.Lanes == smem.AllLanes && resolveOwn(w, into, addresses.PerLane, widthBytes, usedBytes) {
+		return record.SharedLanes{Local: op.Lanes, Scattered: into}
+	}
 	for l := range op.Lanes.All() {
 		address := uint32(addresses.At(l))
 		target, offset := w.cta.locate(address, usedBytes)

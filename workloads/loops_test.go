@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -184,4 +185,11 @@ func TestCopiesThatMoveNoBytesTakeTheSameTime(t *testing.T) {
 	assert.Equal(t, moved.Bytes, void.Bytes)
 	assert.Equal(t, moved.Sites, void.Sites)
 	assert.NotEqual(t, moved.Buffers[2].Bytes(), void.Buffers[2].Bytes(), "the random contents of out are left alone")
+}
+
+func TestAKernelThatRunsNoneOfItsMMAsMovesItsBytes(t *testing.T) {
+	keys := strings.Replace(gemmKeys(256, 256, 64, 0), "out_map, 64, 0]", "out_map, 0, 0]", 1)
+	r := runWith(t, keys, sm90.Options{Sample: true, NoHazards: true})
+	require.Nil(t, r.Tensor)
+	assert.Equal(t, make([]byte, 2*256*256), r.Buffers[2].Bytes(), "its empty sums replace the random contents of out")
 }

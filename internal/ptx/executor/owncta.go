@@ -3,6 +3,7 @@ package executor
 import (
 	"fmt"
 
+	"github.com/hopsim/hopsim/internal/ptx/alu"
 	"github.com/hopsim/hopsim/internal/ptx/ir"
 	"github.com/hopsim/hopsim/sim"
 	"github.com/hopsim/hopsim/sm90"
@@ -37,6 +38,8 @@ func checkOwnCTA(w *warp, s *step, active lanes) {
 		distinct := active
 		if value.Uniform() {
 			distinct &= -distinct
+		} else if !namesRank(value.Lanes(&w.p.scratch.vectors[0]), operand.Offset) {
+			continue
 		}
 		for l := range distinct.All() {
 			if rank := w.m.RankOf(uint32(value.At(l) + operand.Offset)); rank != own && rank < ranks {
@@ -49,6 +52,15 @@ func checkOwnCTA(w *warp, s *step, active lanes) {
 			}
 		}
 	}
+}
+
+// namesRank reports whether any of some shared addresses, plus an offset, has a rank in it.
+func namesRank(addresses *alu.Vector, offset uint64) bool {
+	var bits uint64
+	for l := 0; l < len(addresses); l += 4 {
+		bits |= (addresses[l] + offset) | (addresses[l+1] + offset) | (addresses[l+2] + offset) | (addresses[l+3] + offset)
+	}
+	return uint32(bits) >= sm90.MapShared(0, 0)
 }
 
 // addressingLanes is the lanes whose addresses an instruction uses: eight for each matrix, or else all.

@@ -93,7 +93,8 @@
 // # Tensor cores
 //
 // A sampled launch leaves out the arithmetic of the tensor cores, even if every CTA runs. If hazards are not checked
-// either, bulk copies take their time and move no bytes, unless a branch or an address depends on shared memory.
+// either, bulk copies and stores to shared memory take their time and move no bytes, unless a branch or an address
+// depends on shared memory. Such a launch starts again with its bytes if it ends without having run any MMA.
 //
 // The arithmetic is done after all if a product can reach a branch or an address through registers. If a load that
 // steers the kernel turns out to read a place to which a product was stored, or a global buffer that the kernel has
