@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"runtime"
 
+	"github.com/hopsim/hopsim/internal/spin"
 	"github.com/hopsim/hopsim/internal/tape"
 	"github.com/hopsim/hopsim/sim"
 	"github.com/hopsim/hopsim/sm90"
@@ -134,6 +135,7 @@ func (w *Warp) op(reach sm90.Reach, inputs ...*Value) sm90.Op {
 		var pc [1]uintptr
 		runtime.Callers(3, pc[:])
 		w.site = w.callerSite(pc[0])
+		w.spend(workOfCaller)
 	}
 	w.await(reach, inputs)
 	return sm90.Op{Site: w.site, Lanes: w.active}
@@ -152,6 +154,15 @@ func (w *Warp) await(reach sm90.Reach, inputs []*Value) {
 		w.pause()
 	}
 }
+
+// The work that this front end adds to the machine's: for finding the kernel's line, and for leaving a coroutine and
+// coming back to it.
+const (
+	workOfCaller spin.Work = 300
+	workOfPause  spin.Work = 500
+)
+
+func (w *Warp) spend(work spin.Work) { spin.Of(w.m).Progress().Work += work }
 
 func (w *Warp) callerSite(pc uintptr) sm90.SiteID {
 	id, ok := w.program.callers[pc]
@@ -172,6 +183,7 @@ func (w *Warp) block() {
 }
 
 func (w *Warp) pause() {
+	w.spend(workOfPause)
 	w.paused.goroutine.Suspend()
 	if !w.paused.yield(struct{}{}) {
 		panic(abandoned{})
