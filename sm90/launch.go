@@ -5,8 +5,8 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/hopsim/hopsim/internal/hostside"
 	"github.com/hopsim/hopsim/internal/launchrule"
-	"github.com/hopsim/hopsim/internal/touched"
 )
 
 // Limits that every sm_90 part has (CUDA C++ Programming Guide, technical specifications).
@@ -103,15 +103,14 @@ type Options struct {
 	Record bool
 	// RecordCTAs chooses whose activity Record keeps, by index in the grid, x fastest. None means the first cluster.
 	RecordCTAs []int64
-	// ExplainAddress, if set, is asked about an access that misses every buffer. It may say what the host knows of
-	// the address, as in "is a host pointer", and give a fix. An empty answer leaves the usual message.
-	ExplainAddress func(address uint64) (what, fix string)
-	// Touched is for hopsim's own driver, which judges one launch against another. Leave it zero.
-	Touched touched.Launch
 
+	hostOptions
 	// loopsKept, if set, says why a sampled launch must run every iteration of its loops.
 	loopsKept string
 }
+
+// hostOptions are those of hopsim's own driver, under a name that is not exported when it is embedded.
+type hostOptions = hostside.Embedded
 
 func (o *Options) maxInstructions() int64 { return cmp.Or(o.MaxInstructions, DefaultMaxInstructions) }
 

@@ -1,6 +1,7 @@
 package sm90
 
 import (
+	"github.com/hopsim/hopsim/internal/hostside"
 	"github.com/hopsim/hopsim/internal/spin"
 	"github.com/hopsim/hopsim/internal/touched"
 	"github.com/hopsim/hopsim/internal/undefined"
@@ -23,7 +24,7 @@ type observers struct {
 	trips    *deadlock.TripCounter  // nil without clusters
 	timeline *timeline.Recorder     // nil without Options.Record
 	steps    *steplog.Recorder      // nil without Options.Record
-	across   *crosslaunch.Collector // nil without Options.Touched
+	across   *crosslaunch.Collector // nil without hostside.Options.Touched
 	// unwritten is nil with Options.NoHazards, or if the front end cannot follow values. It also tells the front end
 	// which of them are undefined, which can change only findings.
 	unwritten *unwritten.Memory
@@ -36,8 +37,8 @@ func newObservers(l *names.Launch, chip *timing.Chip, o *Options, start sim.Cycl
 	if l.Ranks() > 1 {
 		all.trips = deadlock.NewTripCounter(l)
 	}
-	if o.Touched != (touched.Launch{}) {
-		all.across = crosslaunch.New(l, o.Touched)
+	if t := hostside.Of(o).Touched; t != (touched.Launch{}) {
+		all.across = crosslaunch.New(l, t)
 	}
 	if o.Record {
 		all.timeline = timeline.New(l, start, o.RecordCTAs)
@@ -52,7 +53,7 @@ func (o *observers) checkHazards(m *machine, residentWarps int) {
 	program, follows := m.launch.Program.(undefined.Follower)
 	o.hazards = hazard.NewBackground(&m.names, hazard.Options{Strict: m.options.Strict, AllowUnwrittenReads: follows, ResidentWarps: residentWarps})
 	if follows {
-		o.unwritten = unwritten.New(&m.names, m.options.Touched.Unwritten)
+		o.unwritten = unwritten.New(&m.names, hostside.Of(&m.options).Touched.Unwritten)
 		program.Follow(o.unwritten.Tracker)
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/hopsim/hopsim/internal/hostside"
 	"github.com/hopsim/hopsim/internal/tape"
 	"github.com/hopsim/hopsim/sim"
 	"github.com/hopsim/hopsim/sm90/gmem"
@@ -89,7 +90,7 @@ type reel struct {
 
 func newRehearsal(d *Device, l Launch, o Options) (*rehearsal, error) {
 	// Its findings are never shown, so the host need not hear of a stray address twice.
-	o.ExplainAddress = nil
+	hostside.Of(&o).ExplainAddress = nil
 	m, config, err := setUpMachine(d, l, o)
 	if err != nil {
 		return nil, err

@@ -5,6 +5,7 @@ package sm90
 import (
 	"context"
 
+	"github.com/hopsim/hopsim/internal/hostside"
 	"github.com/hopsim/hopsim/internal/tape"
 	"github.com/hopsim/hopsim/sm90/internal/sample"
 )
@@ -53,7 +54,7 @@ func (d *Device) runInTwoPhases(ctx context.Context, l Launch, o Options) *Resul
 		return nil
 	}
 
-	restoreMemory, restoreTouched := d.memory.Snapshot(), o.Touched.Snapshot()
+	restoreMemory, restoreTouched := d.memory.Snapshot(), hostside.Of(&o).Touched.Snapshot()
 	defer l.Program.Close()
 	first, err := newRehearsal(d, l, o)
 	if err != nil {

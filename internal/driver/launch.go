@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/hopsim/hopsim/internal/hostside"
 	"github.com/hopsim/hopsim/internal/ptx/loader"
 	"github.com/hopsim/hopsim/internal/touched"
 	"github.com/hopsim/hopsim/sim"
@@ -66,7 +67,7 @@ func (d *Device) Launch(ctx context.Context, l Launch, o sm90.Options) (*Outcome
 		d.flushDue = false
 	} else {
 		missed := strays{device: d}
-		o.ExplainAddress = missed.explain
+		hostside.Of(&o).ExplainAddress = missed.explain
 		r, err = d.simulate(ctx, bound, o)
 		if err != nil {
 			return nil, err
@@ -104,7 +105,7 @@ type run struct {
 func (d *Device) simulate(ctx context.Context, l sm90.Launch, o sm90.Options) (r run, err error) {
 	if d.CheckOrder {
 		r.accesses = new(touched.Accesses)
-		o.Touched = touched.Launch{Accesses: r.accesses, Unwritten: &d.unwritten}
+		hostside.Of(&o).Touched = touched.Launch{Accesses: r.accesses, Unwritten: &d.unwritten}
 	}
 	r.footprint = d.watch(func() { r.result, err = d.Run(ctx, l, o) })
 	if err := cmp.Or(err, r.footprint.hostErr); err != nil {

@@ -40,7 +40,7 @@ type strays struct {
 
 type explanation struct{ what, fix string }
 
-// explain is an sm90.Options.ExplainAddress.
+// explain is a hostside.Options.ExplainAddress.
 func (s *strays) explain(address uint64) (what, fix string) {
 	block := address / strayBlockBytes
 	e, ok := s.known[block]

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/hopsim/hopsim/internal/hostside"
 	"github.com/hopsim/hopsim/internal/touched"
 	"github.com/hopsim/hopsim/sim"
 	"github.com/hopsim/hopsim/sm90"
@@ -41,13 +42,13 @@ func (x snippet) run(t *testing.T, options sm90.Options) *sm90.Result {
 	device, err := sm90.NewDevice(preset)
 	require.NoError(t, err)
 	config := ptx.Config{Block: sm90.Dim3{cmp.Or(x.threads, sm90.WarpSize)}, Grid: sm90.Dim3{x.ranks}, Cluster: sm90.Dim3{x.ranks}, Registers: 64}
-	options.Touched.Unwritten = new(touched.Unwritten)
+	hostside.Of(&options).Touched.Unwritten = new(touched.Unwritten)
 	for _, name := range []string{"out", "fresh"} {
 		buffer, err := device.Memory().Alloc(name, 4096, nil)
 		require.NoError(t, err)
 		config.Args = append(config.Args, binary.LittleEndian.AppendUint64(nil, buffer.Address))
 		if name == "fresh" {
-			options.Touched.Unwritten.Allocate(buffer.Address, buffer.Bytes)
+			hostside.Of(&options).Touched.Unwritten.Allocate(buffer.Address, buffer.Bytes)
 		}
 	}
 	launch, err := entry.Load(device, preset, config)

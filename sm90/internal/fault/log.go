@@ -22,7 +22,7 @@ type Log struct {
 
 	Names  *names.Launch
 	Memory *gmem.Memory
-	// ExplainAddress is sm90.Options.ExplainAddress.
+	// ExplainAddress is hostside.Options.ExplainAddress.
 	ExplainAddress func(address uint64) (what, fix string)
 
 	findings sim.Findings
