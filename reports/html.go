@@ -32,7 +32,7 @@ func HTML(w io.Writer, r *workloads.Result) error { return HTMLViews(w, r) }
 // HTMLViews writes a page with only the named views of HTML's page, in the order given, to be shown in a frame. The page
 // tells its parent how tall it is, in messages of the form {hopsimHeight: pixels}. With no names, it writes HTML's page.
 //
-// The views are verdict, findings, costs, summary, source, calls, banks, swizzle, box, timeline, barriers, ledger,
+// The views are verdict, findings, costs, summary, source, calls, banks, swizzle, box, steps, timeline, barriers, ledger,
 // multicast, bytes, roofline, resources, checks and output.
 func HTMLViews(w io.Writer, r *workloads.Result, names ...string) error {
 	if err := checkArguments(w, r); err != nil {

@@ -38,7 +38,7 @@ type htmlView struct {
 	// fill sets the parts.
 	fill func(*htmlPage, *htmlView)
 
-	// Empty, if set, says why there is nothing to show. The whole report leaves such a view out.
+	// Empty, if set, says why there is nothing to show. A page that has anything else leaves such a view out.
 	Empty   string
 	Verdict *htmlVerdict
 	Cards   []htmlCard
@@ -47,6 +47,7 @@ type htmlView struct {
 	Gallery []htmlFigure
 	// Strip is the legend of a chart that the script draws along time.
 	Strip  []htmlKey
+	Steps  *htmlSteps
 	Table  htmlTable
 	Fields []field
 	Text   string
@@ -81,6 +82,10 @@ func allViews() []htmlView {
 			Help: "Point at a chunk for its byte and its banks. If the tile is swizzled or padded, the same chunk is marked on the other side.",
 		},
 		{ID: "box", Menu: "Boxes", Heading: "Boxes and edges", fill: (*htmlPage).boxes},
+		{
+			ID: "steps", Menu: "Step by step", Heading: "Step by step", fill: (*htmlPage).steps,
+			Help: "The bulk copies and the mbarriers of one cluster, event by event, with the accesses to what those copies use. --ctas chooses the cluster.",
+		},
 		{
 			ID: "timeline", Menu: "Timeline", Heading: "Timeline", fill: (*htmlPage).timeline,
 			Help: "Point at a piece for its cycles, and click it for its source line. Drag to move, and hold Ctrl and scroll to zoom. By keyboard, use the arrows, + and -, and Enter. --ctas records other CTAs.",
@@ -117,7 +122,7 @@ func newHTMLPage(r *workloads.Result, views []htmlView, embedded bool) *htmlPage
 	for i := range views {
 		views[i].fill(p, &views[i])
 	}
-	if !embedded {
+	if slices.ContainsFunc(views, func(v htmlView) bool { return v.Empty == "" }) {
 		p.Views = slices.DeleteFunc(views, func(v htmlView) bool { return v.Empty != "" })
 	}
 	return p

@@ -49,6 +49,11 @@ func (t tileLayout) extent() string {
 		when(t.rowBytes > lineBytes, ", the first 128 bytes") + " of " + count(t.rowBytes) + " bytes."
 }
 
+// chunkColours has a colour for each chunk of a row of 128 bytes.
+func chunkColours() []rgb {
+	return []rgb{vermillion, orange, yellow, green, skyBlue, blue, purple, grey}
+}
+
 // chunks puts the first chunks of each row on the banks.
 func (t tileLayout) chunks() (rects []rect, legend []legendEntry) {
 	// A row that is narrower than the swizzle's span is padded to it.
@@ -57,7 +62,7 @@ func (t tileLayout) chunks() (rects []rect, legend []legendEntry) {
 	if t.swizzle == smem.SwizzleNone {
 		unbroken = lineBytes
 	}
-	colours := []rgb{vermillion, orange, yellow, green, skyBlue, blue, purple, grey}
+	colours := chunkColours()
 	for chunk := 0; chunk*chunkBytes < shown; chunk++ {
 		legend = append(legend, legendEntry{colours[chunk], "chunk " + count(chunk)})
 		for row := range t.rows {

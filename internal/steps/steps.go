@@ -26,6 +26,9 @@ type Log struct {
 // Range is the chunks from its first number up to its second.
 type Range [2]int
 
+// Overlaps reports whether two ranges share a chunk.
+func (r Range) Overlaps(other Range) bool { return r[0] < other[1] && other[0] < r[1] }
+
 // Buffer is a part of shared memory.
 type Buffer struct {
 	Name   string
@@ -38,7 +41,7 @@ type Copy struct {
 	Name string
 	// Tensor and Coords, which go outermost first, say which box it moves. A plain copy has neither.
 	Tensor string
-	Coords []int32
+	Coords []int
 	// Swizzle is empty if there is none.
 	Swizzle string
 	// Bytes is the size of the whole box, and RowChunks that of one of its rows. A plain copy has no rows.
@@ -49,6 +52,7 @@ type Copy struct {
 	Placement, Buffer int
 	// Mask has a bit for each rank that receives the copy, which completes on its Barrier. That of a store is 0.
 	Mask, Barrier int
+	Multicast     bool
 }
 
 // Kind says what happens in a Step.

@@ -93,9 +93,7 @@ func (t *Recorder) buffers() (buffers []steps.Buffer) {
 func isAccess(s steps.Step) bool { return s.Kind == steps.Read || s.Kind == steps.Write }
 
 func touches(chunks []steps.Range, buffers []steps.Buffer) bool {
-	return slices.ContainsFunc(chunks, func(r steps.Range) bool {
-		return slices.ContainsFunc(buffers, func(b steps.Buffer) bool { return r[0] < b.Chunks[1] && b.Chunks[0] < r[1] })
-	})
+	return slices.ContainsFunc(buffers, func(b steps.Buffer) bool { return slices.ContainsFunc(chunks, b.Chunks.Overlaps) })
 }
 
 // appendJoined adds a step to a list. An init, a test or an access joins an earlier one of its CTA and its line, if only

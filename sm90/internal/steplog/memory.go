@@ -31,9 +31,10 @@ func (t *Recorder) addIssue(r *record.Bulk) {
 	if r.Slot != t.slot || r.Kind == record.BulkPrefetch || r.InsideBytes+r.OutsideBytes == 0 {
 		return
 	}
-	c := steps.Copy{Name: r.Name(), Tensor: r.Box.Tensor, Coords: make([]int32, r.Box.Rank), RowChunks: r.Box.RowBytes / steps.ChunkBytes}
-	copy(c.Coords, r.Box.Coords[:])
-	slices.Reverse(c.Coords)
+	c := steps.Copy{Name: r.Name(), Multicast: r.Multicast, Tensor: r.Box.Tensor, RowChunks: r.Box.RowBytes / steps.ChunkBytes}
+	for axis := r.Box.Rank - 1; axis >= 0; axis-- {
+		c.Coords = append(c.Coords, int(r.Box.Coords[axis]))
+	}
 	if r.Swizzle != smem.SwizzleNone {
 		c.Swizzle = r.Swizzle.String()
 	}
