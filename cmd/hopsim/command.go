@@ -27,10 +27,6 @@ type command struct {
 
 type action func(ctx context.Context, a *app, args []string) error
 
-func commands() []command {
-	return []command{runCommand(), execCommand(), compareCommand(), banksCommand(), tensormapCommand(), layoutCommand(), sweepCommand(), mergeCommand(), tuneCommand(), initCommand(), examplesCommand(), gpusCommand(), accuracyCommand(), schemaCommand(), versionCommand()}
-}
-
 // dispatch runs the command that args name.
 func (a *app) dispatch(ctx context.Context, args []string) error {
 	if len(args) == 0 {

@@ -35,9 +35,9 @@ type app struct {
 	stdin          io.Reader
 	stdout, stderr io.Writer
 	files          outputFiles
+	// viewer is nil except in the playground's engine.
+	viewer *viewer
 }
-
-func main() { os.Exit(hopsim(os.Args[1:], os.Stdin, os.Stdout, os.Stderr)) }
 
 // hopsim runs a command line and returns its exit status.
 func hopsim(args []string, stdin io.Reader, stdout, stderr io.Writer) int {

@@ -69,6 +69,7 @@ func show[T any](w io.Writer, json bool, result T, text func(io.Writer, T) error
 
 // answer shows a result, and turns one that is not ok into exit status 1.
 func answer[T any](a *app, json bool, result T, text func(io.Writer, T) error, ok bool) error {
+	a.keep(result)
 	err := show(a.stdout, json, result, text)
 	if err == nil && !ok {
 		return errFault

@@ -32,7 +32,7 @@ func (f *pictureFlags) define(flags *pflag.FlagSet) {
 
 // prepare checks the flags and that their paths can be written, and sets the recording options that they need.
 func (f *pictureFlags) prepare(a *app, flags *pflag.FlagSet, o *sm90.Options) (err error) {
-	o.Record = flags.Changed("html") || flags.Changed("trace") || flags.Changed("plots")
+	o.Record = flags.Changed("html") || flags.Changed("trace") || flags.Changed("plots") || a.viewer != nil
 	switch {
 	case flags.Changed("ctas") && !o.Record:
 		return errors.New("--ctas chooses what --trace, --html and --plots show; add one of them")

@@ -106,6 +106,9 @@ func (a *app) simulate(ctx context.Context, s *spec.Spec, o sm90.Options) (*work
 	bar := newProgress(a.stderr)
 	defer bar.clear()
 	o.Progress = bar.update
+	if a.viewer != nil {
+		o.Progress = a.viewer.progress
+	}
 	result, err := workloads.Run(ctx, s, o)
 	if err == nil {
 		a.files.protect(slices.Collect(maps.Values(result.SourcePaths))...)
@@ -136,6 +139,7 @@ func (f *runFlags) run(ctx context.Context, a *app, s *spec.Spec, specName strin
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
+	a.keep(result)
 	err = show(a.stdout, f.json, result, reports.Text)
 	if err := errors.Join(filesErr, err); err != nil || result.OK() {
 		return err
