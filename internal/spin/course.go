@@ -21,7 +21,7 @@ type approach struct {
 // Course tells whether one warp is on its way to an end. It is ready once Begin has been called.
 type Course struct {
 	approaches []approach
-	growths    map[int32]growth
+	drifts     map[int32]drift
 	// laps counts the iterations since the warp last came to a new loop or nearer to the end of one, and lappedInStep
 	// is set if one has ended in the present step.
 	laps         int32
@@ -82,24 +82,28 @@ func (t LoopTest) isInside(outer LoopTest) bool {
 	return t.Top >= outer.Top && t.End <= outer.End && t.End-t.Top < outer.End-outer.Top
 }
 
-// growth follows a value from one iteration to the next.
-type growth struct {
+// drift follows a value from one iteration to the next.
+type drift struct {
 	latest uint64
-	// laps counts the iterations in a row in which it has grown.
+	// laps counts the iterations in a row in which it has grown or, if negative, fallen.
 	laps int
 }
 
-// KeepsGrowing takes a value that an instruction has given, and reports whether it has grown in each of the last few
-// iterations. It is then a counter, and for Nearer to judge.
-func (c *Course) KeepsGrowing(pc int32, value uint64) bool {
-	if c.growths == nil {
-		c.growths = map[int32]growth{}
+// IsCounting takes a value that an instruction has given, and reports whether it has grown in each of the last few
+// iterations. It is then a counter, and for Nearer to judge. Data that converges often falls like that, so a fall
+// counts only with mayFall.
+func (c *Course) IsCounting(pc int32, value uint64, mayFall bool) bool {
+	if c.drifts == nil {
+		c.drifts = map[int32]drift{}
 	}
-	before, known := c.growths[pc]
-	now := growth{latest: value}
-	if known && value > before.latest {
-		now.laps = before.laps + 1
+	before, known := c.drifts[pc]
+	now := drift{latest: value}
+	switch {
+	case known && value > before.latest:
+		now.laps = max(before.laps, 0) + 1
+	case known && value < before.latest:
+		now.laps = min(before.laps, 0) - 1
 	}
-	c.growths[pc] = now
-	return now.laps >= trustedLaps
+	c.drifts[pc] = now
+	return now.laps >= trustedLaps || mayFall && now.laps <= -trustedLaps
 }

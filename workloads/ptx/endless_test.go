@@ -80,6 +80,7 @@ func TestWhatOnlySeemsToMoveIsNoProgress(t *testing.T) {
 		"a counter beside the flag": "L: " + costly + "ld.global.u32 %r1, [%out+64]; add.s32 %r1, %r1, 1; st.global.u32 [%out+64], %r1;" + untilFlag,
 		"new memory that steers nothing": `.reg .b64 %at; mov.u64 %at, %out; L: add.s64 %at, %at, 128; ld.global.u32 %r1, [%at]; st.shared.u32 [s], %r1;` +
 			costly + untilFlag,
+		"a countdown past its end": "L: " + costly + "atom.global.add.u32 %r9, [flag], -2; setp.ne.s32 %p, %r9, 1; @%p bra L;",
 		"a value that flips": "L: " + costly + `ld.shared.u32 %r1, [s]; xor.b32 %r2, %r1, 1; st.shared.u32 [s], %r2;
 			setp.ne.u32 %p, %r1, %r2; bar.red.or.pred %p, 0, %p; @%p bra L;`,
 	} {

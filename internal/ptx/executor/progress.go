@@ -8,6 +8,7 @@ import (
 	"github.com/hopsim/hopsim/internal/ptx/ir"
 	"github.com/hopsim/hopsim/internal/ptx/regfile"
 	"github.com/hopsim/hopsim/internal/spin"
+	"github.com/hopsim/hopsim/sim/dtype"
 	"github.com/hopsim/hopsim/sm90/gmem"
 )
 
@@ -152,6 +153,7 @@ func (lw *loopWatch) watchInput(pc int32, input foresee.Input) {
 	if input.Result {
 		results = s.Dst
 	}
+	adds := s.Op == ir.Atomic && s.Form.(*ir.Access).Reduce == dtype.Add
 	lw.replace(pc, func(w *warp, s *step, active lanes) {
 		if !w.p.progress.WantsInputs() {
 			run(w, s, active)
@@ -160,7 +162,7 @@ func (lw *loopWatch) watchInput(pc int32, input foresee.Input) {
 		place, _ := digest(w, uint64(pc), address, active)
 		run(w, s, active)
 		both, sum := digest(w, place, results, active)
-		if input.Direct && w.course.KeepsGrowing(pc, sum) {
+		if input.Direct && w.course.IsCounting(pc, sum, adds) {
 			both = place
 		}
 		w.p.progress.SteeredBy(both)

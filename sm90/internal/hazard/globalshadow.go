@@ -122,6 +122,7 @@ func (s *globalShadow) marks(l *globalLine) iter.Seq2[*historyEntry, uint32] {
 	return func(yield func(*historyEntry, uint32) bool) {
 		for h, cluster := l.history(), l.cluster; h != 0; {
 			e := &s.entries[h]
+			s.work += workOfPassing
 			if !yield(e, cluster) {
 				return
 			}

@@ -10,6 +10,8 @@ const (
 	// workOfMark is for an entry in the history of a line of global memory, and workOfNewMark for one that no line has yet.
 	workOfMark    spin.Work = 30
 	workOfNewMark spin.Work = 600
+	// workOfPassing is for such an entry that a walk along the history comes to.
+	workOfPassing spin.Work = 10
 	// workOfClock is for a clock that is copied or changed.
 	workOfClock spin.Work = 800
 	// workOfFences is for lanes that come to have fences of their own.
