@@ -22,7 +22,7 @@ type Review struct {
 	// Root is the absolute path of the repository, and Subject that of the spec or the program. What has no line of its
 	// own is shown at the top of the subject.
 	Root, Subject string
-	// Path says where a file that a site names lies, or gives "" if it is not on this machine.
+	// Path says where a file that a site names lies, or gives "" if it is not on this machine. If it is nil, none is.
 	Path func(file string) string
 }
 
@@ -62,6 +62,9 @@ type (
 func SARIF(w io.Writer, r Review) error {
 	if w == nil {
 		return argument.Missing("writer")
+	}
+	if r.Path == nil {
+		r.Path = func(string) string { return "" }
 	}
 	results := []sarifResult{}
 	for _, f := range r.Findings {

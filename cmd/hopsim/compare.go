@@ -173,11 +173,11 @@ func (f *compareFlags) compare(ctx context.Context, a *app, sides [2]side) error
 		}
 		r.Buffers = nil // The next run may need the memory.
 		sides[i].result = r
-		// Which source files a kernel has is known only now. They may have been found in another folder.
-		for _, site := range r.Sites {
-			if filepath.Base(site.File) == filepath.Base(f.html) && isFile(f.html) {
-				return fmt.Errorf("--html would overwrite %s, which is the kernel's source; choose another name", f.html)
-			}
+	}
+	// Which source files a kernel has is known only now. They may have been found in another folder.
+	for _, site := range slices.Concat(sides[0].result.Sites, sides[1].result.Sites) {
+		if filepath.Base(site.File) == filepath.Base(f.html) && isFile(f.html) {
+			return fmt.Errorf("--html would overwrite %s, which is the kernel's source; choose another name", f.html)
 		}
 	}
 	c, err := workloads.Compare(sides[0].name, sides[0].result, sides[1].name, sides[1].result)

@@ -52,9 +52,10 @@ func severities() []sim.Severity { return []sim.Severity{sim.Error, sim.Warning,
 
 // prepare checks the flags, and that the SARIF file can be written.
 func (f *gateFlags) prepare(a *app, flags *pflag.FlagSet, o sm90.Options) (err error) {
+	given := f.failOn
 	f.failOn = strings.TrimSuffix(strings.ToLower(f.failOn), "s")
 	if !slices.Contains(severities(), sim.Severity(f.failOn)) {
-		return fmt.Errorf("--fail-on takes error, warning or note, not %q", f.failOn)
+		return fmt.Errorf("--fail-on takes error, warning or note, not %q", given)
 	}
 	if flags.Changed("max-time") {
 		// Reports put a space before the unit.

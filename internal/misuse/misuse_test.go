@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/hopsim/hopsim/reports"
+	"github.com/hopsim/hopsim/sim"
 	"github.com/hopsim/hopsim/sim/dtype"
 	"github.com/hopsim/hopsim/sm90"
 	"github.com/hopsim/hopsim/smem"
@@ -30,12 +31,12 @@ import (
 // make or are handed.
 func fallible() []any {
 	return []any{
-		reports.Accuracy, reports.Banks, reports.Comparison, reports.HTML, reports.ComparisonHTML, reports.Layout, reports.Plots, reports.Presets,
+		reports.Accuracy, reports.Banks, reports.Comparison, reports.HTML, reports.HTMLViews, reports.ComparisonHTML, reports.Layout, reports.Plots, reports.Presets,
 		reports.Preset, reports.Probes, reports.Findings, reports.Program, reports.Text, reports.JSON, reports.Sweep, reports.TensorMaps,
 		reports.SARIF, reports.Trace, reports.Tuning,
 		dtype.Parse, cexpr.Run, smem.NewSurvey, smem.ParseSwizzle,
 		sm90.NewDevice, sm90.LoadPreset, (*sm90.Device).PutTensorMap, (*sm90.Device).Run,
-		(*tma.Map).Encode, tma.Decode, tma.CheckReduce, tma.ParseField, tma.Replace, tma.Judge, tma.JudgeLog, dump.Parse,
+		(*tma.Map).Encode, tma.Decode, tma.CheckReduce, tma.ParseField, tma.Replace, tma.Judge, tma.JudgeLog, dump.Parse, dump.ParseAddress,
 		workloads.Run, workloads.RunStencil, workloads.Resolve, workloads.Tune, workloads.Compare, workloads.NewSweep, workloads.NewSweepOf, (*workloads.Sweep).Run,
 		workloads.Buffer.WriteNPY,
 		calibration.Predict, calibration.Evaluate, calibration.CompareProbes, calibration.Select,
@@ -67,6 +68,7 @@ func samples(t *testing.T) []any {
 		&spec.Spec{Kind: spec.Copy}, &spec.Spec{Kind: spec.PTX}, &spec.Spec{Kind: spec.Stencil, Tensor: &spec.Tensor{}},
 		sm90.Launch{Program: kernel.New(nil)}, sm90.Launch{Program: kernel.New(func(*kernel.Warp) {}), Tiles: &sm90.Tiles{}},
 		[]*sm90.Preset{nil}, []calibration.Row{{}}, &workloads.Result{Spec: s}, &cexpr.Trace{},
+		reports.Review{Findings: []sim.Finding{{}}}, &workloads.ProgramResult{Launches: []workloads.ProgramLaunch{{}}},
 		layout.RowMajor(8, 8), layout.ByShape(2, 2), &layout.Mapping{Layout: layout.RowMajor(8, 8)},
 		&layout.Mapping{Layout: layout.RowMajor(8, 8), OnBytes: true, Swizzle: layout.Swizzle{Bits: 1, Base: 4, Shift: 3}},
 	}

@@ -46,11 +46,15 @@ func (l *List) Add(text string) error {
 	case slices.Contains(codes(), code):
 	case w.code == sim.Deadlock || w.code == sim.Trap:
 		return fmt.Errorf("a %s stops the kernel, so it cannot be waived", code)
+	case strings.Contains(code, ","):
+		return fmt.Errorf("%.80q has several codes; give each as a waiver of its own", text)
 	case near != "":
 		return fmt.Errorf("%.80q is not the code of a finding; did you mean %s?", code, near)
 	default:
 		return fmt.Errorf("%.80q is not CODE, CODE@FILE or CODE@FILE:LINE; the codes are %s", text, strings.Join(codes(), ", "))
 	}
+	// Editors and compilers give a column after the line.
+	w.file = regexp.MustCompile(`(:\d+):\d+$`).ReplaceAllString(w.file, "$1")
 	// The colon of a Windows drive is followed by a slash.
 	if m := regexp.MustCompile(`^(.*):([^/]*)$`).FindStringSubmatch(w.file); m != nil {
 		line, err := strconv.Atoi(m[2])

@@ -15,6 +15,7 @@ func TestWhatAWaiverCovers(t *testing.T) {
 	findings := []sim.Finding{{Code: sim.Race, Site: own, Related: other}, {Code: sim.ProxyFence, Site: own, Related: other}}
 	for text, want := range map[string]int{
 		"race": 1, " Race @ gemm.cu:40": 1, "race@./src/gemm.cu": 1, "race@*.cu:40": 1, "race@cute/*": 1, `race@C:\src\load.cuh:9`: 1, `race@C:\src\load.cuh`: 1,
+		"race@gemm.cu:40:7": 1, "race@gemm.cu:41:40": 0,
 		"race@gemm.cu:41": 0, "race@mm.cu": 0, "race@copy.hpp:40": 0, "misaligned": 0, "proxy-fence@load.cuh": 0,
 	} {
 		var l List
@@ -36,7 +37,7 @@ func TestALaunchThatStoppedKeepsItsFindings(t *testing.T) {
 
 func TestABadWaiverIsExplained(t *testing.T) {
 	for text, want := range map[string]string{
-		"": "the codes are", "races": "did you mean race?", "gemm.cu:40": "CODE@FILE:LINE", "trap": "cannot be waived",
+		"": "the codes are", "races": "did you mean race?", "gemm.cu:40": "CODE@FILE:LINE", "trap": "cannot be waived", "race,misaligned": "several codes",
 		"race@": "needs a file", "race@:4": "needs a file", "race@[": "needs a file", "race@k.cu:": "no line", "race@k.cu:0": "no line", "race@k.cu:4-9": "no line",
 	} {
 		assert.ErrorContains(t, new(List).Add(text), want, text)
