@@ -6,6 +6,8 @@ import { barriersInUse, bitsOf, isOfCopy, lineChunks } from "./stepstate.js";
 
 /** A buffer is cut into blocks of this many lines, which stand side by side. */
 const blockLines = 16;
+/** The width in pixels of the smallest block whose cells have numbers. */
+export const labelledWidth = 78;
 const [cellWidth, cellHeight] = [16, 11];
 
 /**
@@ -40,7 +42,7 @@ const counted = (n, noun) => `${n.toLocaleString("en-US")} ${noun}${n === 1 ? ""
  */
 export function blockWidth(recording) {
   const blocks = recording.ctas.length * (recording.buffers ?? []).reduce((sum, buffer) => sum + blockStarts(buffer.chunks).length, 0);
-  return blocks <= 4 ? 160 : blocks <= 6 ? 112 : blocks <= 16 ? 78 : 40;
+  return blocks <= 4 ? 160 : blocks <= 6 ? 112 : blocks <= 16 ? labelledWidth : 40;
 }
 
 /** @param {Range} chunks */
@@ -57,7 +59,7 @@ function blockStarts([first, end]) {
  * @param {number} rank
  */
 export function drawCTA(recording, step, state, rank) {
-  const labelled = blockWidth(recording) >= 78;
+  const labelled = blockWidth(recording) >= labelledWidth;
   const buffers = (recording.buffers ?? []).map(({ name, chunks }) => {
     const blocks = html("div", "blocks", ...blockStarts(chunks).map((start) => drawBlock(recording, state, start, chunks, labelled)));
     const within = (/** @type {Iterable<number>} */ all) => [...all].filter((chunk) => chunks[0] <= chunk && chunk < chunks[1]).length;
@@ -99,6 +101,7 @@ function drawBlock(recording, state, start, buffer, labelled) {
       if (content !== undefined) awaited += cell;
       strokes += `M${x + 3} ${y + cellHeight - 3}l${cellWidth - 7} ${5 - cellHeight}`;
     } else if (labelled && content !== undefined) {
+      // The sixth colour is a dark blue.
       const isDark = typeof content === "number" && content % recording.colours.length === 5;
       const label = typeof content === "number" ? String(content) : { outside: "·", thread: "w" }[content];
       labels.push(svg("text", { x: x + 7.5, y: y + 8.5, class: isDark ? "on-dark" : typeof content }, label));

@@ -57,7 +57,7 @@ export function stateAfter(recording, index) {
   }));
   for (const step of recording.steps.slice(0, index + 1)) {
     for (const cta of ctas) cta.touched.clear();
-    for (const change of step.changes ?? []) ctas[change.rank].barriers.set(change.barrier, change);
+    for (const change of step.changes ?? []) applyChange(change, ctas[change.rank]);
     const own = ctas[step.rank];
     if (step.kind === "wait") bitsOf(step.warps).forEach((warp) => own.waits.set(warp, step.barrier));
     if (step.kind === "pass") bitsOf(step.warps).forEach((warp) => own.waits.delete(warp));
@@ -66,6 +66,16 @@ export function stateAfter(recording, index) {
     if (isOfCopy(step)) applyCopyStep(recording, step, ctas);
   }
   return ctas;
+}
+
+/**
+ * @param {Change} change
+ * @param {CTAState} cta
+ */
+function applyChange(change, cta) {
+  const endsPhase = change.phase !== cta.barriers.get(change.barrier)?.phase;
+  for (const [warp, barrier] of cta.waits) if (endsPhase && barrier === change.barrier) cta.waits.delete(warp);
+  cta.barriers.set(change.barrier, change);
 }
 
 /** @param {Step} step */

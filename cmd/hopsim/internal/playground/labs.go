@@ -38,7 +38,7 @@ type lab struct {
 }
 
 type draft struct {
-	Label   string   `json:"-"`
+	Label   string   `json:"label"`
 	Command []string `json:"command"`
 	Into    string   `json:"into"`
 }
@@ -152,7 +152,7 @@ func (l *lab) check() error {
 // addBuiltInExamples offers what hopsim examples lists: every spec in the tab for specs, and the compiled kernels in
 // the tab for PTX.
 func (l *lab) addBuiltInExamples() {
-	ptxKey, entryKey := regexp.MustCompile(`(?m)^ptx: example:(\S+)`), regexp.MustCompile(`(?m)^entry: (\S+).*\n`)
+	ptxKey := regexp.MustCompile(`(?m)^ptx: example:(\S+)`)
 	firstFile, comment := regexp.MustCompile(`\.file\s+1\s+"([^"]+)"`), regexp.MustCompile(`(?m)^#.*\n`)
 	for _, e := range examples.All() {
 		text, label := string(e.YAML), e.Name+": "+e.Description
@@ -162,11 +162,8 @@ func (l *lab) addBuiltInExamples() {
 			l.Examples = append(l.Examples, example{label, map[string]string{"spec": text}})
 		case l.ID == "ptx" && kernel != nil:
 			ptx, _ := fs.ReadFile(examples.Kernels(), kernel[1]) // The examples' own tests run each of them.
-			launch := ptxKey.ReplaceAllString(entryKey.ReplaceAllString(comment.ReplaceAllString(text, ""), ""), "ptx: kernel.ptx")
+			launch := ptxKey.ReplaceAllString(comment.ReplaceAllString(text, ""), "ptx: kernel.ptx")
 			values := map[string]string{"ptx": string(ptx), "launch": launch}
-			if m := entryKey.FindStringSubmatch(text); m != nil {
-				values["entry"] = m[1]
-			}
 			if m := firstFile.FindSubmatch(ptx); m != nil {
 				source, _ := fs.ReadFile(examples.Kernels(), path.Join(path.Dir(kernel[1]), path.Base(string(m[1])))) // It is optional.
 				values["source"] = string(source)

@@ -242,7 +242,7 @@ tools:
     controls:
       - {name: ptx, label: PTX, kind: editor, file: kernel.ptx, rows: 8}
       - {name: entry, label: "Kernel, if the PTX has several", kind: text}
-      - {name: launch, label: Launch, kind: editor, file: launch.yaml, rows: 8}
+      - {name: launch, label: Launch, kind: editor, file: launch.yaml, rows: 9}
       - {name: source, label: "Its source, to show beside the counts (optional)", kind: editor, file: kernel.cu, optional: true, source_of: ptx, rows: 4}
       - {name: flags, label: Flags, kind: text, hint: "--sample, --strict, --schedule 1, --ctas 5, --help"}
     views: *run

@@ -68,6 +68,8 @@ test("a lesson can be read before the engine comes, and with no script at all", 
 
   const plain = await open(t, pathToFileURL(join(folder, "index.html")).href, { javaScriptEnabled: false });
   assert.equal(await plain.locator("article:visible").count(), 11);
+  await plain.getByRole("link", { name: "Halos", exact: true }).first().click();
+  assert.ok(((await plain.getByRole("heading", { name: "Halos" }).boundingBox())?.y ?? Infinity) < 200);
 });
 
 test("each lab, at both ends of each control, prints what the native hopsim prints", async (t) => {
@@ -128,6 +130,18 @@ test("the keyboard changes the pad, and the picture, the numbers and the address
   await page.waitForURL(site + "#padding?pad=2");
 });
 
+test("the picture follows a control even when its top is scrolled out of sight", async (t) => {
+  const page = await open(t, site + "#padding", { viewport: viewports[2] });
+  await answered(page);
+  await shown(page)
+    .locator("iframe")
+    .evaluate((frame) => scrollBy(0, frame.getBoundingClientRect().top + 100));
+  await page.getByLabel("Floats of padding").fill("1");
+  await answered(page, "no bank conflicts");
+  assert.ok(((await shown(page).locator("iframe").boundingBox())?.y ?? 0) < 0);
+  await shown(page).frameLocator("iframe").getByText("No bank conflicts").first().waitFor();
+});
+
 test("a link has the mask and the step", async (t) => {
   const page = await open(t, site + "#multicast");
   await answered(page);
@@ -166,7 +180,7 @@ test("pasted PTX gets a drafted launch, and goes whole into a link", async (t) =
   const page = await open(t, site + "#ptx");
   const ptx = readFileSync(join(root, "examples", "cuda", "histogram.ptx"), "utf8") + "// größe 大\n";
   await shown(page).getByLabel("PTX", { exact: true }).fill(ptx);
-  await shown(page).getByLabel("Kernel, if").fill("");
+  assert.equal(await shown(page).getByLabel("Its source").inputValue(), "", "the example's source is not this kernel's");
   await page.getByRole("button", { name: "Draft the launch" }).click();
   await page.waitForFunction(() => /** @type {HTMLTextAreaElement} */ (document.getElementById("ptx-launch")).value.includes("fill in"));
   await answered(page, "histogram");
@@ -179,6 +193,14 @@ test("pasted PTX gets a drafted launch, and goes whole into a link", async (t) =
   await other.goto(page.url().slice(0, -40));
   await other.getByText("This link is damaged or cut short").waitFor();
   assert.equal(await shown(other).getByLabel("PTX", { exact: true }).inputValue(), ptx);
+});
+
+test("a mistake in the PTX is shown at the PTX's line", async (t) => {
+  const ptx = ".version 8.0\n.target sm_90\n.address_size 64\n.entry k() {\n  ret r1;\n}";
+  const page = await open(t, `${site}#ptx?${new URLSearchParams({ ptx })}`);
+  await answered(page);
+  assert.match(await shown(page).locator(".mistake pre").innerText(), /^kernel\.ptx:5:\d+: [^\n]+$/);
+  assert.equal(await shown(page).locator("[aria-invalid=true]").getAttribute("name"), "ptx");
 });
 
 test("a long run shows its progress and can be stopped", async (t) => {

@@ -45,11 +45,11 @@ export class Controls {
   }
 
   /**
-   * Sets every control. One that has no value here, or one that it cannot take, gets its first value.
+   * Sets some controls, or all. One that has no value here, or one that it cannot take, gets its first value.
    * @param {Values} values
    */
-  write(values) {
-    for (const control of this.controls) {
+  write(values, controls = this.controls) {
+    for (const control of controls) {
       let value = values[control.name] ?? control.value;
       const isNumber = control.kind === "mask" || control.kind === "range";
       if (isNumber ? !(Number(value) >= 0) : control.options?.every((option) => option.value !== value)) value = control.value;

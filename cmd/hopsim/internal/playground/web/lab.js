@@ -13,6 +13,8 @@ const pauseMilliseconds = 300;
 
 export class LabView {
   #view = 0;
+  /** The values of the example that was loaded last. */
+  #example = /** @type {Values} */ ({});
   /** The request that is shown or under way. */
   #asked = "";
   /** @type {object | undefined} */
@@ -35,11 +37,13 @@ export class LabView {
     this.answer = new Answer(part(page, ".lab", HTMLElement), lab.lines ?? {}, () => onChange(false));
     this.viewButtons = [...page.querySelectorAll(".views button")];
     this.setState({});
+    this.#example = this.controls.read();
 
     form.addEventListener("submit", (event) => event.preventDefault());
     form.addEventListener("input", ({ target }) => {
       if (!(target instanceof Element) || !target.hasAttribute("name")) return;
       this.answer.step = "";
+      this.#dropStraySource();
       onChange(false);
       clearTimeout(this.#typing);
       this.#typing = setTimeout(() => this.run(), target.matches("textarea, [type=text]") ? pauseMilliseconds : 0);
@@ -111,9 +115,17 @@ export class LabView {
       const examples = await (await fetch("examples.json")).json();
       const blank = this.lab.controls.filter((control) => !control.options).map((control) => [control.name, ""]);
       this.#replace({ ...Object.fromEntries(blank), ...examples[this.lab.id][index] });
+      this.#example = this.controls.read();
     } catch {
       notify("The examples could not be loaded. Check your connection, and try again.");
     }
+  }
+
+  /** Clears an example's source once other PTX has been pasted, whose counts would else stand beside the wrong lines. */
+  #dropStraySource() {
+    const values = this.controls.read();
+    const source = this.lab.controls.find(({ name, sourceOf }) => sourceOf && values[name] === this.#example[name]);
+    if (source && fileName(source, values) !== fileName(source, this.#example)) this.controls.write({ [source.name]: "" }, [source]);
   }
 
   async #draft() {
@@ -162,10 +174,16 @@ export class LabView {
   #showMistake(message) {
     const values = this.controls.read();
     const editors = this.lab.controls.filter((control) => control.kind === "editor");
+    const toDraft = editors.find(({ name }) => name === this.lab.draft?.into && values[name].trim() === "");
+    if (toDraft && this.lab.draft && message.includes(fileName(toDraft, values))) {
+      const button = { label: this.lab.draft.label, action: () => this.#draft() };
+      return this.answer.showMistake(`The ${toDraft.name} is empty.`, this.controls.elementOf(toDraft), button);
+    }
     // A mistake in the PTX comes as "launch.yaml:2:1: ptx: kernel.ptx:7:3: ...", so the last place is the one that matters.
     for (const [, file, line, column] of [...message.matchAll(/(?:([\w.]+):|line )(\d+)(?::(\d+)|, column (\d+))?/g)].reverse()) {
       const editor = file ? editors.find((control) => fileName(control, values) === file) : editors[0];
       if (!editor) continue;
+      if (file && !message.startsWith(file)) message = message.slice(message.lastIndexOf(`${file}:${line}`)).replace(/\n +\d+ \|.*/s, "");
       this.controls.mark(editor, Number(line));
       const action = () => this.controls.goTo(editor, Number(line), Number(column ?? 1));
       return this.answer.showMistake(message, this.controls.elementOf(editor), { label: `Go to line ${line}`, action });

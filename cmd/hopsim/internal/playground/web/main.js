@@ -104,10 +104,9 @@ function showPage(id) {
   const tab = page.matches(".lesson") ? frontPage : id;
   for (const link of document.querySelectorAll("header a")) link.ariaCurrent = link.getAttribute("href") === `#${tab}` ? "page" : null;
   document.title = `${page.dataset.title} - hopsim playground`;
-  if (current !== "") {
-    page.focus({ preventScroll: true });
-    scrollTo(0, 0);
-  }
+  document.body.classList.add("live");
+  if (current !== "") page.focus({ preventScroll: true });
+  scrollTo(0, 0);
   current = id;
 }
 
@@ -127,5 +126,4 @@ shareButton.hidden = false;
 shareButton.addEventListener("click", share);
 addEventListener("popstate", followAddress);
 addEventListener("input", () => notify(""));
-await followAddress();
-document.body.classList.add("live");
+followAddress();

@@ -2,7 +2,7 @@
 export interface Lab {
   id: string;
   command: string[];
-  draft?: { command: string[]; into: string };
+  draft?: { label: string; command: string[]; into: string };
   controls: Control[];
   lines?: Record<string, number>;
   views: { label: string; show: string[] | null }[];
