@@ -160,7 +160,7 @@ func TestALongScanToASentinelFinishes(t *testing.T) {
 func BenchmarkEndlessLoops(b *testing.B) {
 	bodies := map[string]string{
 		"store":    "st.global.u32 [%own], %t;",
-		"atomic":   "red.global.add.f32 [%out], %t;",
+		"atomic":   "red.global.add.u32 [%out+64], 1;",
 		"cp.async": "cp.async.ca.shared.global [%r8], [%own], 4;",
 		"barrier":  "st.shared.u32 [%r8], %t; bar.sync 0;",
 		"printf": `{ .param .b64 a; .param .b64 b; .param .b32 r; cvta.global.u64 %d, wide; st.param.b64 [a], %d; st.param.b64 [b], %own;

@@ -11,7 +11,7 @@ const (
 	workOfMark    spin.Work = 30
 	workOfNewMark spin.Work = 600
 	// workOfPassing is for such an entry that a walk along the history comes to.
-	workOfPassing spin.Work = 10
+	workOfPassing spin.Work = 25
 	// workOfClock is for a clock that is copied or changed.
 	workOfClock spin.Work = 800
 	// workOfFences is for lanes that come to have fences of their own.
