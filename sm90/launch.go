@@ -112,6 +112,8 @@ type Options struct {
 // hostOptions are those of hopsim's own driver, under a name that is not exported when it is embedded.
 type hostOptions = hostside.Embedded
 
+func (o *Options) host() *hostside.Options { return hostside.Of(&o.hostOptions) }
+
 func (o *Options) maxInstructions() int64 { return cmp.Or(o.MaxInstructions, DefaultMaxInstructions) }
 
 // MaxRecordedCTAs bounds Options.RecordCTAs.

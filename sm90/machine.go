@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/hopsim/hopsim/internal/hostside"
 	"github.com/hopsim/hopsim/internal/launchrule"
 	"github.com/hopsim/hopsim/internal/spin"
 	"github.com/hopsim/hopsim/sim"
@@ -84,7 +83,7 @@ func setUpMachine(d *Device, l Launch, o Options) (*machine, dispatch.Config, er
 
 	m := &machine{device: d, launch: l, options: o, names: l.names()}
 	m.names.Buffers = d.memory.Buffers()
-	m.log = fault.Log{Names: &m.names, Memory: &d.memory, ExplainAddress: hostside.Of(&o).ExplainAddress}
+	m.log = fault.Log{Names: &m.names, Memory: &d.memory, ExplainAddress: o.host().ExplainAddress}
 	m.observers = newObservers(&m.names, &m.chip, &o, d.clock)
 	if !o.NoHazards {
 		m.observers.checkHazards(m, int(min(int64(resident), clusters))*ranks*l.warps())

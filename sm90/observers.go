@@ -1,7 +1,6 @@
 package sm90
 
 import (
-	"github.com/hopsim/hopsim/internal/hostside"
 	"github.com/hopsim/hopsim/internal/spin"
 	"github.com/hopsim/hopsim/internal/touched"
 	"github.com/hopsim/hopsim/internal/undefined"
@@ -37,7 +36,7 @@ func newObservers(l *names.Launch, chip *timing.Chip, o *Options, start sim.Cycl
 	if l.Ranks() > 1 {
 		all.trips = deadlock.NewTripCounter(l)
 	}
-	if t := hostside.Of(o).Touched; t != (touched.Launch{}) {
+	if t := o.host().Touched; t != (touched.Launch{}) {
 		all.across = crosslaunch.New(l, t)
 	}
 	if o.Record {
@@ -53,7 +52,7 @@ func (o *observers) checkHazards(m *machine, residentWarps int) {
 	program, follows := m.launch.Program.(undefined.Follower)
 	o.hazards = hazard.NewBackground(&m.names, hazard.Options{Strict: m.options.Strict, AllowUnwrittenReads: follows, ResidentWarps: residentWarps})
 	if follows {
-		o.unwritten = unwritten.New(&m.names, hostside.Of(&m.options).Touched.Unwritten)
+		o.unwritten = unwritten.New(&m.names, m.options.host().Touched.Unwritten)
 		program.Follow(o.unwritten.Tracker)
 	}
 }

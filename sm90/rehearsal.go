@@ -10,7 +10,6 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/hopsim/hopsim/internal/hostside"
 	"github.com/hopsim/hopsim/internal/tape"
 	"github.com/hopsim/hopsim/sim"
 	"github.com/hopsim/hopsim/sm90/gmem"
@@ -90,7 +89,7 @@ type reel struct {
 
 func newRehearsal(d *Device, l Launch, o Options) (*rehearsal, error) {
 	// Its findings are never shown, so the host need not hear of a stray address twice.
-	hostside.Of(&o).ExplainAddress = nil
+	o.host().ExplainAddress = nil
 	m, config, err := setUpMachine(d, l, o)
 	if err != nil {
 		return nil, err

@@ -5,7 +5,6 @@ package sm90
 import (
 	"context"
 
-	"github.com/hopsim/hopsim/internal/hostside"
 	"github.com/hopsim/hopsim/internal/tape"
 	"github.com/hopsim/hopsim/sm90/internal/sample"
 )
@@ -54,7 +53,7 @@ func (d *Device) runInTwoPhases(ctx context.Context, l Launch, o Options) *Resul
 		return nil
 	}
 
-	restoreMemory, restoreTouched := d.memory.Snapshot(), hostside.Of(&o).Touched.Snapshot()
+	restoreMemory, restoreTouched := d.memory.Snapshot(), o.host().Touched.Snapshot()
 	defer l.Program.Close()
 	first, err := newRehearsal(d, l, o)
 	if err != nil {
