@@ -58,7 +58,7 @@ type htmlStepChange struct {
 }
 
 func (p *htmlPage) steps(v *htmlView) {
-	log := p.run.Steps
+	log := *steps.Of(p.run)
 	if len(log.Steps) == 0 {
 		v.Empty = "There is nothing to step through: the run has no mbarrier and no bulk copy."
 		return
@@ -95,6 +95,7 @@ func (p *htmlPage) steps(v *htmlView) {
 	if !slices.Contains([]steps.Kind{steps.Finished, steps.Stuck, steps.Stopped}, last.Kind) {
 		v.Note = fmt.Sprintf("These are the first %s, up to cycle %s. The run goes on.", plural(len(h.Steps), "step"), count(int64(last.At)))
 	}
+	v.Note = join(" ", v.Note, when(p.run.Sample.Partial(), "The run was sampled, so this cluster may have left out some of its tiles or iterations."))
 }
 
 // addCopies adds the log's copies up to an index, with their placements. It returns about how many bytes they take.

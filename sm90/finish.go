@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/hopsim/hopsim/internal/steps"
 	"github.com/hopsim/hopsim/internal/waves"
 	"github.com/hopsim/hopsim/sim"
 	"github.com/hopsim/hopsim/sm90/internal/fault"
@@ -30,7 +31,7 @@ func (m *machine) finish() *Result {
 	r.Launch.Waves = (r.Launch.clusters() + r.Launch.ResidentClusters - 1) / r.Launch.ResidentClusters
 	if m.observers.timeline != nil {
 		r.Recording = m.finishRecording()
-		r.Steps = m.observers.steps.Finish(chip.End, m.log.Has(sim.Deadlock))
+		*steps.Of(r) = m.observers.steps.Finish(chip.End, m.log.Has(sim.Deadlock))
 		r.Chains = mapSlice(m.observers.counters.Chains(), exportSite)
 		r.Variables = slices.Clone(l.Variables)
 	}

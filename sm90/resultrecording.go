@@ -26,11 +26,14 @@ type Recording struct {
 	Variables []Variable
 	// Chains has the counters of all CTAs by chain of inlined calls, where Result.Sites sums them by line.
 	Chains []SiteCounts
-	// Steps is for hopsim's own HTML report, which goes through the start of a recorded cluster event by event.
-	Steps steps.Log
 	// StoppedIn is a CTA that hung or faulted, if the kernel did not finish and no recorded CTA is one.
 	StoppedIn *int64
+
+	recordedSteps
 }
+
+// recordedSteps is for hopsim's own HTML report, which goes through the start of a recorded cluster event by event.
+type recordedSteps = steps.Embedded
 
 // RecordedCTA is a CTA whose activity was kept.
 type RecordedCTA struct {

@@ -13,7 +13,7 @@ import (
 	"github.com/hopsim/hopsim/tma"
 )
 
-func stepsOf(log steps.Log, kind steps.Kind) []steps.Step {
+func stepsOf(log *steps.Log, kind steps.Kind) []steps.Step {
 	return slices.DeleteFunc(slices.Clone(log.Steps), func(s steps.Step) bool { return s.Kind != kind })
 }
 
@@ -27,7 +27,7 @@ func TestStepsFollowAMulticastPieceByPiece(t *testing.T) {
 	}
 	load := tensorCopy(r.tensorMap(m), 0, 0)
 	load.Multicast, load.Mask = true, 0b1011
-	log := r.clean(func(w *warp) {
+	log := steps.Of(r.clean(func(w *warp) {
 		setUp(w, 1)
 		if w.Rank() != 2 {
 			w.Leader(func() { w.ArriveExpect(bar, 8192) })
@@ -40,7 +40,7 @@ func TestStepsFollowAMulticastPieceByPiece(t *testing.T) {
 			w.Wait(bar, 0)
 		}
 		w.SyncCluster()
-	}).Steps
+	}))
 
 	require.Len(t, log.Copies, 1)
 	c := log.Copies[0]
@@ -81,7 +81,7 @@ func TestStepsOfAHangEndWithWhatIsMissing(t *testing.T) {
 	r := newRig(t)
 	r.options.Record = true
 	load := plainLoad(r.put(pattern(1024)))
-	log := r.run(func(w *warp) { receive(w, load, 1040) }).Steps
+	log := steps.Of(r.run(func(w *warp) { receive(w, load, 1040) }))
 
 	var kinds []steps.Kind
 	for _, s := range log.Steps {
@@ -97,11 +97,11 @@ func TestStepsShowOnlyAccessesToWhatCopiesUse(t *testing.T) {
 	r := newRig(t).prying()
 	r.options.Record = true
 	out := r.alloc(64)
-	log := r.clean(func(w *warp) {
+	log := steps.Of(r.clean(func(w *warp) {
 		poke(w, tile+4096, pattern(16))
 		poke(w, tile+16, pattern(32))
 		send(w, sm90.Bulk{Shared: tile, Global: out.Address, Bytes: 64})
-	}).Steps
+	}))
 
 	writes := stepsOf(log, steps.Write)
 	require.Len(t, writes, 1)
@@ -113,13 +113,13 @@ func TestStepsShowOnlyAccessesToWhatCopiesUse(t *testing.T) {
 func TestStepsOfALongRunAreCutShort(t *testing.T) {
 	r := newRig(t)
 	r.options.Record = true
-	log := r.clean(func(w *warp) {
+	log := steps.Of(r.clean(func(w *warp) {
 		setUp(w, 1)
 		for i := range 5000 {
 			w.Leader(func() { w.Arrive(bar) })
 			w.Wait(bar, i%2)
 		}
-	}).Steps
+	}))
 
 	assert.Len(t, log.Steps, 600)
 	assert.Empty(t, stepsOf(log, steps.Finished))
@@ -131,5 +131,5 @@ func TestStepsOfALongRunAreCutShort(t *testing.T) {
 func TestStepsAreKeptOnlyIfAskedFor(t *testing.T) {
 	r := newRig(t)
 	load := plainLoad(r.put(pattern(1024)))
-	assert.Zero(t, r.clean(func(w *warp) { receive(w, load, 1024) }).Steps)
+	assert.Zero(t, *steps.Of(r.clean(func(w *warp) { receive(w, load, 1024) })))
 }

@@ -23,6 +23,14 @@ type Log struct {
 	Steps []Step
 }
 
+// Embedded is how sm90.Recording has a Log, of which users see nothing.
+type Embedded struct{ log Log }
+
+func (e *Embedded) stepLog() *Log { return &e.log }
+
+// Of gives the Log of a pointer to an sm90.Recording, or to a result that has one.
+func Of(r interface{ stepLog() *Log }) *Log { return r.stepLog() }
+
 // Range is the chunks from its first number up to its second.
 type Range [2]int
 
