@@ -10,7 +10,8 @@
 //
 // Package executor has one handler for each opcode. The handlers call sm90.Warp, and draw on alu for arithmetic,
 // regfile for values, scoreboard for times, simt for divergence and definedness for undefined bits. Package dryrun lets
-// sampling see ahead in a loop, and package loader holds modules and their variables on a device.
+// sampling see ahead in a loop, and package foresee runs one thread ahead to tell whether its loops can end. Package
+// loader holds modules and their variables on a device.
 //
 // The IR depends on no launch and no device. Arguments, the launch's shape and the addresses of variables are symbolic
 // constants, which Bind fills in, so a kernel is compiled only once.
@@ -32,7 +33,7 @@
 //     the instruction. A modifier that it leaves refuses the instruction by name.
 //  3. In executor, write a handler and list it in handlerOf. A handler that writes registers tells the scoreboard with
 //     wrote. Sampling passes over a new opcode when it skips iterations, so list it in kindOf in dryrun/body.go if that
-//     is not safe.
+//     is not safe. List an opcode that writes memory in foresee/regions.go.
 //  4. If no method of sm90.Warp does the job, add one like Prefetch in sm90/global.go. It calls issue, moves any bytes,
 //     fills in a record, calls emit, and hands the record to its clock.
 //  5. If the record is new, define it in sm90/internal/record. Give it a method in package timing, and a case in the
