@@ -17,8 +17,8 @@ func bankAdvice(r *workloads.Result, s *sm90.SiteCounts) []string {
 	if a := s.Worst; a.Wavefronts <= a.Ideal || a.Lanes == 0 {
 		return nil
 	}
-	if r.Spec == nil && r.Instructions == 0 {
-		return nil // No kernel ran. The access is from hopsim banks, whose own search has tried every request.
+	if s.Shared == (sm90.SharedCounts{}) {
+		return nil // No kernel made this access. It is from hopsim banks, whose own search has tried every request.
 	}
 	if strings.HasSuffix(s.File, ".py") {
 		return []string{"Triton lays out shared memory itself, so there is no array to pad. Other block shapes, or another num_warps, give other layouts: run those and compare."}

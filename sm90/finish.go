@@ -31,7 +31,7 @@ func (m *machine) finish() *Result {
 	r.Launch.Waves = (r.Launch.clusters() + r.Launch.ResidentClusters - 1) / r.Launch.ResidentClusters
 	if m.observers.timeline != nil {
 		r.Recording = m.finishRecording()
-		*steps.Of(r) = m.observers.steps.Finish(chip.End, m.log.Has(sim.Deadlock))
+		*steps.Of(&r.recordedSteps) = m.observers.steps.Finish(chip.End, m.log.Has(sim.Deadlock))
 		r.Chains = mapSlice(m.observers.counters.Chains(), exportSite)
 		r.Variables = slices.Clone(l.Variables)
 	}
