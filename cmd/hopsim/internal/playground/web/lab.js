@@ -130,6 +130,8 @@ export class LabView {
 
   async #draft() {
     if (!this.lab.draft) return;
+    // A run that still waits for typing to pause would replace this request.
+    clearTimeout(this.#typing);
     const { command, into } = this.lab.draft;
     const reply = await this.#ask({ ...commandOf(this.lab, command, this.controls.read()), views: [] });
     if (reply) this.#replace({ ...this.controls.read(), [into]: reply.stdout });
