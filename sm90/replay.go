@@ -89,7 +89,6 @@ func (r *replay) receive(m *machine) bool {
 			t.previous.next = t
 		}
 	}
-	m.watchdog.spin.Made()
 	if r.progress != nil {
 		r.progress(next.done, next.total)
 	}
@@ -106,6 +105,8 @@ func (p *player) begin(t *take) {
 
 // leaveTake follows the warp's last entry in its take.
 func (p *player) leaveTake() {
+	// Only the rehearsal can meet an endless loop.
+	p.w.m.watchdog.spin.Made()
 	t := p.take
 	t.players--
 	if t.players == 0 {
@@ -150,7 +151,8 @@ func (p *player) playOn() {
 			// The warp had nothing to do in this turn.
 		case p.entries[0].Kind() >= tape.Compute:
 			used, pause := p.front.Play(w, p.entries, p.ready)
-			if p.entries = p.entries[used:]; pause {
+			p.entries = p.entries[used:]
+			if pause {
 				return
 			}
 		default:

@@ -66,7 +66,8 @@ func (t *warpTape) compute(kind tape.Kind, site SiteID, cycles int) {
 
 // coverAccess comes before a load, a store or a cp.async, whose entry is written once its addresses are resolved.
 func (t *warpTape) coverAccess(a *Access) {
-	if t.Covered = a.Semantics == Weak; a.Lanes == 0 {
+	t.Covered = a.Semantics == Weak
+	if a.Lanes == 0 {
 		site := a.Site
 		t.call(func(w *Warp) { w.issue(site) })
 	}
@@ -103,7 +104,8 @@ func readLines(lines []record.Line, entries []tape.Entry) []tape.Entry {
 	for i := range lines {
 		line, word := &lines[i], uint64(entries[0])
 		line.Address, line.Sectors, line.Bytes = word&^(gmem.LineBytes-1), gmem.Sectors(word&sectorBits), record.WholeLine()
-		if entries = entries[1:]; word&masksFollow != 0 {
+		entries = entries[1:]
+		if word&masksFollow != 0 {
 			line.Bytes = [4]uint32{uint32(entries[0]), uint32(entries[0] >> 32), uint32(entries[1]), uint32(entries[1] >> 32)}
 			entries = entries[2:]
 		}

@@ -97,7 +97,8 @@ func (d *Device) replay(ctx context.Context, first *rehearsal, newPlayer func() 
 	first.m.observers.counters.TakeTimes(&second.observers.counters)
 	second.observers, second.options = first.m.observers, first.m.options
 	second.log.NotChecked = first.m.log.NotChecked
-	if r = second.finish(); len(r.Findings) > 0 {
+	r = second.finish()
+	if len(r.Findings) > 0 {
 		return nil, "a finding"
 	}
 	d.hierarchy, d.warm = stand.hierarchy, true

@@ -208,7 +208,8 @@ func (w *Warp) MustYield(r Reach) bool {
 
 // Hold keeps the warp's scheduler for some cycles in which no instruction issues, as one on a narrow unit does.
 func (w *Warp) Hold(cycles int) {
-	if cycles = min(max(cycles, 0), WarpSize); w.tape == nil {
+	cycles = min(max(cycles, 0), WarpSize)
+	if w.tape == nil {
 		w.clock.Compute(cycles)
 	} else if cycles > 0 {
 		w.tape.compute(tape.Hold, 0, cycles)
