@@ -100,7 +100,9 @@ func (u *tmaUnits) issue(w *Warp, planner bulkPlanner) {
 		w.m.watchdog.notePlace(c.Runs[0].Global)
 	}
 	w.m.spend(1, workOfCopy)
-	w.m.spend(len(c.Runs)*max(len(c.targets), 1), workOfRun)
+	if !u.skipsBytes {
+		w.m.spend(len(c.Runs)*max(len(c.targets), 1), workOfRun)
+	}
 	w.cta.cluster.inFlight++
 	u.queues[w.cta.sm].add(c)
 }

@@ -53,7 +53,7 @@ func (q *tmaQueue) fire() {
 	m, c := q.m, q.copies[0]
 	endRun, bytes := m.chip.CutPiece(&c.Bulk, c.nextRun)
 	p := m.tma.pieces.get()
-	*p = piece{copy: c, runs: c.Runs[c.nextRun:endRun], firstRun: c.nextRun, bytes: bytes, moves: !m.tma.skipsBytes, data: p.data[:0]}
+	p.copy, p.runs, p.firstRun, p.bytes, p.moves, p.data = c, c.Runs[c.nextRun:endRun], c.nextRun, bytes, !m.tma.skipsBytes, p.data[:0]
 	c.nextRun = endRun
 	c.piecesInFlight++
 
@@ -74,7 +74,9 @@ func (q *tmaQueue) fire() {
 		r.Lines = m.tma.lines
 	}
 	m.spend(len(r.Lines), workOfLine)
-	m.spend(bytes*max(len(c.targets), 1)/bytesPerWork, 1)
+	if p.moves {
+		m.spend(bytes*max(len(c.targets), 1)/bytesPerWork, 1)
+	}
 	m.observers.emit(&r)
 	t := m.chip.SendPiece(&r)
 	m.loops.Charge(c.iteration)

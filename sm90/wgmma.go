@@ -105,7 +105,9 @@ func (g *warpgroup) run(w *Warp, op Op) {
 	if r.Faulted {
 		return
 	}
-	w.m.spend(r.SharedBytes, 1)
+	if !w.m.tensor.voidsShared {
+		w.m.spend(r.SharedBytes, 1)
+	}
 	w.m.spendOnProduct(r.FLOPs)
 	var clocks [warpgroupWarps]*timing.Warp
 	for i := range clocks {
