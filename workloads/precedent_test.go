@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -28,6 +29,13 @@ func TestLaterWavesSkipOnTheFirstOnesWindow(t *testing.T) {
 	assertAgrees(t, want, got)
 	assert.Greater(t, float64(got.Sample.SkippedCycles), ownWindowsSkip*float64(got.Time.Cycles))
 	assert.EqualValues(t, 2*m*n*k, got.Tensor.FLOPs, "the last wave has half as many CTAs")
+}
+
+func TestBoxesThatOverhangOnlyInTheLastWaveAreCounted(t *testing.T) {
+	keys := fastMemoryGPU(t) + strings.Replace(gemmKeys(256, 1024, 4096, 0), "shape: [1024, 4096]", "shape: [1022, 4096]", 1)
+	got := runWith(t, keys, sm90.Options{Sample: true, NoHazards: true})
+	require.Positive(t, int64(got.Sample.SkippedCycles))
+	assert.EqualValues(t, 2*4096*2, got.Bytes.OOBFilled, "two rows of f16")
 }
 
 // wavesKeys is three waves of four CTAs. In each of 96 iterations a thread loads 16 bytes at %at, makes 16 shared loads at

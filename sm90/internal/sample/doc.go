@@ -85,7 +85,8 @@
 //
 //   - Its SMs have the same work as in the precedent: the same loops, with the same iterations and as many of them. There
 //     may be fewer SMs, as in a last wave, and the counters are scaled by their number.
-//   - Its first iterations, the opening (opening.go), have asked L2 for as many bytes as the precedent's did.
+//   - Its first iterations, the opening (opening.go), have asked L2 for as many bytes as the precedent's did, and no
+//     box of theirs overhangs.
 //   - With the misses and merges of that opening, no resource of the memory system would be more than 90% busy.
 //
 // The time and the counts of the SMs are then the precedent's, and the traffic of L2 and HBM follows from the opening.

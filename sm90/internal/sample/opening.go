@@ -16,9 +16,9 @@ type reads struct {
 	filledLines                     int64
 }
 
-func readsSoFar(memory *gmem.Hierarchy) reads {
-	t := &memory.Traffic
-	return reads{t.L2Read, t.L2Merged, t.DRAMRead, memory.Turnover().Filled}
+func (l *Launch) readsSoFar() reads {
+	t := &l.Chip.Memory.Traffic
+	return reads{t.L2Read, t.L2Merged, t.DRAMRead, l.Chip.Memory.Turnover().Filled}
 }
 
 // add gives r plus some times o.
@@ -60,6 +60,8 @@ type openingTally struct {
 	used bool
 	// charged is the chip's reads at the last call of Charge.
 	charged reads
+	// oobFilledBefore is the launch's counter when the opening began.
+	oobFilledBefore int64
 }
 
 // Charge gives the reads since its last call to an iteration of a course, or to none for -1. The Loops may be nil.
@@ -67,7 +69,7 @@ func (s *Loops) Charge(iteration int) {
 	if s == nil {
 		return
 	}
-	t, soFar := &s.opening, readsSoFar(s.Chip.Memory)
+	t, soFar := &s.opening, s.readsSoFar()
 	if iteration >= 0 && iteration < openingIterations {
 		t.opening[iteration] = t.opening[iteration].add(soFar.add(t.charged, -1), 1)
 	}
@@ -78,13 +80,13 @@ func (s *Loops) Charge(iteration int) {
 func (s *Loops) beginCourse() {
 	s.Charge(-1)
 	if t := &s.opening; t.used {
-		t.opening, t.used = opening{}, false
+		t.opening, t.used, t.oobFilledBefore = opening{}, false, s.Counters.Bytes.OOBFilled
 	}
 }
 
 // chargeWarp follows a warp's step, and the end of its iteration.
 func (s *Loops) chargeWarp(w *steady.Warp) {
-	if readsSoFar(s.Chip.Memory) != s.opening.charged {
+	if s.readsSoFar() != s.opening.charged {
 		s.Charge(w.Iteration())
 	}
 }

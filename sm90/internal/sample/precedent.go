@@ -84,15 +84,16 @@ func (p *precedent) matches(work *chipWork) bool {
 // followPrecedent skips at the start of a course if the precedent fits it, and reports whether it did.
 func (s *Loops) followPrecedent() bool {
 	p := s.precedent
-	if p == nil || s.opening.used {
+	if p == nil || s.opening.used || s.Counters.Bytes.OOBFilled != s.opening.oobFilledBefore {
 		return false
 	}
 	work, ok := s.surveyWork(&p.windowPlan)
 	if !ok || work.windowsLeft == 0 || !p.matches(&work) {
 		return false
 	}
-	r, ok := p.adapt(&s.opening.opening, work.warps)
-	if !ok {
+	now, then := s.opening.compare(&p.opening, float64(work.warps)/float64(p.warps))
+	r := p.adapt(work.warps, now, then)
+	if !p.canPredict(&s.opening.opening, now, then) || !r.leavesMemoryRoom() {
 		return false
 	}
 	s.pace, s.opening.used = r.cycles/float64(r.units), true
@@ -101,23 +102,29 @@ func (s *Loops) followPrecedent() bool {
 	return true
 }
 
+// canPredict reports whether what opening.compare has made of an opening tells how many of its course's reads will miss.
+func (p *precedent) canPredict(o *opening, now, then reads) bool {
+	switch {
+	case p.traffic.L2Read == 0:
+		return *o == opening{}
+	case now.bytes == 0 || then.missedBytes == 0 && now.missedBytes > 0:
+		return false
+	}
+	// With an L2 promotion only some iterations miss, and those must be among the ones compared.
+	return float64(then.missedBytes)/float64(then.bytes) >= float64(p.traffic.DRAMRead)/float64(p.traffic.L2Read)/2
+}
+
 // adapt gives the repeat for a course of some warps. What happens inside the SMs is the precedent's. What L2 makes of the
-// reads follows from the course's opening, and adapt reports whether that has shown enough, and leaves the pace as it was.
-func (p *precedent) adapt(o *opening, warps int) (r repeat, ok bool) {
+// reads changes as it has from the precedent's opening to the course's.
+func (p *precedent) adapt(warps int, now, then reads) repeat {
 	share := float64(warps) / float64(p.warps)
-	now, then := o.compare(&p.opening, share)
 	ratio := func(now, then int64) float64 {
 		if then == 0 {
 			return share
 		}
 		return float64(now) / float64(then)
 	}
-	// With an L2 promotion, only some iterations miss.
-	missShare := ratio(p.traffic.DRAMRead, p.traffic.L2Read)
-	if p.traffic.L2Read > 0 && (now.bytes == 0 || ratio(then.missedBytes, then.bytes) < missShare/2 || then.missedBytes == 0 && now.missedBytes > 0) {
-		return r, false
-	}
-	r = p.repeat
+	r := p.repeat
 	r.warps, r.instructions = warps, rescale(p.instructions, int64(warps), int64(p.warps))
 	t := &r.traffic
 	t.L2Read = scaleBytes(t.L2Read, share)
@@ -125,7 +132,6 @@ func (p *precedent) adapt(o *opening, warps int) (r repeat, ok bool) {
 	// The course touches as many lines for each warp as the precedent did. Those that it need not fill, it revives.
 	r.turnover.Filled = int64(float64(p.turnover.Filled) * ratio(now.filledLines, then.filledLines))
 	r.turnover.Revived = max(int64(float64(p.turnover.Filled+p.turnover.Revived)*share)-r.turnover.Filled, 0)
-	ok = true
 	for resource := range timing.Resources {
 		factor := share
 		switch resource {
@@ -137,9 +143,17 @@ func (p *precedent) adapt(o *opening, warps int) (r repeat, ok bool) {
 			factor = ratio(t.L2Read-t.L2Merged, p.traffic.L2Read-p.traffic.L2Merged)
 		}
 		r.busy[resource] *= factor
-		ok = ok && (!onPathToMemory(resource) || r.busy[resource] <= (1-spareShare)*r.cycles)
 	}
-	return r, ok
+	return r
+}
+
+func (l *windowLoad) leavesMemoryRoom() bool {
+	for r := range timing.Resources {
+		if onPathToMemory(r) && l.busy[r] > (1-spareShare)*l.cycles {
+			return false
+		}
+	}
+	return true
 }
 
 // scaleBytes gives whole sectors.
