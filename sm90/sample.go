@@ -35,8 +35,9 @@ func (d *Device) runSample(ctx context.Context, l Launch, o Options) (*Result, e
 	if err := d.hostMemory.Reserve(2 * d.memory.TouchedBytes()); err != nil {
 		return nil, fmt.Errorf("%w; a sampled launch keeps a copy of global memory", err)
 	}
-	restore, cold, start := d.Memory().Snapshot(), !d.warm, d.clock
+	restoreMemory := d.Memory().Snapshot()
 	for {
+		restoreCaches, restoreTouched := d.snapshotCaches(), o.host().Touched.Snapshot()
 		r, err := d.run(ctx, l, o)
 		steered, isSteered := errors.AsType[*steering.Error](err)
 		unsound, isUnsound := errors.AsType[*sample.UnsoundSkip](err)
@@ -55,11 +56,20 @@ func (d *Device) runSample(ctx context.Context, l Launch, o Options) (*Result, e
 			}
 			return r, err
 		}
-		restore()
-		if cold {
-			d.hierarchy, d.clock = gmem.New(d.preset.memoryConfig()), start
-		}
+		restoreMemory()
+		restoreCaches()
+		restoreTouched()
 	}
+}
+
+// snapshotCaches gives a function that puts L2 and the clock back as they are now. It may be called once.
+func (d *Device) snapshotCaches() (restore func()) {
+	start := d.clock
+	if !d.warm {
+		return func() { d.hierarchy, d.clock, d.warm = gmem.New(d.preset.memoryConfig()), start, false }
+	}
+	kept := d.hierarchy.Clone()
+	return func() { d.hierarchy, d.clock = kept, start }
 }
 
 // voidsShared reports whether a sampled launch needs no bytes in shared memory. The checker would compare those of stores.

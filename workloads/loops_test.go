@@ -193,3 +193,13 @@ func TestAKernelThatRunsNoneOfItsMMAsMovesItsBytes(t *testing.T) {
 	require.Nil(t, r.Tensor)
 	assert.Equal(t, make([]byte, 2*256*256), r.Buffers[2].Bytes(), "its empty sums replace the random contents of out")
 }
+
+func TestALaunchThatStartsAgainFindsL2AsItWas(t *testing.T) {
+	// Only after its loop, which reads half of L2's size, does the kernel show that it may not skip.
+	keys := smallGPU(t) + "warmup: 1, " + loopKeys(t, "mad.wide.u32 %at, %i, 1024, %in;", "st.global.u32 [%out], %x;",
+		"ld.global.u32 %y, [%out]; setp.eq.u32 %p, %y, 7; @%p exit;")
+	got, want := runWith(t, keys, sm90.Options{Sample: true}), runWith(t, keys, sm90.Options{})
+	require.False(t, got.Sample.Partial())
+	assert.Equal(t, want.Time, got.Time)
+	assert.Equal(t, want.Bytes, got.Bytes)
+}
