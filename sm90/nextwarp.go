@@ -13,7 +13,7 @@ import (
 const warpsFetchedTogether = 16
 
 // accessGuesses has a CTA's latest accesses, by their place among those of a warp's step.
-type accessGuesses [4]accessGuess
+type accessGuesses [16]accessGuess
 
 type accessGuess struct {
 	address uint64

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/hopsim/hopsim/internal/hostcache"
 	"github.com/hopsim/hopsim/internal/tape"
 	"github.com/hopsim/hopsim/sim"
 	"github.com/hopsim/hopsim/sm90/gmem"
@@ -189,6 +190,7 @@ func (r *rehearsal) turn(c waitingCTA) {
 	}
 	*t = take{entries: t.entries[:0], calls: t.calls[:0], previous: c.take, spares: &r.spares}
 	r.take, c.take = t, t
+	hostcache.FetchRoom(t.entries, 0, min(cap(t.entries), reelEntries))
 	if c.cluster == nil {
 		c.cluster = m.clusters.take()
 		c.cluster.begin(c.index, []int{0}, 0)

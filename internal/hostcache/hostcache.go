@@ -23,3 +23,12 @@ func FetchSlice[T any](s []T) {
 		prefetch(uintptr(unsafe.Pointer(&s[0])), min(uintptr(len(s))*unsafe.Sizeof(s[0]), mostBytes))
 	}
 }
+
+// FetchRoom starts to fetch the place where a slice's next elements will go, so many from a distance past its end.
+// It is for a list that another core has read, which must give its copy up.
+func FetchRoom[T any](s []T, distance, count int) {
+	if first := len(s) + distance; first+count <= cap(s) && count > 0 {
+		room := s[first : first+count]
+		prefetchToWrite(uintptr(unsafe.Pointer(&room[0])), uintptr(count)*unsafe.Sizeof(room[0]))
+	}
+}

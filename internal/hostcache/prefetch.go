@@ -4,5 +4,7 @@ package hostcache
 
 func prefetch(p, bytes uintptr)
 
+func prefetchToWrite(p, bytes uintptr)
+
 // descriptor gives the address of the running goroutine's record in the runtime.
 func descriptor() uintptr

@@ -14,6 +14,20 @@ line:
 	JCS  line
 	RET
 
+// func prefetchToWrite(p, bytes uintptr)
+TEXT ·prefetchToWrite(SB), NOSPLIT, $0-16
+	MOVQ p+0(FP), AX
+	MOVQ bytes+8(FP), BX
+	ADDQ AX, BX
+	ANDQ $-64, AX
+
+line:
+	BYTE $0x0f; BYTE $0x0d; BYTE $0x08 // PREFETCHW (AX), which the assembler lacks
+	ADDQ $64, AX
+	CMPQ AX, BX
+	JCS  line
+	RET
+
 // func descriptor() uintptr
 TEXT ·descriptor(SB), NOSPLIT, $0-8
 	MOVQ (TLS), AX

@@ -14,6 +14,20 @@ line:
 	BLO  line
 	RET
 
+// func prefetchToWrite(p, bytes uintptr)
+TEXT ·prefetchToWrite(SB), NOSPLIT, $0-16
+	MOVD p+0(FP), R0
+	MOVD bytes+8(FP), R1
+	ADD  R0, R1
+	AND  $-64, R0
+
+line:
+	PRFM (R0), PSTL1KEEP
+	ADD  $64, R0
+	CMP  R1, R0
+	BLO  line
+	RET
+
 // func descriptor() uintptr
 TEXT ·descriptor(SB), NOSPLIT, $0-8
 	MOVD g, ret+0(FP)

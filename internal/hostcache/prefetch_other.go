@@ -4,4 +4,6 @@ package hostcache
 
 func prefetch(_, _ uintptr) {}
 
+func prefetchToWrite(_, _ uintptr) {}
+
 func descriptor() uintptr { return 0 }

@@ -30,9 +30,11 @@ type Warp struct {
 	site     sm90.SiteID
 	labelled bool
 	paused   paused
-	// tape is nil unless the launch runs in two phases. It knows a Value by its place among registers.
-	tape      *tape.Writer
-	registers []*Value
+	// number counts the warps of its program, from 1.
+	number int64
+	// tape is nil unless the launch runs in two phases. BusyRegisters has a bit for each that a Value has there.
+	tape          *tape.Writer
+	busyRegisters uint32
 }
 
 // Index is the warp's number in its CTA.
@@ -146,7 +148,9 @@ func (w *Warp) await(reach sm90.Reach, inputs []*Value) {
 		w.tapeAwait(reach, inputs)
 	} else {
 		for _, v := range inputs {
-			w.m.Stall(w.site, v.ready)
+			if v.loader == w.number {
+				w.m.Stall(w.site, v.ready)
+			}
 			w.paused.input = v
 		}
 	}

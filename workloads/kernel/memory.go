@@ -53,10 +53,14 @@ func (w *Warp) Load(dst *Value, from Ref) {
 
 // loaded notes when a load into a Value is back.
 func (w *Warp) loaded(dst *Value, ready sm90.Token) {
-	if w.tape != nil {
+	switch {
+	case w.tape != nil:
 		w.tapeLoaded(dst)
+	case dst.loader == w.number:
+		dst.ready = max(dst.ready, ready)
+	default:
+		dst.ready, dst.loader = ready, w.number
 	}
-	dst.ready = max(dst.ready, ready)
 }
 
 // Store is st.
@@ -72,6 +76,7 @@ func (w *Warp) Atomic(op dtype.Op, t dtype.Type, at Ref, v *Value) {
 		w.refuse(fmt.Errorf("an atomic needs an operation, and an element type that fits its %d bytes", at.WidthBytes))
 	}
 	a.Semantics, a.Scope = sm90.Relaxed, sm90.GPUScope
+	v.loader = w.number
 	v.ready = w.m.Atomic(a, func(lane int, memory []byte) {
 		for i := 0; i+t.Size() <= len(memory); i += t.Size() {
 			old := t.Load(memory[i:])
@@ -87,7 +92,7 @@ func (w *Warp) LoadMatrix(dst *Value, matrices int, transpose bool, row func(lan
 	var words [4][sm90.WarpSize]uint32
 	a := w.resolve(w.op(sm90.WithinSM), new(Shared(16, row)))
 	w.checkMatrices(matrices)
-	dst.ready = 0
+	dst.loader = 0
 	w.loaded(dst, w.m.LoadMatrix(a, transpose, words[:matrices]))
 	for m := range matrices {
 		for l, word := range words[m] {
@@ -161,7 +166,7 @@ func (w *Warp) WaitBulkRead(pending int) {
 
 func (w *Warp) resolve(op sm90.Op, r *Ref) *sm90.Access {
 	a, addresses := &w.program.access, &w.program.addresses[0]
-	*a = sm90.Access{Op: op, Space: r.Space, WidthBytes: r.WidthBytes, BypassL1: r.BypassL1}
+	a.Op, a.Space, a.WidthBytes, a.BypassL1, a.PerLane = op, r.Space, r.WidthBytes, r.BypassL1, nil
 	switch {
 	case r.At != nil:
 		for l := range w.active.All() {

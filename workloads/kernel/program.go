@@ -22,6 +22,8 @@ type program struct {
 	// recent has the last label of each length, which spares most of the hashing.
 	recent [64]label
 	spare  []*stepper
+	// warps counts those that have begun.
+	warps int64
 	// repeatable is set by PromiseRepeatable.
 	repeatable bool
 
@@ -113,7 +115,8 @@ func (p *program) begin(m *sm90.Warp) *coroutine {
 		p.all = append(p.all, c)
 	}
 	c.warp.m, c.warp.active, c.warp.site, c.warp.labelled = m, m.Ready(), 0, false
-	c.warp.registers = c.warp.registers[:0]
+	p.warps++
+	c.warp.number, c.warp.busyRegisters = p.warps, 0
 	return c
 }
 

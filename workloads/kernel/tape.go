@@ -1,6 +1,7 @@
 package kernel
 
 import (
+	"math/bits"
 	"slices"
 
 	"github.com/hopsim/hopsim/internal/hostcache"
@@ -22,10 +23,10 @@ const (
 	tapeWait
 )
 
-// maxRegisters is how many Values a warp can load into.
+// maxRegisters is how many loads a warp can have under way.
 const maxRegisters = 16
 
-// PromiseRepeatable implements tape.Repeatable. The promise includes that no Value is copied or cleared while a load into it is under way.
+// PromiseRepeatable implements tape.Repeatable. The promise includes that no Value is copied while a load into it is under way.
 func (p *program) PromiseRepeatable() { p.repeatable = true }
 
 // UseTape implements tape.User.
@@ -33,28 +34,27 @@ func (s *stepper) UseTape(t *tape.Writer) { s.tape = t }
 
 func (w *Warp) tapeAwait(reach sm90.Reach, inputs []*Value) {
 	for _, v := range inputs {
-		// Once the warp has stalled for a Value, the register is free.
-		if register := slices.Index(w.registers, v); register >= 0 {
-			w.tape.Put(tapeStall, uint32(register), int32(w.site))
-			w.registers[register] = nil
+		if v.loader == w.number {
+			w.tape.Put(tapeStall, uint32(v.ready), int32(w.site))
+			// Once the warp has stalled for a Value, its register is free.
+			w.busyRegisters &^= 1 << uint(v.ready)
+			v.loader = 0
 		}
 	}
 	w.tape.Put(tapeYield, uint32(reach), 0)
 }
 
 func (w *Warp) tapeLoaded(dst *Value) {
-	register := slices.Index(w.registers, dst)
-	if register < 0 {
-		register = slices.Index(w.registers, nil)
+	if dst.loader != w.number {
+		register := bits.TrailingZeros32(^w.busyRegisters)
+		if register == maxRegisters {
+			w.tape.GiveUp("too many loads are under way")
+			return
+		}
+		w.busyRegisters |= 1 << register
+		dst.ready, dst.loader = sm90.Token(register), w.number
 	}
-	if register < 0 {
-		register, w.registers = len(w.registers), append(w.registers, nil)
-	}
-	if register == maxRegisters {
-		w.tape.GiveUp("too many loads are under way")
-	}
-	w.registers[register] = dst
-	w.tape.Put(tapeLoaded, uint32(register%maxRegisters), 0)
+	w.tape.Put(tapeLoaded, uint32(dst.ready), 0)
 }
 
 func (w *Warp) tapeWait(op sm90.Op, poll sm90.Poll) {

@@ -12,7 +12,10 @@ const maxWidthBytes = 16
 // Value is a register of every lane, up to 16 bytes wide. The zero value holds zeros and is ready.
 // Reading it in Go is free; to wait for a load, pass the Value to Compute or to a store.
 type Value struct {
-	ready sm90.Token
+	// ready is when the latest load into it is back. Only the warp that made that load waits for it, which is the
+	// loader-th of its program. On a tape, ready is the number of a register instead.
+	ready  sm90.Token
+	loader int64
 	// pitch is the bytes kept for each lane: the most that any use has needed. The rest are zero.
 	pitch int
 	bytes [sm90.WarpSize * maxWidthBytes]byte

@@ -4,6 +4,7 @@ import (
 	"crypto/subtle"
 	"slices"
 
+	"github.com/hopsim/hopsim/internal/hostcache"
 	"github.com/hopsim/hopsim/internal/spin"
 	"github.com/hopsim/hopsim/sim"
 	"github.com/hopsim/hopsim/sm90/internal/record"
@@ -123,13 +124,16 @@ func (b *batch) add(r record.Record) {
 		bulk := keep(&b.bulks, r)
 		bulk.Runs, bulk.Receivers = keepAll(&b.runs, r.Runs), keepAll(&b.receivers, r.Receivers)
 		b.heldBytes += runBytes * len(r.Runs)
+		hostcache.FetchRoom(b.runs, 0, len(r.Runs))
 		kept = bulk
 	case *record.BulkWrite:
 		write := keep(&b.bulkWrites, r)
 		write.Runs = keepAll(&b.writtenRuns, r.Runs)
+		hostcache.FetchRoom(b.writtenRuns, 0, len(r.Runs))
 		for i := range write.Runs {
 			s := &write.Runs[i].Stored
-			*s = b.keepChanges(&b.bytes, s, len(s.Data))
+			hostcache.FetchRoom(b.bytes, 1024, len(s.Data))
+			s.Data, s.Before = b.keepChanges(&b.bytes, s, len(s.Data))
 		}
 		kept = write
 	case *record.BulkEnd:
@@ -223,14 +227,14 @@ func (b *batch) ownStored(s *record.Stored, widthBytes int) {
 
 // keepChanges is for a store whose data is compared only with what it overwrites. It appends the XOR of their first
 // bytes to a list, and gives that as a store over zeros, which compares alike and is half the size.
-func (b *batch) keepChanges(list *[]byte, s *record.Stored, bytes int) record.Stored {
+func (b *batch) keepChanges(list *[]byte, s *record.Stored, bytes int) (data, before []byte) {
 	if len(b.zeros) < bytes {
 		b.zeros = make([]byte, 2*bytes)
 	}
 	first := len(*list)
 	*list, b.heldBytes = slices.Grow(*list, bytes)[:first+bytes], b.heldBytes+bytes
 	subtle.XORBytes((*list)[first:], s.Data[:bytes], s.Before[:bytes])
-	return record.Stored{Data: (*list)[first:], Before: b.zeros[:bytes]}
+	return (*list)[first:], b.zeros[:bytes]
 }
 
 // keepLanes copies the part of a buffer that the lanes of an access can have.

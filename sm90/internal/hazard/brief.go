@@ -42,11 +42,11 @@ const (
 
 // begin appends the brief of an operation, for the caller to complete.
 func (b *batch) begin(f form, op *record.Op) *brief {
-	const fetchAhead = 16
+	const fetchAhead, fetchedTogether = 32, 8
 	b.briefs = append(b.briefs, brief{})
 	last := len(b.briefs) - 1
-	if last%2 == 0 && last+fetchAhead < cap(b.briefs) {
-		hostcache.Fetch(&b.briefs[:cap(b.briefs)][last+fetchAhead])
+	if last%fetchedTogether == 0 {
+		hostcache.FetchRoom(b.briefs, fetchAhead, fetchedTogether)
 	}
 	e := &b.briefs[last]
 	e.form, e.slot, e.rank, e.warp = f, int32(op.Slot), uint8(op.Rank), uint8(op.Warp)
@@ -106,7 +106,7 @@ func (b *batch) addChanges(s *record.Stored, widthBytes int) bool {
 		return false
 	}
 	b.keepChanges(&b.changes, s, bytes)
-	hostcache.FetchBytes(b.changes[len(b.changes):min(len(b.changes)+2*bytes, cap(b.changes))])
+	hostcache.FetchRoom(b.changes, 4*bytes, bytes)
 	return true
 }
 
@@ -127,6 +127,9 @@ func (k *Checker) consumeBatch(b *batch, wanted func(*brief) bool) {
 			full, records = records[0], records[1:]
 		case sharedStore, globalStore:
 			changed, changes = changes[:bytes], changes[bytes:]
+			if ahead := 4 * bytes; e.form == globalStore && ahead < len(changes) {
+				hostcache.Fetch(&changes[ahead])
+			}
 		}
 		if wanted != nil && !wanted(e) {
 			continue

@@ -13,9 +13,8 @@ import (
 
 func (k *Checker) sharedAccess(r *record.SharedAccess) {
 	w, x := k.warp(&r.Origin), &k.access
-	*x = Access{}
 	x.set(&r.Op)
-	x.Kind, x.WidthBytes = Load, r.WidthBytes
+	x.Kind, x.WidthBytes, x.Clears, x.Barrier, x.Phase = Load, r.WidthBytes, false, nil, 0
 	switch r.Kind {
 	case smem.Store, smem.StoreMatrix:
 		x.Kind = Store

@@ -8,6 +8,7 @@ import (
 	"github.com/hopsim/hopsim/sm90"
 	"github.com/hopsim/hopsim/smem"
 	"github.com/hopsim/hopsim/workloads/kernel"
+	"github.com/hopsim/hopsim/workloads/layout"
 	"github.com/hopsim/hopsim/workloads/spec"
 )
 
@@ -75,8 +76,12 @@ func (a *accumulators) add(use tapUse, v *kernel.Value, lanes sm90.Lanes) {
 func addFloat32s(sums *[sm90.WarpSize]float32, bytes []byte, pitch int, weight float32, lanes sm90.Lanes) {
 	if pitch == 4 && lanes == smem.AllLanes {
 		dense := (*[4 * sm90.WarpSize]byte)(bytes)
-		for l := range sums {
-			sums[l] += float32(weight * math.Float32frombits(binary.LittleEndian.Uint32(dense[4*l:4*l+4])))
+		for l := 0; l <= len(sums)-4; l += 4 {
+			four := (*[16]byte)(dense[4*l : 4*l+16])
+			sums[l] += float32(weight * math.Float32frombits(binary.LittleEndian.Uint32(four[0:])))
+			sums[l+1] += float32(weight * math.Float32frombits(binary.LittleEndian.Uint32(four[4:])))
+			sums[l+2] += float32(weight * math.Float32frombits(binary.LittleEndian.Uint32(four[8:])))
+			sums[l+3] += float32(weight * math.Float32frombits(binary.LittleEndian.Uint32(four[12:])))
 		}
 		return
 	}
@@ -150,7 +155,9 @@ func (a *accumulators) result(acc accumulator) uint64 {
 
 // tapSum is the registers in which a warp works out its outputs of one pass.
 type tapSum struct {
-	taps [8]kernel.Value
+	// firstTaps has each output's first tap, and the lanes of the present load.
+	firstTaps layout.Points
+	taps      [8]kernel.Value
 	accumulators
 }
 
@@ -161,8 +168,6 @@ func (a *arguments) takeSum() (sum *tapSum) {
 	} else {
 		sum = &tapSum{accumulators: newAccumulators(a.Plan)}
 	}
-	// The last user's loads may be ready later than this warp's will.
-	clear(sum.taps[:min(len(sum.taps), len(a.window.loads))])
 	sum.reset()
 	return sum
 }

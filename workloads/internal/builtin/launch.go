@@ -25,7 +25,9 @@ type arguments struct {
 	transposed layout.Writable
 	// The sweeps of the box by the fetch's vectors, of the box by elements, and of the tile that is written.
 	boxSweep, elementSweep, outSweep *layout.Distribution
-	idleSums                         []*tapSum
+	// tapViews has, for each box that a stencil has read, that box shifted by the offset of each load.
+	tapViews map[layout.Tensor][]layout.Tensor
+	idleSums []*tapSum
 }
 
 // warp is one warp of a built-in kernel, with its registers.
@@ -90,8 +92,6 @@ func (a *arguments) program(body func(*warp)) sm90.Program {
 		var w *warp
 		if n := len(idle); n > 0 {
 			w, idle = idle[n-1], idle[:n-1]
-			// The last user's loads may be ready later than this warp's will.
-			clear(w.values)
 		} else {
 			w = a.newWarp()
 		}

@@ -1,16 +1,14 @@
 package builtin
 
 import (
-	"slices"
-
 	"github.com/hopsim/hopsim/sm90"
 	"github.com/hopsim/hopsim/workloads/kernel"
 	"github.com/hopsim/hopsim/workloads/layout"
 	"github.com/hopsim/hopsim/workloads/spec"
 )
 
-// tapReader loads, for each lane, the tap at an offset from its point. It returns the lanes for which the tap counts.
-type tapReader func(v *kernel.Value, offset coord, p layout.Points) sm90.Lanes
+// tapReader makes one of the window's loads, by its number, for each lane's point. It returns the lanes for which the tap counts.
+type tapReader func(v *kernel.Value, load int, p *layout.Points) sm90.Lanes
 
 // directStencil reads every tap from global memory, and leaves their reuse to L1.
 func (w *warp) directStencil() {
@@ -18,9 +16,9 @@ func (w *warp) directStencil() {
 	for turn := range w.turns {
 		origin := w.findTile(turn)
 		first := w.firstTap(origin)
-		w.reduceTile(origin, func(v *kernel.Value, offset coord, p layout.Points) sm90.Lanes {
+		w.reduceTile(origin, func(v *kernel.Value, load int, p *layout.Points) sm90.Lanes {
 			w.Label("load a tap from the input")
-			if loaded := w.loadInput(v, input, sum(first, offset), p); w.Spec.Boundary == spec.Skip {
+			if loaded := w.loadInput(v, input, sum(first, w.window.loads[load].offset), *p); w.Spec.Boundary == spec.Skip {
 				return loaded
 			}
 			return p.Lanes
@@ -38,10 +36,28 @@ func (w *warp) stagedStencil(stage layout.Writable, origin coord) {
 	if w.Spec.Boundary == spec.Skip {
 		box = box.Clip(w.in.Shift(w.firstTap(origin)).Bounds())
 	}
-	w.reduceTile(origin, func(v *kernel.Value, offset coord, p layout.Points) sm90.Lanes {
+	views := w.viewsOfTaps(box.Tensor)
+	w.reduceTile(origin, func(v *kernel.Value, load int, p *layout.Points) sm90.Lanes {
 		w.Label("read a tap from the box")
-		return box.Shift(offset).Load(w.Warp, v, p)
+		return views[load].Load(w.Warp, v, *p)
 	})
+}
+
+// viewsOfTaps shifts a box by the offset of each load. Most tiles have the same box, so the answers are kept.
+func (a *arguments) viewsOfTaps(box layout.Tensor) []layout.Tensor {
+	const keptViews = 1 << 16
+	views := a.tapViews[box]
+	if views != nil {
+		return views
+	}
+	for _, load := range a.window.loads {
+		views = append(views, box.Shift(load.offset))
+	}
+	if a.tapViews == nil || len(a.tapViews)*len(views) > keptViews {
+		a.tapViews = map[layout.Tensor][]layout.Tensor{}
+	}
+	a.tapViews[box] = views
+	return views
 }
 
 func (w *warp) reduceTile(origin coord, read tapReader) {
@@ -52,10 +68,10 @@ func (w *warp) reduceTile(origin coord, read tapReader) {
 		if outputs.Lanes == 0 {
 			continue
 		}
-		firstTaps := w.strided(outputs)
 		sum := w.takeSum()
-		for batch := range slices.Chunk(w.window.loads, len(sum.taps)) {
-			w.reduceTaps(sum, batch, &to.Tensor, outputs, firstTaps, read)
+		sum.firstTaps = w.strided(outputs)
+		for first := 0; first < len(w.window.loads); first += len(sum.taps) {
+			w.reduceTaps(sum, first, &to.Tensor, &outputs, read)
 		}
 		w.Label("store the results")
 		w.Compute(w.finishSum(sum, outputs.Lanes))
@@ -76,17 +92,18 @@ func (w *warp) strided(outputs layout.Points) layout.Points {
 	return layout.Points{Lanes: outputs.Lanes, At: w.firstTaps}
 }
 
-// reduceTaps issues a batch of loads together, then adds each to the outputs that use it.
-func (w *warp) reduceTaps(sum *tapSum, batch []tapLoad, tile *layout.Tensor, outputs, firstTaps layout.Points, read tapReader) {
+// reduceTaps issues a batch of loads together, from the first one given, then adds each to the outputs that use it.
+func (w *warp) reduceTaps(sum *tapSum, first int, tile *layout.Tensor, outputs *layout.Points, read tapReader) {
+	batch := w.window.loads[first:min(first+len(sum.taps), len(w.window.loads))]
 	var counted [len(sum.taps)]sm90.Lanes
 	for i := range batch {
-		lanes := outputs.Lanes
+		sum.firstTaps.Lanes = outputs.Lanes
 		if batch[i].firstOutput > 0 {
 			var along coord
 			along[w.inner] = int64(batch[i].firstOutput)
-			lanes = tile.Shift(along).Inside(outputs)
+			sum.firstTaps.Lanes = tile.Shift(along).Inside(*outputs)
 		}
-		counted[i] = read(&sum.taps[i], batch[i].offset, firstTaps.Only(lanes))
+		counted[i] = read(&sum.taps[i], first+i, &sum.firstTaps)
 	}
 	w.Label("combine the taps")
 	for i := range batch {
