@@ -32,7 +32,7 @@ func (m *machine) fetchAhead() {
 	switch e := next[1].(type) {
 	case *Warp:
 		hostcache.Fetch(&e.cta.mbarriers)
-		hostcache.FetchSlice(e.cta.guesses[:4])
+		hostcache.Fetch(&e.cta.guesses)
 		if code, ok := e.code.(fetcher); ok {
 			code.FetchStruct()
 		}

@@ -26,7 +26,6 @@ type globalUnit struct {
 func (u *globalUnit) load(w *Warp, a *Access, at sim.Cycles, dst []byte) Token {
 	r := record.GlobalAccess{Kind: record.GlobalLoad, At: at}
 	u.coalesce(w, &r, a, dst, nil)
-	w.fetchNextGlobal(r.Lines)
 	for l := range (a.Lanes &^ r.Valid).All() {
 		clear(dst[l*a.WidthBytes:][:a.WidthBytes])
 	}
@@ -38,6 +37,7 @@ func (u *globalUnit) load(w *Warp, a *Access, at sim.Cycles, dst []byte) Token {
 		w.tape.global(tapeLoad, &r, r.Wavefronts)
 		return at
 	}
+	w.fetchNextGlobal(r.Lines)
 	return w.clock.Load(&r)
 }
 
@@ -47,12 +47,13 @@ func (u *globalUnit) store(w *Warp, a *Access, at sim.Cycles, src []byte) {
 		r.Stored = record.Stored{Data: src, Before: u.oldBytes[:]}
 	}
 	u.coalesce(w, &r, a, src, nil)
-	w.fetchNextGlobal(r.Lines)
 	w.emit(&r)
 	if w.tape != nil {
+		w.m.rehearsal.stores.note(r.Lines)
 		w.tape.global(tapeStore, &r, r.Wavefronts)
 		return
 	}
+	w.fetchNextGlobal(r.Lines)
 	w.clock.Store(&r)
 }
 

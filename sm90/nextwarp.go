@@ -9,11 +9,8 @@ import (
 // The warps of a CTA mostly make the same accesses one after the other, each a fixed distance on. This file has the
 // host fetch what the next warp will touch while this one runs. It changes no result.
 
-// warpsFetchedTogether lets the host's misses overlap each other too, and its walks of the page tables.
-const warpsFetchedTogether = 16
-
 // accessGuesses has a CTA's latest accesses, by their place among those of a warp's step.
-type accessGuesses [16]accessGuess
+type accessGuesses [4]accessGuess
 
 type accessGuess struct {
 	address uint64
@@ -46,21 +43,30 @@ func (w *Warp) fetchNextGlobal(lines []record.Line) {
 	if len(lines) == 0 || len(lines) > mostLines {
 		return
 	}
-	distance, index := uint64(w.guessDistance(lines[0].Address)), w.Index()
-	if distance == 0 || index%warpsFetchedTogether != 0 {
-		return
+	distance := uint64(w.guessDistance(lines[0].Address))
+	for i := 0; i < len(lines) && distance != 0; i++ {
+		w.m.chip.Memory.WarmL1(w.cta.sm, lines[i].Address+distance)
+		w.m.chip.Memory.Warm(w.cta.sm, lines[i].Address+distance)
+		w.m.global.memory.Warm(lines[i].Address+distance, gmem.LineBytes)
 	}
-	chip, memory := w.m.chip.Memory, w.m.global.memory
-	for ahead := range uint64(min(warpsFetchedTogether, len(w.cta.warps)-1-index)) {
-		for i := range lines {
-			address := lines[i].Address + (ahead+1)*distance
-			if w.tape == nil {
-				chip.WarmL1(w.cta.sm, address)
-				chip.Warm(w.cta.sm, address)
-			}
-			memory.Warm(address, gmem.LineBytes)
-		}
+}
+
+// storeGuesses has the lines that a rehearsal's turns store to. A turn's mostly lie as far on as those of the one before did.
+type storeGuesses struct{ latest, earlier []uint64 }
+
+func (g *storeGuesses) note(lines []record.Line) {
+	const mostLines = 256
+	for i := 0; i < len(lines) && len(g.latest) < mostLines; i++ {
+		g.latest = append(g.latest, lines[i].Address)
 	}
+}
+
+// fetch comes before a turn. It takes all lines at once, so that the host's walks of its page tables overlap too.
+func (g *storeGuesses) fetch(memory *gmem.Memory) {
+	for i := range min(len(g.latest), len(g.earlier)) {
+		memory.Warm(2*g.latest[i]-g.earlier[i], gmem.LineBytes)
+	}
+	g.latest, g.earlier = g.earlier[:0], g.latest
 }
 
 // fetchNextShared follows an access to shared memory. It fetches only for lanes whose bytes follow each other.

@@ -35,6 +35,7 @@ type rehearsal struct {
 	take    *take
 	reel    reel
 	spares  sync.Pool
+	stores  storeGuesses
 
 	// reels is closed when the goroutine ends. GivenUp then says why it ended early, and failure describes its panic.
 	reels            chan reel
@@ -51,9 +52,9 @@ type waitingCTA struct {
 
 // take is the tapes of one CTA's turn.
 type take struct {
-	// The entries of warp i end at ends[i].
+	// Warp i has its lines from bounds[2*i] on, and then its entries from bounds[2*i+1] to bounds[2*i+2].
 	entries []tape.Entry
-	ends    [MaxThreads / WarpSize]int32
+	bounds  [2*MaxThreads/WarpSize + 1]int32
 	// calls has the operations that an entry names by their place here.
 	calls []func(*Warp)
 	// previous and next are the CTA's other takes. The replay sets next.
@@ -65,15 +66,15 @@ type take struct {
 
 // gather moves the tapes of a CTA's warps into the take.
 func (t *take) gather(warps []Warp) {
-	total := 0
 	for i := range warps {
-		total += len(warps[i].tape.Entries)
-		t.ends[i] = int32(total)
+		t.bounds[2*i+1] = t.bounds[2*i] + int32(len(warps[i].tape.lines))
+		t.bounds[2*i+2] = t.bounds[2*i+1] + int32(len(warps[i].tape.Entries))
 	}
-	t.entries = slices.Grow(t.entries, total)
+	t.entries = slices.Grow(t.entries, int(t.bounds[2*len(warps)]))
 	for i := range warps {
 		written := warps[i].tape
-		t.entries, written.Entries, written.calls = append(t.entries, written.Entries...), written.Entries[:0], 0
+		t.entries = append(append(t.entries, written.lines...), written.Entries...)
+		written.lines, written.Entries, written.calls = written.lines[:0], written.Entries[:0], 0
 	}
 }
 
@@ -191,6 +192,7 @@ func (r *rehearsal) turn(c waitingCTA) {
 	*t = take{entries: t.entries[:0], calls: t.calls[:0], previous: c.take, spares: &r.spares}
 	r.take, c.take = t, t
 	hostcache.FetchRoom(t.entries, 0, min(cap(t.entries), reelEntries))
+	r.stores.fetch(m.global.memory)
 	if c.cluster == nil {
 		c.cluster = m.clusters.take()
 		c.cluster.begin(c.index, []int{0}, 0)

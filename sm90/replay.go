@@ -34,8 +34,9 @@ type replay struct {
 
 // player is the Stepper of a warp in a replay.
 type player struct {
-	// entries is what is left of the warp's part of take.
-	entries []tape.Entry
+	// entries and lines are what is left of the warp's part of take. NextLine is the first of lines, or 0.
+	entries, lines []tape.Entry
+	nextLine       uint64
 	// front is nil between steps if nothing is under way. The next step then takes one that is in the host's cache.
 	front tape.Player[*Warp]
 	// ready is when the result of its last load is.
@@ -52,6 +53,7 @@ func (r *replay) Start(w *Warp) Stepper {
 		for r.starting = nil; r.starting == nil && (len(r.firstTakes) > 0 || r.receive(w.m)); {
 			if len(r.firstTakes) > 0 {
 				r.starting, r.firstTakes = r.firstTakes[0], r.firstTakes[1:]
+				r.starting.fetchFirstLines(len(w.cta.warps))
 			}
 		}
 	}
@@ -63,6 +65,12 @@ func (r *replay) Start(w *Warp) Stepper {
 		p.begin(r.starting)
 	}
 	return p
+}
+
+func (t *take) fetchFirstLines(warps int) {
+	for i := range warps {
+		hostcache.Fetch(&t.entries[t.bounds[2*i]])
+	}
 }
 
 func (r *replay) Close() {}
@@ -96,11 +104,16 @@ func (r *replay) receive(m *machine) bool {
 }
 
 func (p *player) begin(t *take) {
-	first, i := int32(0), p.w.Index()
-	if i > 0 {
-		first = t.ends[i-1]
+	bounds := t.bounds[2*p.w.Index():]
+	p.take, p.entries = t, t.entries[bounds[1]:bounds[2]]
+	p.setLines(t.entries[bounds[0]:bounds[1]])
+}
+
+func (p *player) setLines(lines []tape.Entry) {
+	p.lines, p.nextLine = lines, 0
+	if len(lines) > 0 {
+		p.nextLine = uint64(lines[0])
 	}
-	p.take, p.entries = t, t.entries[first:t.ends[i]]
 }
 
 // leaveTake follows the warp's last entry in its take.
@@ -177,17 +190,17 @@ func (p *player) play(e tape.Entry, rest []tape.Entry) []tape.Entry {
 	case tapeShared:
 		p.ready = w.clock.OwnShared(site.internal(), w.issue(site), int(e.Number()))
 	case tapeLoad:
-		rest = p.readAccess(e, rest)
+		p.readAccess(e)
 		p.ready = w.clock.Load(&p.replay.access.GlobalAccess)
 	case tapeStore:
-		rest = p.readAccess(e, rest)
+		p.readAccess(e)
 		w.clock.Store(&p.replay.access.GlobalAccess)
 	case tapeCpAsync:
-		lanes := Lanes(rest[0])
-		rest = p.readAccess(e, rest[1:])
+		p.readAccess(e)
 		c := w.m.global.cpAsyncs.get()
 		c.lanes = 0
-		c.send(w, lanes, w.clock.CpAsync(&p.replay.access))
+		c.send(w, Lanes(rest[0]), w.clock.CpAsync(&p.replay.access))
+		rest = rest[1:]
 	case tapeBarrier:
 		w.Barrier(Op{Site: site, Lanes: Lanes(rest[0])}, int(e.Number()>>1), int(rest[0]>>32), e.Number()&1 != 0, 0)
 		rest = rest[1:]
@@ -205,13 +218,11 @@ func (p *player) play(e tape.Entry, rest []tape.Entry) []tape.Entry {
 }
 
 // readAccess issues a global access, and fills in as much of its record as timing reads.
-func (p *player) readAccess(e tape.Entry, rest []tape.Entry) []tape.Entry {
+func (p *player) readAccess(e tape.Entry) {
 	r, request := &p.replay.access, lineRequest(e.Number())
 	r.Site, r.At, r.BypassL1 = record.SiteID(e.Index()), p.w.issue(SiteID(e.Index())), request.bypassL1()
 	r.Lines, r.Wavefronts = p.replay.lines[:request.lines()], request.wavefronts()
-	rest = readLines(r.Lines, rest)
-	p.w.fetchNextGlobal(r.Lines)
-	return rest
+	p.setLines(readLines(r.Lines, p.lines))
 }
 
 // FetchStruct and FetchState have the host fetch what the warp's next step will need.
@@ -223,5 +234,10 @@ func (p *player) FetchState() {
 	hostcache.FetchSlice(p.entries[:min(len(p.entries), mostEntries)])
 	if p.front != nil {
 		p.front.Fetch()
+	}
+	if w := p.w; p.nextLine != 0 {
+		hostcache.Fetch(&p.lines[0])
+		w.m.chip.Memory.WarmL1(w.cta.sm, p.nextLine)
+		w.m.chip.Memory.Warm(w.cta.sm, p.nextLine)
 	}
 }

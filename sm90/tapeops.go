@@ -10,7 +10,7 @@ import (
 const (
 	// tapeShared has a number of wavefronts.
 	tapeShared tape.Kind = iota
-	// The number of these is a lineRequest. Its lines follow and, for a cp.async, a word of lanes before them.
+	// The number of these is a lineRequest, whose lines are the warp's next. A cp.async is followed by a word of lanes.
 	tapeLoad
 	tapeStore
 	tapeCpAsync
@@ -39,6 +39,8 @@ const (
 type warpTape struct {
 	tape.Writer
 	rehearsal *rehearsal
+	// lines has the words of the lines that its entries access. They lie apart, so that the replay can look ahead.
+	lines []tape.Entry
 	// calls counts those of the present turn.
 	calls int
 }
@@ -47,7 +49,9 @@ type warpTape struct {
 const entriesPerCall = 12
 
 // full reports whether the warp has written enough for one turn.
-func (t *warpTape) full() bool { return len(t.Entries)+entriesPerCall*t.calls >= turnEntries }
+func (t *warpTape) full() bool {
+	return len(t.Entries)+len(t.lines)+entriesPerCall*t.calls >= turnEntries
+}
 
 // checkIssue comes with each operation.
 func (t *warpTape) checkIssue() {
@@ -88,18 +92,17 @@ func (t *warpTape) global(kind tape.Kind, r *record.GlobalAccess, wavefronts int
 	}
 	for i := range r.Lines {
 		line := &r.Lines[i]
-		word := line.Address | uint64(line.Sectors)
+		word := tape.Entry(line.Address) | tape.Entry(line.Sectors)
 		if partial, _ := line.Partial(); partial == 0 || kind != tapeStore {
-			t.PutWord(word)
+			t.lines = append(t.lines, word)
 			continue
 		}
-		t.PutWord(word | masksFollow)
-		t.PutWord(uint64(line.Bytes[0]) | uint64(line.Bytes[1])<<32)
-		t.PutWord(uint64(line.Bytes[2]) | uint64(line.Bytes[3])<<32)
+		b := &line.Bytes
+		t.lines = append(t.lines, word|masksFollow, tape.Entry(b[0])|tape.Entry(b[1])<<32, tape.Entry(b[2])|tape.Entry(b[3])<<32)
 	}
 }
 
-// readLines is the reverse of that for some lines, and returns the rest of the tape.
+// readLines is the reverse of that for some lines, and returns the rest of the words.
 func readLines(lines []record.Line, entries []tape.Entry) []tape.Entry {
 	for i := range lines {
 		line, word := &lines[i], uint64(entries[0])
