@@ -31,6 +31,10 @@ func (m *machine) fetchAhead() {
 
 	switch e := next[1].(type) {
 	case *Warp:
+		if p, replays := e.code.(*player); replays {
+			hostcache.Fetch(p)
+			break
+		}
 		hostcache.Fetch(&e.cta.mbarriers)
 		hostcache.Fetch(&e.cta.guesses)
 		if code, ok := e.code.(fetcher); ok {
@@ -47,6 +51,10 @@ func (m *machine) fetchAhead() {
 
 	switch e := next[0].(type) {
 	case *Warp:
+		if p, replays := e.code.(*player); replays {
+			p.fetchState()
+			break
+		}
 		e.clock.Fetch()
 		if code, ok := e.code.(fetcher); ok {
 			code.FetchState()

@@ -225,12 +225,9 @@ func (p *player) readAccess(e tape.Entry) {
 	p.setLines(readLines(r.Lines, p.lines))
 }
 
-// FetchStruct and FetchState have the host fetch what the warp's next step will need.
-
-func (p *player) FetchStruct() { hostcache.Fetch(p) }
-
-func (p *player) FetchState() {
-	const mostEntries = 32
+// fetchState has the host fetch what the warp's next step will need.
+func (p *player) fetchState() {
+	const mostEntries = 24
 	hostcache.FetchSlice(p.entries[:min(len(p.entries), mostEntries)])
 	if p.front != nil {
 		p.front.Fetch()

@@ -47,11 +47,15 @@ type Writer struct {
 
 // Put appends an entry.
 func (t *Writer) Put(kind Kind, number uint32, index int32) {
-	t.Entries, t.endsInWord = append(t.Entries, NewEntry(kind, number, index)), false
+	t.Entries = append(t.Entries, NewEntry(kind, number, index))
+	t.endsInWord = false
 }
 
 // PutWord appends a further word of the last entry.
-func (t *Writer) PutWord(word uint64) { t.Entries, t.endsInWord = append(t.Entries, Entry(word)), true }
+func (t *Writer) PutWord(word uint64) {
+	t.Entries = append(t.Entries, Entry(word))
+	t.endsInWord = true
+}
 
 // Last gives the entry that the tape ends in, to change, or nil if it ends in none.
 func (t *Writer) Last() *Entry {

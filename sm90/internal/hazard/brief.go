@@ -182,6 +182,8 @@ func (k *Checker) fetchFor(e *brief) {
 	if e.form != globalLoad && e.form != globalStore || int(e.slot) >= len(k.clusters) || !ChecksGlobal {
 		return
 	}
-	hostcache.Fetch(k.clusters[e.slot].Warp(int(e.rank), int(e.warp)))
+	if len(k.clusters) > 1 {
+		hostcache.Fetch(k.clusters[e.slot].Warp(int(e.rank), int(e.warp)))
+	}
 	k.grid.shadow.fetch(e.base + uint64(int64(e.lanes.First())*int64(e.stride)))
 }

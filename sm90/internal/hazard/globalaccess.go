@@ -41,7 +41,8 @@ func (w *Warp) beginGlobal(op Op, kind globalKind) *globalVisit {
 	v := &g.visit
 	v.grid, v.warp, v.clock, v.conflicts = g, w, w.clockOf(op.Lanes.First()), v.conflicts[:0]
 	v.stored, v.metStrongWrite, v.freshHistory = record.Stored{}, false, 0
-	v.now = mark{site: op.Site, time: w.time, done: w.now(), lanes: op.Lanes, warp: uint16(w.id), kind: kind}
+	v.now = mark{}
+	v.now.site, v.now.time, v.now.done, v.now.lanes, v.now.warp, v.now.kind = op.Site, w.time, w.now(), op.Lanes, uint16(w.id), kind
 	return v
 }
 
@@ -63,7 +64,9 @@ func (k *Checker) globalAccess(r *record.GlobalAccess) {
 	if r.Kind == record.GlobalPrefetch || !ChecksGlobal {
 		return
 	}
-	w, op := k.warp(&r.Origin), opOf(&r.Op)
+	w := k.warp(&r.Origin)
+	var op Op
+	op.set(&r.Op)
 	op.Strong = op.Strong || r.Kind == record.GlobalAtomic
 	v := w.beginGlobal(op, kindOf(r))
 	m := &v.now
@@ -192,7 +195,7 @@ func (v *globalVisit) touch(address uint64, count int) {
 		m.traits = m.traits&^(unchanged|cached) | traitIf(bytes.Equal(v.stored.Data, v.stored.Before), unchanged)
 	}
 	if l.state == 0 {
-		v.shadow.push(l, m, v.warp.cluster.serial)
+		v.shadow.pushFirst(l, m, v.warp.cluster.serial)
 		return
 	}
 	v.check(l)

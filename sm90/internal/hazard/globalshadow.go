@@ -20,6 +20,8 @@ type globalShadow struct {
 	entries []historyEntry
 	// table is a hash table of the entries, whose length is a power of two.
 	table []history
+	// firsts has some histories of one mark, by its warp and kind. A collection leaves them stale, so each use checks.
+	firsts [256]history
 	// keptEntries bounds the entries that outlast a collection.
 	keptEntries int
 	// keptReads bounds a line's reads of bytes that it has a read of already, and keptWrites its writes likewise.
@@ -156,6 +158,18 @@ func (s *globalShadow) push(l *globalLine, m *mark, cluster uint32) {
 	if 2*len(s.entries) > len(s.table) {
 		s.rehash(2 * len(s.table))
 	}
+}
+
+// pushFirst is push for a line that has no history. The same warp of an earlier cluster has mostly left the same mark.
+func (s *globalShadow) pushFirst(l *globalLine, m *mark, cluster uint32) {
+	first := &s.firsts[uint8(m.warp)<<3^uint8(m.kind)]
+	if h := *first; h != 0 && int(h) < len(s.entries) && s.entries[h].rest == 0 && s.entries[h].mark == *m {
+		s.work += workOfMark
+		l.set(h, cluster)
+		return
+	}
+	s.push(l, m, cluster)
+	*first = l.history()
 }
 
 // after gives the entry of a history that has one more mark.

@@ -6,16 +6,17 @@ import (
 	"github.com/hopsim/hopsim/sm90/internal/record"
 )
 
-// enterL1 takes a request through L1's tag stage and the data pipe. It returns what the request for each line starts
-// from, and the cycle of the last wavefront.
-func (w *Warp) enterL1(site record.SiteID, at sim.Cycles, lines []record.Line, wavefronts int) (gmem.Request, sim.Cycles) {
+// enterL1 takes a request through L1's tag stage and the data pipe. It fills in what the request for each line
+// starts from, and returns the cycle of the last wavefront.
+func (w *Warp) enterL1(request *gmem.Request, site record.SiteID, at sim.Cycles, lines []record.Line, wavefronts int) sim.Cycles {
 	if w.lead < 0 {
 		w.lead = max(at-w.chip.Now, 0)
 	}
-	request := w.sm.request(lines)
+	w.sm.fetchTags(lines)
 	last := w.useDataPipe(site, w.sm.lookUpTags(at, len(lines)), wavefronts)
+	request.SM, request.Now = w.sm.index, w.chip.Now
 	request.At, request.Lead = last-sim.Cycles(max(wavefronts, 1))+1, w.lead
-	return request, last
+	return last
 }
 
 // Load returns when the last line of a global load is back.
@@ -33,7 +34,8 @@ func (w *Warp) read(r *record.GlobalAccess, wavefronts int) sim.Cycles {
 	if r.BypassL1 || r.Semantics != record.Weak && r.Scope != record.CTAScope {
 		l1Bytes = 0
 	}
-	request, last := w.enterL1(r.Site, r.At, r.Lines, wavefronts)
+	var request gmem.Request
+	last := w.enterL1(&request, r.Site, r.At, r.Lines, wavefronts)
 	ready := last + w.chip.config.L1
 	for i := range r.Lines {
 		request.Address, request.Sectors = r.Lines[i].Address, r.Lines[i].Sectors
@@ -46,7 +48,8 @@ func (w *Warp) read(r *record.GlobalAccess, wavefronts int) sim.Cycles {
 
 // Local times an access to local memory, and returns when a load is back. A store goes no further than L1.
 func (w *Warp) Local(r *record.LocalAccess) sim.Cycles {
-	request, last := w.enterL1(r.Site, r.At, r.Lines, r.Wavefronts)
+	var request gmem.Request
+	last := w.enterL1(&request, r.Site, r.At, r.Lines, r.Wavefronts)
 	ready := last + w.chip.config.L1
 	for i := range r.Lines {
 		line := &r.Lines[i]
@@ -65,7 +68,8 @@ func (w *Warp) Local(r *record.LocalAccess) sim.Cycles {
 
 // Store times a global store. The launch lasts until it has reached L2.
 func (w *Warp) Store(r *record.GlobalAccess) {
-	request, _ := w.enterL1(r.Site, r.At, r.Lines, r.Wavefronts)
+	var request gmem.Request
+	w.enterL1(&request, r.Site, r.At, r.Lines, r.Wavefronts)
 	for i := range r.Lines {
 		line := &r.Lines[i]
 		request.Address, request.Sectors = line.Address, line.Sectors
@@ -79,7 +83,8 @@ func (w *Warp) Store(r *record.GlobalAccess) {
 
 // Atomic returns when the old values of a global atomic are back.
 func (w *Warp) Atomic(r *record.GlobalAccess) sim.Cycles {
-	request, ready := w.enterL1(r.Site, r.At, r.Lines, r.Wavefronts)
+	var request gmem.Request
+	ready := w.enterL1(&request, r.Site, r.At, r.Lines, r.Wavefronts)
 	for i := range r.Lines {
 		line := &r.Lines[i]
 		request.Address, request.Sectors = line.Address, line.Sectors

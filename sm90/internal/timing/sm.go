@@ -59,12 +59,17 @@ func (s *SM) lookUpTags(at sim.Cycles, lines int) sim.Cycles {
 	return max(at, end-sim.Cycles((work+sim.Cycle-1)/sim.Cycle))
 }
 
-// request begins the requests for some lines. It has the host fetch their L2 tags together, which changes no result.
+// request begins the requests for some lines.
 func (s *SM) request(lines []record.Line) gmem.Request {
-	for i := range lines {
+	s.fetchTags(lines)
+	return gmem.Request{SM: s.index, Now: s.chip.Now, At: s.chip.Now}
+}
+
+// fetchTags has the host fetch the L2 tags of some lines together, if there are several. It changes no result.
+func (s *SM) fetchTags(lines []record.Line) {
+	for i := 0; i < len(lines) && len(lines) > 1; i++ {
 		s.chip.Memory.Warm(s.index, lines[i].Address)
 	}
-	return gmem.Request{SM: s.index, Now: s.chip.Now, At: s.chip.Now}
 }
 
 // sendTo queues a message for the network, which moves data 32 bytes at a time, and returns when service starts.

@@ -77,10 +77,10 @@ func (m *shared) define(offset, bytes uint32) {
 // anyStrided is isSuspect for a whole warp's evenly spaced accesses.
 func (m *shared) anyStrided(base uint32, stride int32, widthBytes uint32) bool {
 	var found uint64
-	suspect, offset := m.suspect, base
-	for range smem.AllLanes.Count() {
-		found |= suspect[offset/blockBytes] >> (offset % blockBytes)
-		offset += uint32(stride)
+	suspect, step := m.suspect, uint32(stride)
+	at := func(offset uint32) uint64 { return suspect[offset/blockBytes] >> (offset % blockBytes) }
+	for lane, offset := 0, base; lane < smem.AllLanes.Count(); lane, offset = lane+4, offset+4*step {
+		found |= at(offset) | at(offset+step) | at(offset+2*step) | at(offset+3*step)
 	}
 	return found&inBlock(0, widthBytes) != 0
 }
