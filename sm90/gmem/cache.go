@@ -120,24 +120,39 @@ func (c cache) locate(l line) (index, lap uint32) {
 func (c cache) claim(l line, victimWays int) (e *entry, evicted entry, age int) {
 	index, lap := c.locate(l)
 	s, tag := &c[index], entry(lap+1)&tagMask
-	// Each way moves down one place, until the line's own is found.
-	old := s[0]
-	for old&tagMask != tag {
-		age++
-		if age == ways {
-			s[0] = tag
-			// The oldest has left the set. If another is to go, it takes the last place again.
-			if pick := scale(mix(uint32(l/rowLines)), victimWays); old != 0 && pick > 0 {
-				victim := s[ways-pick]
-				copy(s[ways-pick:], s[ways-pick+1:])
-				s[ways-1], old = old, victim
-			}
-			return &s[0], old, age
+	age = s.find(tag)
+	front, leaving := tag, age
+	if age < ways {
+		front = s[age]
+	} else {
+		leaving = ways - 1
+		if s[leaving] != 0 {
+			leaving -= scale(mix(uint32(l/rowLines)), victimWays)
 		}
-		old, s[age] = s[age], old
+		evicted = s[leaving]
 	}
-	s[0] = old
-	return &s[0], 0, age
+	if leaving > 0 {
+		copy(s[1:], s[:leaving])
+	}
+	s[0] = front
+	return &s[0], evicted, age
+}
+
+// find gives the way that has a tag, or ways.
+func (s *set) find(tag entry) int {
+	for way := 0; way < ways; way += 4 {
+		switch tag {
+		case s[way] & tagMask:
+			return way
+		case s[way+1] & tagMask:
+			return way + 1
+		case s[way+2] & tagMask:
+			return way + 2
+		case s[way+3] & tagMask:
+			return way + 3
+		}
+	}
+	return ways
 }
 
 // victim gives the line of an entry that a claim has evicted. Of the lines that have its tag, it is the first from lowest on.
@@ -145,5 +160,9 @@ func (c cache) victim(claimed line, evicted entry, lowest line) line {
 	index, _ := c.locate(claimed)
 	n, firstLap := uint32(len(c)), uint32(lowest)/c.lapLines()
 	lap := firstLap + (uint32(evicted)-1-firstLap)&tagMask
-	return line(lap*c.lapLines() + (index+n-uint32(scale(mix(lap), len(c))))%n)
+	place := index + n - uint32(scale(mix(lap), len(c)))
+	if place >= n {
+		place -= n
+	}
+	return line(lap*c.lapLines() + place)
 }

@@ -1,9 +1,6 @@
 package gmem
 
-import (
-	"github.com/hopsim/hopsim/internal/hostcache"
-	"github.com/hopsim/hopsim/sim"
-)
+import "github.com/hopsim/hopsim/sim"
 
 // sliceSectors is what a slice moves in one of its cycles. A smaller request takes as long.
 const sliceSectors = 2
@@ -64,22 +61,4 @@ func (h *Hierarchy) visit(part int, now sim.Cycles, l line, sectors, each sim.Wo
 		served = max(served, h.writeHBM(part, now, victim, old.dirty().Count()))
 	}
 	return e, served
-}
-
-// WarmRun is Warm for the lines of some consecutive bytes.
-func (h *Hierarchy) WarmRun(sm int, address uint64, bytes int) {
-	for end := address + uint64(bytes); address < end; address = (address | (LineBytes - 1)) + 1 {
-		h.Warm(sm, address)
-	}
-}
-
-// Warm has the host fetch the tags that a request will need. Misses of the host's own cache overlap
-// if this is done for a batch of lines first. It changes nothing.
-func (h *Hierarchy) Warm(sm int, address uint64) {
-	l := lineOf(address)
-	index, _ := h.partitions[0].tags.locate(l)
-	near := h.sms[sm].partition
-	hostcache.Fetch(&h.partitions[near].tags[index])
-	hostcache.Fetch(&h.partitions[home(l)].tags[index])
-	hostcache.Fetch(h.partitions[near].coalescer.entry(l))
 }

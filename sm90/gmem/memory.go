@@ -4,11 +4,7 @@
 // Users call Memory, which sm90.Device gives them, to allocate buffers and read them. The rest is the machine's own.
 package gmem
 
-import (
-	"iter"
-
-	"github.com/hopsim/hopsim/internal/hostcache"
-)
+import "iter"
 
 // Limits on a Memory.
 const (
@@ -111,17 +107,6 @@ func (b *Buffer) touch(index int64) []byte {
 	b.memory.touched += int64(len(page))
 	b.memory.made = append(b.memory.made, pageOf{b, index})
 	return page
-}
-
-// Warm has the host fetch some bytes, if their page exists. It changes nothing.
-func (m *Memory) Warm(address uint64, bytes int) {
-	if b := m.Find(address, bytes); b != nil {
-		offset := int64(address - b.Address)
-		if page := b.pages[offset>>pageShift]; page != nil {
-			rest := page[offset&(pageBytes-1):]
-			hostcache.FetchBytes(rest[:min(bytes, len(rest))])
-		}
-	}
 }
 
 // Read copies bytes out of the buffer. The range must lie inside it.

@@ -114,7 +114,8 @@ func atomicTurns(r *record.GlobalAccess, line *record.Line) int {
 
 // Prefetch brings whole lines into L2.
 func (w *Warp) Prefetch(r *record.GlobalAccess) {
-	request := w.sm.request(r.Lines)
+	w.sm.fetchTags(r.Lines)
+	request := gmem.Request{SM: w.sm.index, Now: w.chip.Now}
 	for i := range r.Lines {
 		request.At, request.Address = r.At, r.Lines[i].Address
 		request.Sectors = gmem.SectorsOf(request.Address, gmem.LineBytes)

@@ -2,7 +2,6 @@ package timing
 
 import (
 	"github.com/hopsim/hopsim/sim"
-	"github.com/hopsim/hopsim/sm90/gmem"
 	"github.com/hopsim/hopsim/sm90/internal/record"
 	"github.com/hopsim/hopsim/smem"
 )
@@ -57,12 +56,6 @@ func (s *SM) lookUpTags(at sim.Cycles, lines int) sim.Cycles {
 	work := max(sim.Work(lines)*s.chip.config.L1Tag, sim.Cycle)
 	end := s.l1Tags.Use(s.chip.Now, at, work)
 	return max(at, end-sim.Cycles((work+sim.Cycle-1)/sim.Cycle))
-}
-
-// request begins the requests for some lines.
-func (s *SM) request(lines []record.Line) gmem.Request {
-	s.fetchTags(lines)
-	return gmem.Request{SM: s.index, Now: s.chip.Now, At: s.chip.Now}
 }
 
 // fetchTags has the host fetch the L2 tags of some lines together, if there are several. It changes no result.

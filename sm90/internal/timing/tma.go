@@ -108,7 +108,7 @@ func (s *SM) requestPiece(p *record.Piece) gmem.Timing {
 	}
 	// A piece that is all fill has no lines, and still has to reach shared memory.
 	all := gmem.Timing{Done: s.chip.Now + s.chip.config.Shared}
-	request := s.request(p.Lines)
+	request := gmem.Request{SM: s.index, Now: s.chip.Now, At: s.chip.Now}
 	request.Multicast = bulk.Multicast && len(bulk.Receivers) > 1
 	for i := range p.Lines {
 		line := &p.Lines[i]
