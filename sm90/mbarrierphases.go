@@ -42,7 +42,10 @@ func (c *cta) mbarrierAt(offset uint32) *liveMBarrier {
 }
 
 func (b *liveMBarrier) emitOp(w *Warp, op Op, kind record.MBarrierKind) {
-	w.emit(&record.MBarrierOp{Op: w.recordOf(op), Kind: kind, Barrier: b.ID, Phase: b.Phase(), Count: b.InitCount})
+	var r record.MBarrierOp
+	w.describe(&r.Op, op)
+	r.Kind, r.Barrier, r.Phase, r.Count = kind, b.ID, b.Phase(), b.InitCount
+	w.emit(&r)
 }
 
 func (b *liveMBarrier) state() record.MBarrierState {

@@ -58,10 +58,12 @@ func (w *Warp) wake(at sim.Cycles, match func(*wait) bool) {
 			i++
 			continue
 		}
-		var r record.Sleep
-		wt.describe(&r, w, at)
-		w.emitOwn(&r)
-		w.clock.Wake(&r, wt.isForLoad())
+		if w.tape == nil {
+			var r record.Sleep
+			wt.describe(&r, w, at)
+			w.emitOwn(&r)
+			w.clock.Wake(&r, wt.isForLoad())
+		}
 		w.asleep, w.parked = w.asleep&^wt.op.Lanes, 0
 		w.waits = slices.Delete(w.waits, i, i+1)
 		if !w.queued {

@@ -41,25 +41,24 @@ type Writer struct {
 	Covered bool
 	// GiveUp ends the first phase, so that the launch runs in lockstep. The reason is for tests.
 	GiveUp func(reason string)
-	// endsInWord is set if the last of Entries is a further word.
-	endsInWord bool
+	// wordEnd is the length that Entries had after its last further word.
+	wordEnd int
 }
 
 // Put appends an entry.
 func (t *Writer) Put(kind Kind, number uint32, index int32) {
 	t.Entries = append(t.Entries, NewEntry(kind, number, index))
-	t.endsInWord = false
 }
 
 // PutWord appends a further word of the last entry.
 func (t *Writer) PutWord(word uint64) {
 	t.Entries = append(t.Entries, Entry(word))
-	t.endsInWord = true
+	t.wordEnd = len(t.Entries)
 }
 
 // Last gives the entry that the tape ends in, to change, or nil if it ends in none.
 func (t *Writer) Last() *Entry {
-	if len(t.Entries) == 0 || t.endsInWord {
+	if len(t.Entries) == 0 || len(t.Entries) == t.wordEnd {
 		return nil
 	}
 	return &t.Entries[len(t.Entries)-1]

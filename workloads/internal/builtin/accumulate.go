@@ -155,9 +155,9 @@ func (a *accumulators) result(acc accumulator) uint64 {
 
 // tapSum is the registers in which a warp works out its outputs of one pass.
 type tapSum struct {
-	// firstTaps has each output's first tap, and the lanes of the present load.
-	firstTaps layout.Points
-	taps      [8]kernel.Value
+	// firstTaps has each output's first tap, and someFirstTaps those that a load needs if it does not need all.
+	firstTaps, someFirstTaps layout.Points
+	taps                     [8]kernel.Value
 	accumulators
 }
 

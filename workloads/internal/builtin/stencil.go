@@ -97,13 +97,14 @@ func (w *warp) reduceTaps(sum *tapSum, first int, tile *layout.Tensor, outputs *
 	batch := w.window.loads[first:min(first+len(sum.taps), len(w.window.loads))]
 	var counted [len(sum.taps)]sm90.Lanes
 	for i := range batch {
-		sum.firstTaps.Lanes = outputs.Lanes
+		points := &sum.firstTaps
 		if batch[i].firstOutput > 0 {
 			var along coord
 			along[w.inner] = int64(batch[i].firstOutput)
-			sum.firstTaps.Lanes = tile.Shift(along).Inside(*outputs)
+			points = &sum.someFirstTaps
+			*points = sum.firstTaps.Only(tile.Shift(along).Inside(*outputs))
 		}
-		counted[i] = read(&sum.taps[i], first+i, &sum.firstTaps)
+		counted[i] = read(&sum.taps[i], first+i, points)
 	}
 	w.Label("combine the taps")
 	for i := range batch {

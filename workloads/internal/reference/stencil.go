@@ -123,10 +123,12 @@ func (s *stencil[A]) inside(count int64) (lo, hi int64) {
 func addScaled[A accumulator](acc, values []A, stride int, weight A) {
 	// The conversions forbid a fused multiply-add.
 	if stride == 1 {
-		for i, x := range values[:len(acc)] {
-			acc[i] += A(weight * x)
+		for ; len(acc) >= 4 && len(values) >= 4; acc, values = acc[4:], values[4:] {
+			acc[0] += A(weight * values[0])
+			acc[1] += A(weight * values[1])
+			acc[2] += A(weight * values[2])
+			acc[3] += A(weight * values[3])
 		}
-		return
 	}
 	for i := range acc {
 		acc[i] += A(weight * values[i*stride])
@@ -186,8 +188,12 @@ func (s *stencil[A]) decode(dst []A, src []byte) {
 	t := s.dtype
 	switch {
 	case t == dtype.F32:
+		at := func(b []byte) A { return A(math.Float32frombits(binary.LittleEndian.Uint32(b))) }
+		for ; len(dst) >= 4 && len(src) >= 16; dst, src = dst[4:], src[16:] {
+			dst[0], dst[1], dst[2], dst[3] = at(src[0:4]), at(src[4:8]), at(src[8:12]), at(src[12:16])
+		}
 		for i := range dst {
-			dst[i] = A(math.Float32frombits(binary.LittleEndian.Uint32(src[4*i : 4*i+4])))
+			dst[i] = at(src[4*i:])
 		}
 	case t.IsFloat():
 		for i := range dst {
