@@ -25,11 +25,23 @@ type Calendar struct {
 
 // Use books work at a time, and returns the cycle in which it ends. Now is the time of the current event.
 func (c *Calendar) Use(now, at Cycles, work Work) Cycles {
+	// Most requests fit the bucket of their own time, in the same bucket of now as the request before.
+	start := max(Work(max(at, now))*Cycle, c.full)
+	b := int64(start) >> (bucketShift + workShift)
+	booked := int64(c.booked[uint8(b)]) + int64(work+bookingWork/2)>>bookingShift
+	if int64(now)>>bucketShift != c.first || b >= c.first+buckets || booked > bucketBooking {
+		return c.search(now, start, work)
+	}
+	c.booked[uint8(b)], c.busy = uint8(booked), c.busy+work
+	return Cycles(max(start+work, Work(b*bucketBooking+booked)*bookingWork) >> workShift)
+}
+
+// search is Use for any request, which can start at a time.
+func (c *Calendar) search(now Cycles, start, work Work) Cycles {
 	if current := int64(now) >> bucketShift; current != c.first {
 		c.advance(current)
 	}
 	c.busy += work
-	start := max(Work(max(at, now))*Cycle, c.full)
 	rest, b := int64(work+bookingWork/2)>>bookingShift, int64(start)>>(bucketShift+workShift)
 	for ; b < c.first+buckets; b++ {
 		booked := &c.booked[uint8(b)]

@@ -40,14 +40,7 @@ func (t Type) randomWords(dst []byte, state uint64) uint64 {
 	le := binary.LittleEndian
 	switch t {
 	case F32:
-		for ; len(dst) >= 16; dst, state = dst[16:], state+step+step {
-			putUnitFloats(dst[:8], mix(state))
-			putUnitFloats(dst[8:16], mix(state+step))
-		}
-		if len(dst) >= 8 {
-			putUnitFloats(dst, mix(state))
-			state += step
-		}
+		return randomFloats(dst, state)
 	case TF32:
 		const keep = math.MaxUint32 &^ (1<<13 - 1)
 		for ; len(dst) >= 8; dst, state = dst[8:], state+step {
@@ -95,11 +88,24 @@ func unitFloat(h uint32) uint32 {
 	return math.Float32bits(math.Float32frombits(0x40000000|h>>9) - 3)
 }
 
-// putUnitFloats stores the unitFloat of each half of h.
-func putUnitFloats(dst []byte, h uint64) {
-	pair := h>>9&0x007FFFFF_007FFFFF | 0x40000000_40000000
-	binary.LittleEndian.PutUint32(dst[:4], math.Float32bits(math.Float32frombits(uint32(pair))-3))
-	binary.LittleEndian.PutUint32(dst[4:8], math.Float32bits(math.Float32frombits(uint32(pair>>32))-3))
+// randomFloats is randomWords for F32, the commonest type. Each word has the unitFloat of each half of its hash.
+func randomFloats(dst []byte, state uint64) uint64 {
+	put := func(word *[8]byte) {
+		pair := mix(state)>>9&0x007FFFFF_007FFFFF | 0x40000000_40000000
+		binary.LittleEndian.PutUint32(word[:4], math.Float32bits(math.Float32frombits(uint32(pair))-3))
+		binary.LittleEndian.PutUint32(word[4:], math.Float32bits(math.Float32frombits(uint32(pair>>32))-3))
+		state += step
+	}
+	for ; len(dst) >= 32; dst = dst[32:] {
+		put((*[8]byte)(dst[0:8]))
+		put((*[8]byte)(dst[8:16]))
+		put((*[8]byte)(dst[16:24]))
+		put((*[8]byte)(dst[24:32]))
+	}
+	for ; len(dst) >= 8; dst = dst[8:] {
+		put((*[8]byte)(dst))
+	}
+	return state
 }
 
 // unitHalf spreads the low 15 bits of h over [-1, 1) in steps of the smallest normal F16.

@@ -36,15 +36,14 @@ func (p *player) Play(m *sm90.Warp, entries []tape.Entry, ready sim.Cycles) (use
 	p.m = m
 	steps := p.steps
 	for i, e := range entries {
-		pc, count, flag := e.Index(), int32(e.Number()/2), e.Number()%2 != 0
-		switch e.Kind() {
+		switch pc := e.Index(); e.Kind() {
 		case tape.Compute:
 			m.Compute(sm90.SiteID(e.Index()), int(e.Number()))
 		case tape.Hold:
 			m.Hold(int(e.Number()))
 		case tapeAwait:
 			p.stallFor(&steps[pc])
-			if flag && p.m.MustYield(steps[pc].reach) {
+			if e.Number() != 0 && p.m.MustYield(steps[pc].reach) {
 				return i, true
 			}
 		case tapeCharge:
@@ -58,20 +57,23 @@ func (p *player) Play(m *sm90.Warp, entries []tape.Entry, ready sim.Cycles) (use
 			p.addResult(pc, p.m.Shuffle(steps[pc].site))
 		case tapeWrote:
 			p.addResult(pc, 0)
-			p.write(&steps[pc], p.result, flag)
+			p.write(&steps[pc], p.result, isPartial(e))
 			p.result = 0
 		case tapeArithmetic:
-			for j := range count {
-				p.arithmetic(&steps[pc+j], flag, p.fmaExcess)
+			for j := range countOf(e) {
+				p.arithmetic(&steps[pc+j], isPartial(e), p.fmaExcess)
 			}
 		case tapeStretch:
-			p.stretch(&p.stretches, steps, pc, pc+count, flag)
+			p.stretch(&p.stretches, steps, pc, pc+countOf(e), isPartial(e))
 		default:
 			return i, false
 		}
 	}
 	return len(entries), false
 }
+
+func isPartial(e tape.Entry) bool { return e.Number()%2 != 0 }
+func countOf(e tape.Entry) int32  { return int32(e.Number() / 2) }
 
 func (p *player) addResult(pc int32, ready sim.Cycles) {
 	if pc == p.resultPC {

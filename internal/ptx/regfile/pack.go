@@ -46,9 +46,10 @@ func (f *File) Pack(data []byte, regs []ir.Reg, e ir.Element, active Lanes) {
 func unpackWords(to *alu.Vector, from []byte, pitch int) {
 	if pitch == 4 {
 		dense := (*[4 * warpSize]byte)(from)
-		for l := 0; l <= len(to)-2; l += 2 {
-			pair := binary.LittleEndian.Uint64(dense[4*l : 4*l+8])
-			to[l], to[l+1] = uint64(uint32(pair)), pair>>32
+		for l := 0; l <= len(to)-8; l += 8 {
+			x, words := (*[8]uint64)(to[l:l+8]), (*[32]byte)(dense[4*l:4*l+32])
+			at := func(i int) uint64 { return uint64(binary.LittleEndian.Uint32(words[4*i:])) }
+			x[0], x[1], x[2], x[3], x[4], x[5], x[6], x[7] = at(0), at(1), at(2), at(3), at(4), at(5), at(6), at(7)
 		}
 		return
 	}
@@ -70,8 +71,13 @@ func unpackQuads(a, b, c, d *alu.Vector, from []byte) {
 func packWords(to []byte, from *alu.Vector, pitch int) {
 	if pitch == 4 {
 		dense := (*[4 * warpSize]byte)(to)
-		for l := 0; l <= len(from)-2; l += 2 {
-			binary.LittleEndian.PutUint64(dense[4*l:4*l+8], uint64(uint32(from[l]))|from[l+1]<<32)
+		for l := 0; l <= len(from)-8; l += 8 {
+			x, words := (*[8]uint64)(from[l:l+8]), (*[32]byte)(dense[4*l:4*l+32])
+			put := func(i int) { binary.LittleEndian.PutUint64(words[4*i:], uint64(uint32(x[i]))|x[i+1]<<32) }
+			put(0)
+			put(2)
+			put(4)
+			put(6)
 		}
 		return
 	}

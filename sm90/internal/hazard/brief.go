@@ -120,43 +120,39 @@ func (k *Checker) consumeBatch(b *batch, wanted func(*brief) bool) {
 	var global record.GlobalAccess
 	for i := range b.briefs {
 		e := &b.briefs[i]
-		var full record.Record
-		var changed []byte
-		switch bytes := record.WarpSize * int(e.widthBytes); e.form {
-		case fullRecord:
-			full, records = records[0], records[1:]
-		case sharedStore, globalStore:
-			changed, changes = changes[:bytes], changes[bytes:]
-			if ahead := 4 * bytes; e.form == globalStore && ahead < len(changes) {
-				hostcache.Fetch(&changes[ahead])
-			}
-		}
 		if wanted != nil && !wanted(e) {
+			records, changes = e.skip(records, changes)
 			continue
 		}
-		if wanted == nil && i+fetchAhead < len(b.briefs) {
-			k.fetchFor(&b.briefs[i+fetchAhead])
+		if ahead := i + fetchAhead; ahead < len(b.briefs) && b.briefs[ahead].isGlobal() && wanted == nil {
+			k.fetchFor(&b.briefs[ahead])
 		}
 		switch e.form {
 		case fullRecord:
-			k.Consume(full)
+			k.Consume(records[0])
+			records = records[1:]
 		case sharedLoad, sharedStore:
 			e.setOp(&shared.Op)
 			shared.Kind, shared.WidthBytes = smem.Load, int(e.widthBytes)
 			shared.Target.Local, shared.Target.Base, shared.Target.Stride = e.lanes, uint32(e.base), e.stride
 			if e.form == sharedStore {
-				shared.Kind, shared.Data, shared.Before = smem.Store, changed, b.zeros[:len(changed)]
+				shared.Kind, shared.Data, shared.Before = smem.Store, changes[:e.bytes()], b.zeros[:e.bytes()]
+				changes = changes[e.bytes():]
 			}
-			k.Consume(&shared)
+			k.sharedAccess(&shared)
 		case globalLoad, globalStore:
 			e.setOp(&global.Op)
 			global.Kind, global.WidthBytes, global.Valid = record.GlobalLoad, int(e.widthBytes), e.lanes
 			global.Addresses.Base, global.Addresses.Stride = e.base, int64(e.stride)
 			global.BypassL1, global.NonCoherent = e.bypassL1, e.nonCoherent
 			if e.form == globalStore {
-				global.Kind, global.Stored.Data, global.Stored.Before = record.GlobalStore, changed, b.zeros[:len(changed)]
+				global.Kind, global.Stored.Data, global.Stored.Before = record.GlobalStore, changes[:e.bytes()], b.zeros[:e.bytes()]
+				changes = changes[e.bytes():]
+				if ahead := 4 * e.bytes(); ahead < len(changes) {
+					hostcache.Fetch(&changes[ahead])
+				}
 			}
-			k.Consume(&global)
+			k.globalAccess(&global)
 		case namedArrive:
 			r := record.NamedArrive{ID: int(e.stride), Threads: int(e.base), CompletesWarp: e.last}
 			e.setOp(&r.Op)
@@ -173,13 +169,27 @@ func (k *Checker) consumeBatch(b *batch, wanted func(*brief) bool) {
 	}
 }
 
+func (e *brief) bytes() int     { return record.WarpSize * int(e.widthBytes) }
+func (e *brief) isGlobal() bool { return e.form == globalLoad || e.form == globalStore }
+
+// skip leaves out what the brief has of a batch's records and changes.
+func (e *brief) skip(records []record.Record, changes []byte) ([]record.Record, []byte) {
+	switch e.form {
+	case fullRecord:
+		return records[1:], changes
+	case sharedStore, globalStore:
+		return records, changes[e.bytes():]
+	}
+	return records, changes
+}
+
 func (e *brief) setOp(op *record.Op) {
 	op.Slot, op.Rank, op.Warp, op.Site, op.Lanes, op.Scope = int(e.slot), int(e.rank), int(e.warp), e.site, e.lanes, e.scope
 }
 
 // fetchFor has the host fetch what an access to global memory will need. Most steps of a warp have one early on.
 func (k *Checker) fetchFor(e *brief) {
-	if e.form != globalLoad && e.form != globalStore || int(e.slot) >= len(k.clusters) || !ChecksGlobal {
+	if int(e.slot) >= len(k.clusters) || !ChecksGlobal {
 		return
 	}
 	if len(k.clusters) > 1 {
