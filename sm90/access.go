@@ -19,7 +19,9 @@ func (w *Warp) Load(a *Access, dst []byte) Token {
 	if !ok || !w.checkData(a, dst) {
 		return at
 	}
-	w.m.watchdog.noteRead(w, a)
+	if w.tape == nil {
+		w.m.watchdog.noteRead(w, a)
+	}
 	var ready Token
 	if a.Space == Shared {
 		ready = w.m.shared.access(w, a, smem.Load, at, dst, nil)

@@ -68,9 +68,10 @@ func (o *observers) work() (sum spin.Work) {
 	return sum
 }
 
-// haveFound reports whether they are known to have a finding. The checker's may show late.
-func (o *observers) haveFound() bool {
-	return o.hazards != nil && o.hazards.HasFound() || o.unwritten != nil && len(o.unwritten.Findings()) > 0
+// doubtful reports whether what they say may depend on the order of the warps, as any finding does. Until the checker
+// has finished, its doubts may show late.
+func (o *observers) doubtful() bool {
+	return o.hazards != nil && o.hazards.Doubtful() || o.unwritten != nil && len(o.unwritten.Findings()) > 0
 }
 
 // stop ends what runs beside the machine, however the launch has ended.

@@ -172,7 +172,7 @@ func (r *rehearsal) run(ctx context.Context) error {
 
 func (r *rehearsal) sendReel(ctx context.Context) error {
 	m := r.m
-	if m.log.Any() || m.observers.haveFound() {
+	if m.log.Any() || m.observers.doubtful() {
 		return errors.New("a finding")
 	}
 	r.reel.sites = m.names.Sites

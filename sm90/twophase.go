@@ -98,7 +98,7 @@ func (d *Device) replay(ctx context.Context, first *rehearsal, newPlayer func() 
 	second.observers, second.options = first.m.observers, first.m.options
 	second.log.NotChecked = first.m.log.NotChecked
 	r = second.finish()
-	if len(r.Findings) > 0 {
+	if len(r.Findings) > 0 || second.observers.doubtful() {
 		return nil, "a finding"
 	}
 	d.hierarchy, d.warm = stand.hierarchy, true

@@ -43,8 +43,8 @@ type Background struct {
 	reported []spin.Work
 	// abandoned tells the goroutine to skip the batches that are left.
 	abandoned atomic.Bool
-	// found is set by the goroutine once it has a finding.
-	found atomic.Bool
+	// doubtful is set by the goroutine once the checker is.
+	doubtful atomic.Bool
 	// failure describes a panic of the goroutine.
 	failure string
 }
@@ -128,8 +128,8 @@ func (b *Background) start() {
 			if !b.abandoned.Load() {
 				checker.consumeBatch(next, nil)
 			}
-			if len(checker.log.entries)+len(checker.grid.found.found) > 0 {
-				b.found.Store(true)
+			if checker.doubtful() {
+				b.doubtful.Store(true)
 			}
 			next.checkerWork = checker.work()
 			checked <- next
@@ -145,8 +145,9 @@ func (b *Background) start() {
 	}()
 }
 
-// HasFound reports whether Finish is sure to give a finding. How soon that shows depends on the host.
-func (b *Background) HasFound() bool { return b.found.Load() }
+// Doubtful reports whether the verdict may not be that of a clean launch in every order of its warps. Until Finish, how
+// soon that shows depends on the host.
+func (b *Background) Doubtful() bool { return b.doubtful.Load() }
 
 // Stop ends the goroutine of a launch whose findings are not wanted. It may also follow Finish.
 func (b *Background) Stop() {
@@ -174,5 +175,6 @@ func (b *Background) Finish() ([]sim.Finding, sim.NotChecked) {
 	b.filling.sites = b.launch.Sites
 	b.checker.consumeBatch(b.filling, nil)
 	findings := b.checker.Findings()
+	b.doubtful.Store(b.checker.doubtful())
 	return findings, b.checker.NotChecked()
 }

@@ -132,6 +132,9 @@ func (k *Checker) consumeBatch(b *batch, wanted func(*brief) bool) {
 			k.Consume(records[0])
 			records = records[1:]
 		case sharedLoad, sharedStore:
+			if e.form == sharedLoad && k.clusters[e.slot].Warp(int(e.rank), int(e.warp)).repeatsLoad(e) {
+				break
+			}
 			e.setOp(&shared.Op)
 			shared.Kind, shared.WidthBytes = smem.Load, int(e.widthBytes)
 			shared.Target.Local, shared.Target.Base, shared.Target.Stride = e.lanes, uint32(e.base), e.stride

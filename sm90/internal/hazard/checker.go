@@ -47,6 +47,15 @@ func (k *Checker) Findings() []sim.Finding {
 // NotChecked lists what the checker met and did not judge, or did not report.
 func (k *Checker) NotChecked() sim.NotChecked { return k.log.notChecked }
 
+// doubtful reports whether there is a finding, something was too much to keep, or a tile is judged by samples.
+func (k *Checker) doubtful() bool {
+	gaps := len(k.log.notChecked)
+	if k.log.heldBack {
+		gaps--
+	}
+	return len(k.log.entries)+len(k.grid.found.found)+len(k.offPeriod.tiles)+gaps > 0
+}
+
 // Consume takes the launch's next record. Each case here has one in batch.add.
 func (k *Checker) Consume(r record.Record) {
 	switch r := r.(type) {

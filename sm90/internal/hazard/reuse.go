@@ -100,6 +100,28 @@ func (c *Cluster) putsOff(s *step, d deferredStep) bool {
 	return false
 }
 
+// repeatsLoad is the short way of putsOff for the commonest step: an evenly spaced load by lanes that all know the same,
+// which the followed course has next. It reports whether the load is one, and otherwise does nothing.
+func (w *Warp) repeatsLoad(e *brief) bool {
+	c, r := w.cluster, &w.cluster.reuse
+	if r.inFull || r.followed == nil || len(w.views) != 1 || e.lanes&^w.views[0].lanes != 0 || !c.mayFollow() {
+		return false
+	}
+	stream, i := r.followed.streams[w.id], int(r.taken[w.id])
+	if i == len(stream) {
+		return false
+	}
+	s := &stream[i]
+	if s.action != visitLanes || s.kind != Load || s.strong || s.rank != e.rank || s.offsets != nil || len(s.views) != 1 ||
+		s.site != e.site || s.time != w.time || s.base != uint32(e.base) || s.stride != uint32(e.stride) || s.widthBytes != e.widthBytes ||
+		s.views[0].lanes != e.lanes || !w.views[0].clock.matches(s.views[0].clock) {
+		return false
+	}
+	r.taken[w.id]++
+	r.deferred = append(r.deferred, deferredStep{step: s, after: w.waited})
+	return true
+}
+
 // advanced follows a change in the progress of an asynchronous access.
 func (c *Cluster) advanced(a *access, before progress) {
 	r := &c.reuse
@@ -120,12 +142,7 @@ func (c *Cluster) advanced(a *access, before progress) {
 // follow finds a step in a clean course that also has all of the cluster's steps so far. It gives nil if there is none.
 func (c *Cluster) follow(s *step) *step {
 	r := &c.reuse
-	if c.offPeriod != nil && len(c.offPeriod.tiles) > 0 {
-		// The judgement of such tiles learns from the visits.
-		return nil
-	}
-	if c.serial == 0 {
-		// The scout has seen this cluster, but has kept to itself whether it breaks a strict rule.
+	if !c.mayFollow() {
 		return nil
 	}
 	if r.followed != nil {
@@ -143,6 +160,12 @@ func (c *Cluster) follow(s *step) *step {
 		}
 	}
 	return nil
+}
+
+// mayFollow is false if there are off-period tiles, whose judgement learns from the visits. It is false for the first
+// cluster too, because the scout has seen that, but has kept to itself whether it breaks a strict rule.
+func (c *Cluster) mayFollow() bool {
+	return c.serial != 0 && (c.offPeriod == nil || len(c.offPeriod.tiles) == 0)
 }
 
 // catchUp makes the visits that have been put off. Each sees the asynchronous accesses as far on as they were then.

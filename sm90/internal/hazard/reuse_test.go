@@ -70,6 +70,14 @@ func load(warp int, offset uint32) script {
 	return script{&record.SharedAccess{Op: wholeWarp(warp, 1), Kind: smem.Load, WidthBytes: wordBytes, Target: row(offset)}}
 }
 
+// loadSome has some lanes of warp 1 load from the first row on.
+func loadSome(lanes smem.Lanes, stride int32, widthBytes int) script {
+	s := load(1, firstRow)
+	r := s[0].(*record.SharedAccess)
+	r.Lanes, r.Target.Local, r.Target.Stride, r.WidthBytes = lanes, lanes, stride, widthBytes
+	return s
+}
+
 // store writes one value in every byte of a row, over another.
 func store(warp int, offset uint32, value, before byte) script {
 	stored := record.Stored{Data: bytes.Repeat([]byte{value}, lineBytes), Before: bytes.Repeat([]byte{before}, lineBytes)}
@@ -112,13 +120,15 @@ func onBarrier(kind record.MBarrierKind) script {
 func checkCTAs(mayReuse bool, ctas ...script) (findings []sim.Finding, reused int) {
 	k := NewChecker(&names.Launch{Grid: [3]int{len(ctas), 1, 1}, Block: [3]int{64, 1, 1}, Cluster: [3]int{1, 1, 1}, Sites: numberedSites().Sites}, false)
 	k.grid.courses.tooLong = !mayReuse
+	b := &batch{sites: k.names.Sites}
 	for i, cta := range ctas {
-		k.Consume(&record.ClusterBegin{Index: int64(i), First: [3]int{i}, SharedBytes: 3 * lineBytes})
+		b.add(&record.ClusterBegin{Index: int64(i), First: [3]int{i}, SharedBytes: 3 * lineBytes})
 		for _, r := range cta {
-			k.Consume(r)
+			b.add(r)
 		}
-		k.Consume(&record.WarpEnd{Op: wholeWarp(0, 8), LastOfCTA: true})
+		b.add(&record.WarpEnd{Op: wholeWarp(0, 8), LastOfCTA: true})
 	}
+	k.consumeBatch(b, nil)
 	return k.Findings(), k.grid.courses.reused
 }
 
@@ -136,6 +146,9 @@ func TestALateCTAThatDiffersIsCaught(t *testing.T) {
 		{"no barrier", []script{write, sync, read}, []script{write, read}, true, sim.Race},
 		{"a barrier too early", []script{write, sync, read}, []script{sync, write, read}, true, sim.Race},
 		{"another address", []script{write, sync, read}, []script{write, sync, load(1, secondRow)}, true, sim.Uninitialized},
+		{"another stride", []script{write, sync, read}, []script{write, sync, loadSome(smem.AllLanes, 8, 4)}, true, sim.Uninitialized},
+		{"more lanes", []script{write, sync, loadSome(0xffff, 8, 4)}, []script{write, sync, loadSome(0x1ffff, 8, 4)}, true, sim.Uninitialized},
+		{"a wider load", []script{write, sync, loadSome(0x3, 124, 4)}, []script{write, sync, loadSome(0x3, 124, 8)}, true, sim.Uninitialized},
 		{"no write", []script{write, sync, read}, []script{sync, read}, true, sim.Uninitialized},
 		{"one more write", []script{write, sync, read}, []script{write, sync, read, store(0, firstRow, 2, 1)}, true, sim.Race},
 		{"no wait", []script{copyIn, wait, sync, read}, []script{copyIn, sync, read}, true, sim.Race},

@@ -94,7 +94,8 @@ const runBytes = 32 << 10
 // A comparison counts the right and wrong elements of out. It works on runs: consecutive elements of one row.
 type comparison struct {
 	ctx        context.Context
-	part       int // it takes every parts-th run, from this one on
+	part       int // it takes every parts-th turn, from this one on
+	runs       int // so far, its own and the others'
 	in, out    Tensor
 	dtype      dtype.Type
 	size       int64 // bytes per element
@@ -188,11 +189,13 @@ func (c *comparison) format(element uint64) string {
 // eachRun visits its part of a box in row-major order, in runs of up to length elements, until the context ends.
 func (c *comparison) eachRun(b Box, length int64, visit func(at []int64, count int64)) error {
 	at, last := slices.Clone(b.Lo), len(b.Lo)-1
-	for run := 0; at[0] < b.Hi[0]; run++ {
+	// A turn is several runs, so that a stencil meets the rows of its input again.
+	const runsInTurn = 32
+	for ; at[0] < b.Hi[0]; c.runs++ {
 		if err := c.ctx.Err(); err != nil {
 			return err
 		}
-		if run%parts == c.part {
+		if c.runs/runsInTurn%parts == c.part {
 			visit(at, min(length, b.Hi[last]-at[last]))
 		}
 		at[last] += length

@@ -38,17 +38,23 @@ type stencil[A accumulator] struct {
 
 	acc     []A
 	counted []A // taps so far, for avg
-	// line is a stretch of one input row, boundary included, that starts at lineAt.
-	line   []A
-	lineAt []int64
+	// lines has the stretches of input that were read last, and oldest is the next to go.
+	lines  [8]line[A]
+	oldest int
 	from   []int64
 	raw    []byte
+}
+
+// line is a stretch of one input row, boundary included, that starts at a coordinate.
+type line[A accumulator] struct {
+	at     []int64
+	values []A
 }
 
 func newStencil[A accumulator](c *comparison, s *spec.Spec, least A) *stencil[A] {
 	rank := len(c.in.Shape)
 	return &stencil[A]{comparison: c, axes: Axes(s), taps: Taps(s), boundary: s.Boundary, reduce: s.Reduce, least: least,
-		lineAt: make([]int64, rank), from: make([]int64, rank)}
+		from: make([]int64, rank)}
 }
 
 func (s *stencil[A]) inner() Axis { return s.axes[len(s.axes)-1] }
@@ -58,7 +64,7 @@ func (s *stencil[A]) compare(b Box) error {
 	span := min(2048, int64(1<<19/max(len(s.taps), 1)))
 	length := max(1, span/s.inner().Stride)
 	s.acc, s.counted = make([]A, length), make([]A, length)
-	s.line, s.raw = make([]A, 0, 2*span), make([]byte, 2*span*s.size)
+	s.raw = make([]byte, (2*span+mostBack)*s.size)
 	return s.eachRun(b, length, func(at []int64, count int64) {
 		acc := s.acc[:count]
 		clear(acc)
@@ -143,20 +149,32 @@ func keepLarger[A accumulator](acc, values []A, stride int) {
 	}
 }
 
+// mostBack bounds how far a read starts before the input that it is for.
+const mostBack = 16
+
 // row returns at least count inputs from s.from on. It reads ahead, so that
-// the taps of one window row share a read.
+// the taps of a window, and of those in the next rows, share reads.
 func (s *stencil[A]) row(count int64) []A {
 	last := len(s.axes) - 1
-	skip := s.from[last] - s.lineAt[last]
-	if slices.Equal(s.from[:last], s.lineAt[:last]) && skip >= 0 && skip+count <= int64(len(s.line)) {
-		return s.line[skip:]
+	for _, l := range &s.lines {
+		if l.at == nil {
+			break
+		}
+		if skip := s.from[last] - l.at[last]; skip >= 0 && skip+count <= int64(len(l.values)) && slices.Equal(s.from[:last], l.at[:last]) {
+			return l.values[skip:]
+		}
 	}
-	copy(s.lineAt, s.from)
-	s.line = s.line[:min(count+s.inner().Reach()-1, int64(cap(s.line)))]
-	raw := s.raw[:int64(len(s.line))*s.size]
+	l := &s.lines[s.oldest]
+	s.oldest = (s.oldest + 1) % len(s.lines)
+	// The next row's taps may begin further back in this one, so it is read from as far back as a window reaches.
+	back := min(s.inner().Reach()-1, mostBack)
+	n := min(count+s.inner().Reach()-1, int64(len(s.raw))/s.size-back) + back
+	s.from[last] -= back
+	l.at, l.values = append(l.at[:0], s.from...), slices.Grow(l.values[:0], int(n))[:n]
+	raw := s.raw[:n*s.size]
 	s.readPadded(raw, s.from)
-	s.decode(s.line, raw)
-	return s.line
+	s.decode(l.values, raw)
+	return l.values[back:]
 }
 
 // readPadded reads a run that may extend outside the input, applying the boundary rule, and overwrites at.
