@@ -234,7 +234,9 @@ func (p *player) fetchState() {
 	}
 	if w := p.w; p.nextLine != 0 {
 		hostcache.Fetch(&p.lines[0])
-		w.m.chip.Memory.WarmL1(w.cta.sm, p.nextLine)
+		if p.nextLine&isStored == 0 {
+			w.m.chip.Memory.WarmL1(w.cta.sm, p.nextLine)
+		}
 		w.m.chip.Memory.Warm(w.cta.sm, p.nextLine)
 	}
 }

@@ -33,6 +33,7 @@ func (r lineRequest) bypassL1() bool  { return r>>16 != 0 }
 const (
 	sectorBits  = 0b1111
 	masksFollow = 0b10000
+	isStored    = 0b100000
 )
 
 // warpTape writes the operations of a warp in a rehearsal.
@@ -93,7 +94,12 @@ func (t *warpTape) global(kind tape.Kind, r *record.GlobalAccess, wavefronts int
 	for i := range r.Lines {
 		line := &r.Lines[i]
 		word := tape.Entry(line.Address) | tape.Entry(line.Sectors)
-		if partial, _ := line.Partial(); partial == 0 || kind != tapeStore {
+		if kind != tapeStore {
+			t.lines = append(t.lines, word)
+			continue
+		}
+		word |= isStored
+		if partial, _ := line.Partial(); partial == 0 {
 			t.lines = append(t.lines, word)
 			continue
 		}

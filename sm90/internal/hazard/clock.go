@@ -163,3 +163,16 @@ func (g *gathering) finish() *clock {
 	g.reset()
 	return c
 }
+
+// finishAs is finish. It gives an earlier frozen clock, which may be nil, in place of a new one that would equal it.
+func (g *gathering) finishAs(earlier *clock) *clock {
+	same := earlier != nil && earlier.others == g.others
+	for l := 0; same && l < len(g.of); l++ {
+		same = slices.Equal(earlier.of[l], g.of[l])
+	}
+	if !same {
+		return g.finish()
+	}
+	g.reset()
+	return earlier
+}

@@ -49,6 +49,9 @@ type Cluster struct {
 	// arriving gathers the cluster barrier's round, and passed is the last round that ended.
 	arriving gathering
 	passed   *clock
+	// rounds has the clocks of the last rounds of named barriers. The slot's next cluster will mostly have the same.
+	rounds      [16]*clock
+	roundsEnded int
 	// offered has the lines of flags that hold a release for this cluster's threads.
 	offered []flagKey
 	// touchedGlobal is set once a thread has accessed global memory through the generic proxy.
@@ -106,7 +109,7 @@ func (c *Cluster) Begin(n names.Cluster) {
 	c.endCourse()
 	c.beginCourse()
 	c.withdrawOffers()
-	c.names, c.touchedGlobal = n, false
+	c.names, c.touchedGlobal, c.roundsEnded = n, false, 0
 	c.grid.begin(c)
 	c.components, c.passed, c.arena = len(c.warps), nil, c.arena[:0]
 	c.arriving.reset()

@@ -154,7 +154,9 @@ func (c *Cluster) PassNamed(rank, id int, warps uint32, everyWarp bool) {
 		b.join(&t.left.clock)
 	}
 	b.endRound(id, warps)
-	round := b.finish()
+	earlier := &c.rounds[c.roundsEnded%len(c.rounds)]
+	round := b.finishAs(*earlier)
+	*earlier, c.roundsEnded = round, c.roundsEnded+1
 	for i := range smem.Lanes(warps).All() {
 		c.Warp(rank, i).adopt(smem.AllLanes, round)
 	}
