@@ -35,4 +35,11 @@
 //
 // That is lockstep. A large launch is first tried in two phases, with the same result (twophase.go). A new operation
 // needs nothing for that: one that does not write itself on a tape makes its launch run in lockstep.
+//
+// # What keeps it fast
+//
+// A full chip holds 8,448 warps. Their state and the tags of L2 outgrow the host's cache, so the host is asked to fetch
+// what the next events will touch (fetchahead.go, nextwarp.go). Evenly spaced shared addresses and consecutive global
+// ones are counted without visiting their lanes. Hazards are checked on another core. Input that is read only a few
+// times is generated on demand and takes no pages, and another core takes the page faults of the rest.
 package sm90
