@@ -18,7 +18,7 @@ import (
 const lateEventPTX = `
 .visible .entry late(.param .u64 sums, .param .u64 fresh) {
   .reg .u64 %%p<4>; .reg .u32 %%r<5>; .reg .pred %%last;
-  .shared .u32 word;
+  .shared .u32 word; .shared .b64 full;
   ld.param.u64 %%p0, [sums]; ld.param.u64 %%p1, [fresh];
   mov.u32 %%r0, %%ctaid.x; mov.u32 %%r1, %%tid.x; mov.u32 %%r2, %%nctaid.x;
   add.u32 %%r3, %%r0, 1; setp.ne.u32 %%last, %%r3, %%r2;
@@ -34,6 +34,10 @@ work:
 }`
 
 const lateCTAs = 600
+
+// pendingCount gives each warp a count that says whether the other has arrived before it.
+const pendingCount = `setp.eq.u32 %last, %r1, 0; @%last mbarrier.init.shared.b64 [full], 100; bar.sync 0;
+  mbarrier.arrive.noComplete.shared.b64 %p0, [full], 1; mbarrier.pending_count.b64 %r4, %p0;`
 
 // runLate launches that kernel twice, so that the second result shows the L2 and the clock that the first has left.
 func runLate(t *testing.T, ctx context.Context, event string) (results []*sm90.Result, sums []byte, err error) {
@@ -66,6 +70,7 @@ func TestALaunchThatLeavesTwoPhasesLateLeavesNoTrace(t *testing.T) {
 		{"a volatile load", "ld.volatile.global.u32 %r4, [%p3];", 0, ""},
 		{"the clock", "mov.u32 %r4, %clock;", 0, ""},
 		{"the SM", "mov.u32 %r4, %smid;", 0, ""},
+		{"an mbarrier's state", pendingCount, 0, ""},
 		{"a shared race", "st.shared.u32 [word], %r1;", 0, sim.Race},
 		{"a global race", "st.global.u32 [%p1], %r0;", 0, sim.Race},
 		{"a bad address", "ld.global.u32 %r4, [%p3+0x100000];", 0, sim.OutOfBounds},

@@ -30,6 +30,10 @@ func runCompleteTx(w *warp, s *step, active lanes) {
 }
 
 func runArrive(w *warp, s *step, active lanes) {
+	if w.tape != nil {
+		// The state that it gives tells who has arrived before. Little is lost, since a wait has no place on a tape either.
+		w.tape.GiveUp("an arrival at an mbarrier")
+	}
 	form := s.Form.(*ir.MBarrier)
 	w.eachAlike(s, active, func(set lanes, l int) {
 		a := sm90.Arrival{Barrier: w.arg32(s, 0, l), Count: int(w.arg32(s, 1, l)), Drop: form.Drop, NoComplete: form.NoComplete}
