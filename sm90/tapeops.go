@@ -70,13 +70,8 @@ func (t *warpTape) compute(kind tape.Kind, site SiteID, cycles int) {
 }
 
 // coverAccess comes before a load, a store or a cp.async, whose entry is written once its addresses are resolved.
-func (t *warpTape) coverAccess(a *Access) {
-	t.Covered = a.Semantics == Weak
-	if a.Lanes == 0 {
-		site := a.Site
-		t.call(func(w *Warp) { w.issue(site) })
-	}
-}
+// One without lanes never gets that far.
+func (t *warpTape) coverAccess(a *Access) { t.Covered = a.Semantics == Weak && a.Lanes != 0 }
 
 func (t *warpTape) shared(r *record.SharedAccess) {
 	t.Put(tapeShared, uint32(r.Cost.Wavefronts), int32(r.Site))
