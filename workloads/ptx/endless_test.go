@@ -139,6 +139,8 @@ func TestLongUncountedKernelsFinish(t *testing.T) {
 		"through a flag in memory": "L: st.shared.u32 [changed], 0;" + relax + "@%p st.shared.u32 [changed], 1; bar.sync 0; ld.shared.u32 %r2, [changed]; setp.ne.u32 %p, %r2, 0; @%p bra L;",
 		"through a pointer in memory": `.reg .b64 %at; mov.u64 %at, list; st.global.u64 [%out], %at; bar.sync 0;
 			L: ` + relax + "ld.volatile.global.u64 %at, [%out]; @!%p st.global.u32 [%at], 0; ld.volatile.global.u32 %r2, [list]; setp.ne.u32 %p, %r2, 0; @%p bra L;",
+		"through a pointer past the end": `.reg .b64 %at; mov.u64 %at, list+16; setp.eq.u32 %p, %t, 99; selp.b64 %at, %out, %at, %p;
+			L: ` + relax + "@!%p st.global.u32 [%at+-4], 0; ld.volatile.global.u32 %r2, [list+12]; setp.ne.u32 %p, %r2, 0; @%p bra L;",
 	} {
 		r, err := workloads.Run(spin.WithListener(t.Context(), func(string) {}), kernelText{module: loopVariables, body: body}.spec(t), sm90.Options{})
 		require.NoError(t, err, name)

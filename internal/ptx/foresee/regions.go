@@ -28,8 +28,12 @@ func (k *Kernel) findRegions() {
 	registers := len(k.origins)
 	k.pointsInto = make([]regions, registers+len(k.Program.Constants))
 	for i := range k.Program.Constants {
-		if b := k.Memory.Find(k.Constant(^ir.Reg(i)), 1); b != nil {
-			k.pointsInto[registers+i] = k.regionOf(b)
+		// A pointer may also lie just past the end of its buffer.
+		address := k.Constant(^ir.Reg(i))
+		for _, b := range []*gmem.Buffer{k.Memory.Find(address, 1), k.Memory.Find(address-1, 1)} {
+			if b != nil {
+				k.pointsInto[registers+i] |= k.regionOf(b)
+			}
 		}
 	}
 	for again := true; again; {
