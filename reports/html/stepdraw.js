@@ -6,9 +6,11 @@ import { barriersInUse, bitsOf, isOfCopy, lineChunks } from "./stepstate.js";
 
 /** A buffer is cut into blocks of this many lines, which stand side by side. */
 const blockLines = 16;
-/** The width in pixels of the smallest block whose cells have numbers. */
-export const labelledWidth = 78;
-const [cellWidth, cellHeight] = [16, 11];
+const [cellWidth, cellHeight] = [16, 12];
+/** Cells have numbers only in a block that is at least this many pixels wide, where they can be read. */
+const labelledWidth = lineChunks * cellWidth;
+/** The width in pixels of a block, if there are too many for numbers and too few to call the buffers large. */
+export const middleWidth = 78;
 
 /**
  * @param {string} tag
@@ -42,7 +44,7 @@ const counted = (n, noun) => `${n.toLocaleString("en-US")} ${noun}${n === 1 ? ""
  */
 export function blockWidth(recording) {
   const blocks = recording.ctas.length * (recording.buffers ?? []).reduce((sum, buffer) => sum + blockStarts(buffer.chunks).length, 0);
-  return blocks <= 4 ? 160 : blocks <= 6 ? 112 : blocks <= 16 ? labelledWidth : 40;
+  return blocks <= 4 ? 160 : blocks <= 6 ? labelledWidth : blocks <= 16 ? middleWidth : 40;
 }
 
 /** @param {Range} chunks */
@@ -63,6 +65,7 @@ export function drawCTA(recording, step, state, rank) {
   const buffers = (recording.buffers ?? []).map(({ name, chunks }) => {
     const blocks = html("div", "blocks", ...blockStarts(chunks).map((start) => drawBlock(recording, state, start, chunks, labelled)));
     const within = (/** @type {Iterable<number>} */ all) => [...all].filter((chunk) => chunks[0] <= chunk && chunk < chunks[1]).length;
+    if (labelled) blocks.style.setProperty("--least", `${labelledWidth}px`);
     blocks.role = "img";
     blocks.ariaLabel = `${name}: ${counted(within(state.contents.keys()), "chunk")} written, ${within(state.awaited)} awaiting a copy`;
     return html("div", "buffer", html("small", "", name), blocks);
@@ -104,7 +107,7 @@ function drawBlock(recording, state, start, buffer, labelled) {
       // The sixth colour is a dark blue.
       const isDark = typeof content === "number" && content % recording.colours.length === 5;
       const label = typeof content === "number" ? String(content) : { outside: "·", thread: "w" }[content];
-      labels.push(svg("text", { x: x + 7.5, y: y + 8.5, class: isDark ? "on-dark" : typeof content }, label));
+      labels.push(svg("text", { x: x + 7.5, y: y + 10, class: isDark ? "on-dark" : typeof content }, label));
     }
     if (!state.touched.has(chunk)) continue;
     // The outline of the touched cells is each side that has no touched cell beyond it.

@@ -1,6 +1,6 @@
 // The controls of the view that steps through a run. In a frame, the step goes to and from the parent as {hopsimStep}.
 
-import { blockWidth, drawCTA, drawFanOut, labelledWidth } from "./stepdraw.js";
+import { blockWidth, drawCTA, drawFanOut, middleWidth } from "./stepdraw.js";
 import { stateAfter } from "./stepstate.js";
 
 const playMilliseconds = 900;
@@ -63,7 +63,7 @@ addEventListener("message", ({ source, data }) => source === parent && Number.is
 
 slider.max = String(lastStep);
 stepper.classList.toggle("cluster", recording.ctas.length > 1);
-stepper.classList.toggle("small", blockWidth(recording) >= labelledWidth);
+stepper.classList.toggle("small", blockWidth(recording) >= middleWidth);
 stepper.style.setProperty("--block", `${blockWidth(recording)}px`);
 find(".step-key").hidden = recording.buffers === null;
 showStep(recording.opening);
