@@ -48,14 +48,8 @@ type player struct {
 
 // Start is called for the CTAs in the order of the grid, which is that of their first takes.
 func (r *replay) Start(w *Warp) Stepper {
-	w.m.tma.skipsBytes = true
 	if w.Index() == 0 {
-		for r.starting = nil; r.starting == nil && (len(r.firstTakes) > 0 || r.receive(w.m)); {
-			if len(r.firstTakes) > 0 {
-				r.starting, r.firstTakes = r.firstTakes[0], r.firstTakes[1:]
-				r.starting.fetchFirstLines(len(w.cta.warps))
-			}
-		}
+		r.starting = r.nextFirstTake(w.m)
 	}
 	p, _ := w.code.(*player)
 	if p == nil {
@@ -67,10 +61,20 @@ func (r *replay) Start(w *Warp) Stepper {
 	return p
 }
 
-func (t *take) fetchFirstLines(warps int) {
-	for i := range warps {
+// nextFirstTake waits for that of the next CTA. It gives nil if the machine has stopped.
+func (r *replay) nextFirstTake(m *machine) *take {
+	for len(r.firstTakes) == 0 {
+		if !r.receive(m) {
+			return nil
+		}
+	}
+	t := r.firstTakes[0]
+	r.firstTakes = r.firstTakes[1:]
+	// Each warp is about to look at its first line.
+	for i := range m.launch.warps() {
 		hostcache.Fetch(&t.entries[t.bounds[2*i]])
 	}
+	return t
 }
 
 func (r *replay) Close() {}

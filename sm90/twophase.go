@@ -81,6 +81,7 @@ func (d *Device) replay(ctx context.Context, first *rehearsal, newPlayer func() 
 	l.Program = &replay{reels: first.reels, newPlayer: newPlayer, progress: first.m.options.Progress}
 	second, err := newMachine(stand, l, Options{NoHazards: true})
 	if err == nil {
+		second.tma.skipsBytes = true
 		err = second.run(ctx)
 	}
 	switch {
