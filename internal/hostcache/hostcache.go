@@ -9,6 +9,12 @@ import "unsafe"
 // Fetch starts to fetch all of a value.
 func Fetch[T any](p *T) { prefetch(uintptr(unsafe.Pointer(p)), unsafe.Sizeof(*p)) }
 
+// FetchThree starts to fetch the first 128 bytes of two values, and the first byte of a third. It costs a third of what
+// three calls of Fetch do.
+func FetchThree[A, B any](a, b *A, c *B) {
+	prefetchThree(uintptr(unsafe.Pointer(a)), uintptr(unsafe.Pointer(b)), uintptr(unsafe.Pointer(c)))
+}
+
 // FetchBytes starts to fetch all of some bytes.
 func FetchBytes(b []byte) {
 	if len(b) > 0 {

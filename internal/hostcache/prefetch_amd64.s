@@ -14,6 +14,18 @@ line:
 	JCS  line
 	RET
 
+// func prefetchThree(a, b, c uintptr)
+TEXT ·prefetchThree(SB), NOSPLIT, $0-24
+	MOVQ       a+0(FP), AX
+	MOVQ       b+8(FP), BX
+	MOVQ       c+16(FP), CX
+	PREFETCHT0 (AX)
+	PREFETCHT0 64(AX)
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 (CX)
+	RET
+
 // func prefetchToWrite(p, bytes uintptr)
 TEXT ·prefetchToWrite(SB), NOSPLIT, $0-16
 	MOVQ p+0(FP), AX

@@ -14,6 +14,18 @@ line:
 	BLO  line
 	RET
 
+// func prefetchThree(a, b, c uintptr)
+TEXT ·prefetchThree(SB), NOSPLIT, $0-24
+	MOVD a+0(FP), R0
+	MOVD b+8(FP), R1
+	MOVD c+16(FP), R2
+	PRFM (R0), PLDL1KEEP
+	PRFM 64(R0), PLDL1KEEP
+	PRFM (R1), PLDL1KEEP
+	PRFM 64(R1), PLDL1KEEP
+	PRFM (R2), PLDL1KEEP
+	RET
+
 // func prefetchToWrite(p, bytes uintptr)
 TEXT ·prefetchToWrite(SB), NOSPLIT, $0-16
 	MOVD p+0(FP), R0

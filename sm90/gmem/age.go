@@ -19,22 +19,21 @@ func (h *Hierarchy) Turnover() Turnover { return h.turnover }
 //
 // An empty way stands for each of those other lines, and a line that is revived takes the place of such a way.
 func (h *Hierarchy) Age(t Turnover, before sim.Cycles) {
-	tags, each := h.partitions[0].tags, int64(len(h.partitions))
+	tags, each := &h.partitions[0].tags, int64(len(h.partitions))
 	revived, all := tags.spread(t.Revived/each), tags.spread((t.Revived+t.Filled)/each)
 	for part := range h.partitions {
-		for i := range tags {
-			h.ageSet(&h.partitions[part].tags[i], all[i]-revived[i], revived[i], before)
+		for i := range tags.sets {
+			h.ageSet(&h.partitions[part].tags.sets[i], all[i]-revived[i], revived[i], before)
 		}
 	}
 }
 
 // spread gives each set's part of some consecutive lines. The parts are uneven, so old lines leave some sets long before others.
-func (c cache) spread(lines int64) []int {
-	counts := make([]int, len(c))
+func (c *cache) spread(lines int64) []int {
+	counts := make([]int, len(c.sets))
 	// Four times the cache's size fills every set.
-	for l := range line(min(lines, int64(4*ways*len(c)))) {
-		index, _ := c.locate(l)
-		counts[index]++
+	for l := range line(min(lines, int64(4*ways*len(c.sets)))) {
+		counts[c.locate(l).set]++
 	}
 	return counts
 }

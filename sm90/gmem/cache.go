@@ -1,10 +1,6 @@
 package gmem
 
-import (
-	"math/bits"
-
-	"github.com/hopsim/hopsim/sim"
-)
+import "github.com/hopsim/hopsim/sim"
 
 // The units of caching.
 const (
@@ -23,7 +19,11 @@ func lineOf(address uint64) line { return line(address % windowBytes / LineBytes
 type Sectors uint8
 
 // Count is the size of the set.
-func (s Sectors) Count() int { return bits.OnesCount8(uint8(s)) }
+func (s Sectors) Count() int {
+	// Each hexadecimal digit counts the bits of its own place.
+	const counts uint64 = 0x4332_3221_3221_2110
+	return int(counts >> (4 * s % 64) % 16)
+}
 
 // SectorsOf gives the sectors that hold some bytes of one line.
 func SectorsOf(address uint64, bytes int) Sectors {
@@ -80,14 +80,19 @@ func (e *entry) write(sectors, partial Sectors, partialBytes int) {
 	*e = *e&^(0x7f<<partialShift) | entry(total)<<partialShift
 }
 
-// set holds its ways from the most recently used on.
-type set [ways]entry
-
 // cache is a set-associative tag store with nearly LRU replacement. A tag is the line's lap: its number among the runs
 // of lines that go to consecutive sets. It fits for an L2 of 12 MiB or more; a smaller cache confuses lines gigabytes apart.
-type cache []set
+type cache struct {
+	sets []set
+	// lapLines is the length of a lap. It covers three quarters of the sets, so that they fill somewhat unevenly, and
+	// hits fall away around the cache's size, as measured, and not all at once.
+	lapLines uint32
+}
 
-func newCache(bytes int64) cache { return make(cache, max(bytes/LineBytes/ways, 1)) }
+func newCache(bytes int64) cache {
+	n := max(bytes/LineBytes/ways, 1)
+	return cache{sets: make([]set, n), lapLines: uint32(n - n/4)}
+}
 
 // mix is a 32-bit hash.
 func mix(x uint32) uint32 {
@@ -99,70 +104,33 @@ func mix(x uint32) uint32 {
 // scale maps a 32-bit hash onto 0..n-1.
 func scale(hash uint32, n int) int { return int(uint64(hash) * uint64(n) >> 32) }
 
-// lapLines is the length of a lap. It covers three quarters of the sets, so that they fill somewhat unevenly, and
-// hits fall away around the cache's size, as measured, and not all at once.
-func (c cache) lapLines() uint32 { return uint32(len(c) - len(c)/4) }
+// place is where a line belongs in the caches of one size.
+type place struct {
+	line     line
+	set, lap uint32
+}
 
-// locate gives a line's set and lap. Each lap starts at a hashed set, which spreads strided lines.
-func (c cache) locate(l line) (index, lap uint32) {
-	n := uint32(len(c))
-	lap = uint32(l) / c.lapLines()
-	index = uint32(l) - lap*c.lapLines() + uint32(scale(mix(lap), len(c)))
-	if index >= n {
-		index -= n
-	}
-	return index, lap
+// locate gives a line's place. Each lap starts at a hashed set, which spreads strided lines.
+func (c *cache) locate(l line) place {
+	lap, n := uint32(l)/c.lapLines, uint32(len(c.sets))
+	index := uint32(l)%c.lapLines + uint32(uint64(mix(lap))*uint64(n)>>32)
+	// Unless it has passed the end, index-n wraps around.
+	return place{l, min(index, index-n), lap}
 }
 
 // claim makes a line the most recently used, and gives its age: the way that it had, or ways if it had none. If it takes
 // the place of another, claim also returns what left: one of the oldest victimWays of its set. Neighbouring lines choose
 // alike, so that a DRAM row is written back together.
-func (c cache) claim(l line, victimWays int) (e *entry, evicted entry, age int) {
-	index, lap := c.locate(l)
-	s, tag := &c[index], entry(lap+1)&tagMask
-	age = s.find(tag)
-	front, leaving := tag, age
-	if age < ways {
-		front = s[age]
-	} else {
-		leaving = ways - 1
-		if s[leaving] != 0 {
-			leaving -= scale(mix(uint32(l/rowLines)), victimWays)
-		}
-		evicted = s[leaving]
-	}
-	if leaving > 0 {
-		copy(s[1:], s[:leaving])
-	}
-	s[0] = front
+func (c *cache) claim(p place, victimWays int) (e *entry, evicted entry, age int) {
+	s := &c.sets[p.set]
+	evicted, age = s.promote(entry(p.lap+1)&tagMask, ways-1-scale(mix(uint32(p.line/rowLines)), victimWays))
 	return &s[0], evicted, age
 }
 
-// find gives the way that has a tag, or ways.
-func (s *set) find(tag entry) int {
-	for way := 0; way < ways; way += 4 {
-		switch tag {
-		case s[way] & tagMask:
-			return way
-		case s[way+1] & tagMask:
-			return way + 1
-		case s[way+2] & tagMask:
-			return way + 2
-		case s[way+3] & tagMask:
-			return way + 3
-		}
-	}
-	return ways
-}
-
-// victim gives the line of an entry that a claim has evicted. Of the lines that have its tag, it is the first from lowest on.
-func (c cache) victim(claimed line, evicted entry, lowest line) line {
-	index, _ := c.locate(claimed)
-	n, firstLap := uint32(len(c)), uint32(lowest)/c.lapLines()
+// victim gives the line of an entry that a claim has evicted. Of the lines that have its tag, it is the first from a lap on.
+func (c *cache) victim(claimed place, evicted entry, firstLap uint32) line {
+	n := uint32(len(c.sets))
 	lap := firstLap + (uint32(evicted)-1-firstLap)&tagMask
-	place := index + n - uint32(scale(mix(lap), len(c)))
-	if place >= n {
-		place -= n
-	}
-	return line(lap*c.lapLines() + place)
+	inLap := claimed.set - uint32(scale(mix(lap), len(c.sets)))
+	return line(lap*c.lapLines + min(inLap, inLap+n))
 }

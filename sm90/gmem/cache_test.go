@@ -38,9 +38,9 @@ func TestOneSetAgreesWithAPlainLRU(t *testing.T) {
 
 // claimLine is claim, with the line that left, or 0.
 func claimLine(c cache, l line) (e *entry, victim line, evicted entry) {
-	e, evicted, _ = c.claim(l, 1)
+	e, evicted, _ = c.claim(c.locate(l), 1)
 	if evicted != 0 {
-		victim = c.victim(l, evicted, 0)
+		victim = c.victim(c.locate(l), evicted, 0)
 	}
 	return e, victim, evicted
 }
@@ -49,10 +49,10 @@ func TestASmallCacheKnowsItsLinesOfLocalMemoryByTheirTags(t *testing.T) {
 	tags := newCache(ways * LineBytes)
 	first := lineOf(local.Address(7, 100))
 	for i := range line(ways) {
-		tags.claim(first+i, 1)
+		tags.claim(tags.locate(first+i), 1)
 	}
-	_, evicted, _ := tags.claim(5, 1)
-	assert.Equal(t, first, tags.victim(5, evicted, lineOf(local.Base)))
+	_, evicted, _ := tags.claim(tags.locate(5), 1)
+	assert.Equal(t, first, tags.victim(tags.locate(5), evicted, tags.locate(lineOf(local.Base)).lap))
 }
 
 func TestCacheHoldsConsecutiveLinesAndSpreadsStridedOnes(t *testing.T) {

@@ -18,32 +18,40 @@ type channel struct {
 	open [64]line
 }
 
-// access gives a line's channel, and the work of moving some of its sectors.
-func (h *Hierarchy) access(part int, l line, sectors int) (*channel, sim.Work) {
-	channels, row := h.partitions[part].channels, l/rowLines
-	c := &channels[scale(uint32(row)*golden, len(channels))]
-	work := sim.Work(sectors) * h.channel
-	if open := &c.open[scale(mix(uint32(row)), len(c.open))]; *open != row {
-		*open = row
-		work += h.activate
+// channelOf gives a line's channel.
+func (p *partition) channelOf(l line) *channel {
+	return &p.channels[scale(uint32(l/rowLines)*golden, len(p.channels))]
+}
+
+// openRow gives the work of opening a line's row, which is activate unless it is open.
+func (c *channel) openRow(l line, activate sim.Work) sim.Work {
+	row := l / rowLines
+	open := &c.open[scale(mix(uint32(row)), len(c.open))]
+	if *open == row {
+		activate = 0
 	}
-	return c, work
+	*open = row
+	return activate
 }
 
 // readHBM returns when a channel serves a read of some of a line's sectors.
-func (h *Hierarchy) readHBM(part int, now sim.Cycles, l line, sectors int) sim.Cycles {
-	c, work := h.access(part, l, sectors)
+func (h *Hierarchy) readHBM(part *partition, now sim.Cycles, l line, sectors int) sim.Cycles {
+	c := part.channelOf(l)
 	h.Traffic.DRAMRead += int64(sectors) * SectorBytes
 	c.read = true
-	return c.bus.Use(now, work)
+	return c.bus.Use(now, sim.Work(sectors)*h.channel+c.openRow(l, h.activate))
 }
 
-// writeHBM queues a write-back, and returns when its channel is next free. Turning the bus round is slow,
-// so writes gather and go in bursts, which the reads behind them wait for.
-func (h *Hierarchy) writeHBM(part int, now sim.Cycles, l line, sectors int) sim.Cycles {
-	c, work := h.access(part, l, sectors)
+// writeBack queues the dirty sectors of a line that has left L2, and returns when its channel is next free. Turning the
+// bus round is slow, so writes gather and go in bursts, which the reads behind them wait for.
+func (h *Hierarchy) writeBack(part *partition, now sim.Cycles, l line, e entry) sim.Cycles {
+	// HBM takes whole sectors, so one that was written in part is read first.
+	if partial := e.dirty() &^ e.valid(); partial != 0 {
+		h.readHBM(part, now, l, partial.Count())
+	}
+	c, sectors := part.channelOf(l), e.dirty().Count()
 	h.Traffic.DRAMWritten += int64(sectors) * SectorBytes
-	c.writes += work
+	c.writes += sim.Work(sectors)*h.channel + c.openRow(l, h.activate)
 	if c.writes >= h.burst {
 		if c.read {
 			c.writes += h.turnaround

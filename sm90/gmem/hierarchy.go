@@ -2,7 +2,6 @@ package gmem
 
 import (
 	"cmp"
-	"math/bits"
 
 	"github.com/hopsim/hopsim/sim"
 )
@@ -102,7 +101,7 @@ type smPorts struct {
 	load, misses sim.Resource
 	l1           cache
 	gpc          *ports
-	partition    int
+	partition    *partition
 	gpcBit       uint64
 }
 
@@ -118,6 +117,7 @@ type partition struct {
 //
 // Deprecated: this is a part of the machine, whose timing changes with the model. Use sm90.Device.Run.
 func New(c Config) *Hierarchy {
+	c.VictimWays = min(max(c.VictimWays, 1), ways)
 	sector := func(rate float64) sim.Work { return sim.WorkOf(SectorBytes / rate) }
 	h := &Hierarchy{
 		config: c, sms: make([]smPorts, len(c.GPCOfSM)), gpcs: make([]ports, len(c.GPCOfSM)),
@@ -129,7 +129,7 @@ func New(c Config) *Hierarchy {
 		turnaround: sim.WorkOf(c.TurnaroundCycles), burst: sim.WorkOf(c.WriteBurstBytes / c.ChannelRate),
 	}
 	for i, gpc := range c.GPCOfSM {
-		h.sms[i] = smPorts{gpc: &h.gpcs[gpc], partition: gpc % 2, gpcBit: 1 << gpc}
+		h.sms[i] = smPorts{gpc: &h.gpcs[gpc], partition: &h.partitions[gpc%2], gpcBit: 1 << gpc}
 	}
 	for i := range h.partitions {
 		h.partitions[i] = partition{
@@ -145,7 +145,7 @@ func (h *Hierarchy) Clone() *Hierarchy {
 	c := New(h.config)
 	c.turnover = h.turnover
 	for i := range c.partitions {
-		copy(c.partitions[i].tags, h.partitions[i].tags)
+		copy(c.partitions[i].tags.sets, h.partitions[i].tags.sets)
 		copy(c.partitions[i].channels, h.partitions[i].channels)
 	}
 	return c
@@ -173,8 +173,8 @@ func (h *Hierarchy) BeginLaunch() {
 // RestartClock makes every line in L2 ready from cycle 0 on, so that the next launch may start there.
 func (h *Hierarchy) RestartClock() {
 	for i := range h.partitions {
-		for j := range h.partitions[i].tags {
-			ways := &h.partitions[i].tags[j]
+		for j := range h.partitions[i].tags.sets {
+			ways := &h.partitions[i].tags.sets[j]
 			for way := range ways {
 				ways[way] &= 1<<readyShift - 1
 			}
@@ -185,7 +185,7 @@ func (h *Hierarchy) RestartClock() {
 // FlushL2 drops every line, and writes nothing back.
 func (h *Hierarchy) FlushL2() {
 	for i := range h.partitions {
-		clear(h.partitions[i].tags)
+		clear(h.partitions[i].tags.sets)
 	}
 }
 
@@ -193,7 +193,11 @@ func (h *Hierarchy) FlushL2() {
 // (lomolisso/h100-microbench). The page bits are assumed to be those of the virtual address.
 func home(l line) int {
 	const mask = (1<<12 | 1<<13 | 1<<15 | 1<<17 | 1<<19 | 0x3ffff<<21) / LineBytes
-	return bits.OnesCount32(uint32(l)&mask) & 1
+	// Each hexadecimal digit gets the parity of its own bits, and the product sums those in its highest digit.
+	x := uint32(l) & mask
+	x ^= x >> 1
+	x ^= x >> 2
+	return int(x & 0x1111_1111 * 0x1111_1111 >> 28 & 1)
 }
 
 // Load reads through an L1 of l1Bytes, or past it if l1Bytes is 0. For a hit, Done is the later of At and the line's fill.
@@ -212,7 +216,7 @@ func (h *Hierarchy) Load(r Request, l1Bytes int) Timing {
 		}
 		return t
 	}
-	e, accepted := h.claimInL1(r, l1Bytes)
+	e, accepted := h.claimInL1(&r, l1Bytes)
 	t := Timing{Accepted: accepted, Done: r.At}
 	if r.Sectors&e.valid() != 0 {
 		t.Done = max(t.Done, e.readyAt())
@@ -233,25 +237,25 @@ func (h *Hierarchy) Receive(sm int, now sim.Cycles, sectors int) sim.Cycles {
 
 // Prefetch brings sectors into the L2 partition of an SM.
 func (h *Hierarchy) Prefetch(r Request, fetchBytes int) Timing {
-	return h.fetchBlock(h.sms[r.SM].partition, r, fetchBytes)
+	return h.fetchBlock(h.sms[r.SM].partition, &r, fetchBytes)
 }
 
 // Write sends sectors to L2: a copy stays in the SM's partition, and the home keeps them dirty.
 // Of the sectors, partial are not written whole, and partialBytes is what those receive.
 func (h *Hierarchy) Write(r Request, partial Sectors, partialBytes int) Timing {
-	sm, n, l := &h.sms[r.SM], sim.Work(r.Sectors.Count()), lineOf(r.Address)
+	sm, n, p := &h.sms[r.SM], sim.Work(r.Sectors.Count()), h.locate(r.Address)
 	h.Traffic.L2Written += int64(n) * SectorBytes
 	sent := sm.write.Use(r.Now, n*h.smWrite)
 	served := max(sent, sm.gpc.write.Use(r.Now, n*h.gpcWrite))
-	latency := h.config.L2HitCycles / 2
-	owner := home(l)
-	if owner != sm.partition {
-		e, at := h.visit(sm.partition, r.Now, l, n, h.sliceWrite)
+	latency, work := h.config.L2HitCycles/2, sliceWork(n, h.sliceWrite)
+	owner := &h.partitions[home(p.line)]
+	if near := sm.partition; near != owner {
+		e, at := h.visit(near, r.Now, p, work)
 		e.fill(r.Sectors&^partial, 0)
-		served = max(served, at, h.partitions[sm.partition].link.Use(r.Now, n*h.link+h.linkHeader))
+		served = max(served, at, near.link.Use(r.Now, n*h.link+h.linkHeader))
 		latency += h.config.FarCycles / 2
 	}
-	e, at := h.visit(owner, r.Now, l, n, h.sliceWrite)
+	e, at := h.visit(owner, r.Now, p, work)
 	e.write(r.Sectors, partial, partialBytes)
 	sent, served = sent+r.Lead, max(r.At, r.Lead+max(served, at))
 	return Timing{Accepted: max(sent-h.config.PortQueueCycles, served-h.config.QueueCycles), Done: served + latency}
@@ -264,13 +268,13 @@ func (h *Hierarchy) Modify(r Request, turns int) Timing {
 	h.Traffic.L2Written += int64(n) * SectorBytes
 	r.At = max(r.At, r.Lead+max(sm.write.Use(r.Now, n*h.smWrite), sm.gpc.write.Use(r.Now, n*h.gpcWrite)))
 	latency := h.config.L2HitCycles
-	owner := home(l)
+	owner := &h.partitions[home(l)]
 	if owner != sm.partition {
-		r.At = max(r.At, r.Lead+h.partitions[sm.partition].link.Use(r.Now, n*h.link+h.linkHeader))
+		r.At = max(r.At, r.Lead+sm.partition.link.Use(r.Now, n*h.link+h.linkHeader))
 		latency += h.config.FarCycles
 	}
-	t := h.fetch(owner, r, 0)
-	e, at := h.visit(owner, r.Now, l, n, h.sliceWrite)
+	t := h.fetch(owner, &r, 0)
+	e, at := h.visit(owner, r.Now, h.locate(r.Address), sliceWork(n, h.sliceWrite))
 	e.write(r.Sectors, 0, 0)
 	work := sim.Work(turns) * h.atomic / n
 	began := h.atomics[scale(mix(uint32(l)), len(h.atomics))].Use(r.Now, work)

@@ -131,11 +131,14 @@ func TestWritesGoInBurstsThatReadsWaitFor(t *testing.T) {
 	cfg := config()
 	cfg.ChannelRate, cfg.WriteBurstBytes, cfg.TurnaroundCycles = 32, 256, 10
 	h := New(cfg)
-	read := func() sim.Cycles { return h.readHBM(0, 0, 1, 4) } // 4 cycles a line
+	part := &h.partitions[0]
+	var written entry
+	written.write(0b1111, 0, 0)
+	read := func() sim.Cycles { return h.readHBM(part, 0, 1, 4) } // 4 cycles a line
 	assert.EqualValues(t, 0, read())
-	h.writeHBM(0, 0, 1, 4)
+	h.writeBack(part, 0, 1, written)
 	assert.EqualValues(t, 4, read(), "half a burst waits")
-	h.writeHBM(0, 0, 1, 4)
+	h.writeBack(part, 0, 1, written)
 	assert.EqualValues(t, 8+10+8, read())
 }
 
@@ -143,7 +146,8 @@ func TestOpeningARowTakesTheChannel(t *testing.T) {
 	cfg := config()
 	cfg.Channels, cfg.ChannelRate, cfg.ActivateCycles = 2, 32, 10
 	h := New(cfg)
-	starts := []sim.Cycles{h.readHBM(0, 0, 8, 4), h.readHBM(0, 0, 9, 4), h.readHBM(0, 0, 800, 4), h.readHBM(0, 0, 801, 4)}
+	part := &h.partitions[0]
+	starts := []sim.Cycles{h.readHBM(part, 0, 8, 4), h.readHBM(part, 0, 9, 4), h.readHBM(part, 0, 800, 4), h.readHBM(part, 0, 801, 4)}
 	assert.Equal(t, []sim.Cycles{0, 14, 18, 32}, starts)
 }
 

@@ -28,7 +28,7 @@ func (h *Hierarchy) Read(r Request, fetchBytes int) Timing {
 	sm, n, l := &h.sms[r.SM], sim.Work(r.Sectors.Count()), lineOf(r.Address)
 	h.Traffic.L2Read += int64(n) * SectorBytes
 	r.At = max(r.At, r.Lead+sm.read.Use(r.Now, n*h.smRead))
-	e, sentAt := h.partitions[sm.partition].coalescer.entry(l), r.At
+	e, sentAt := sm.partition.coalescer.entry(l), r.At
 	taken := sentAt < e.freeAt
 	joins := taken && e.line == l && r.Sectors&^e.sectors == 0 && !r.Multicast
 	if !joins || e.gpcs&sm.gpcBit == 0 {
@@ -43,14 +43,14 @@ func (h *Hierarchy) Read(r Request, fetchBytes int) Timing {
 		}
 		return Timing{Accepted: r.At - h.config.QueueCycles, Done: max(e.doneAt, r.At+h.config.L2HitCycles)}
 	}
-	t := h.fetchBlock(sm.partition, r, fetchBytes)
+	t := h.fetchBlock(sm.partition, &r, fetchBytes)
 	// A miss keeps its entry for as long as its data takes to reach the partition, not counting the queues on the way.
 	held := max(h.config.MergeCycles, t.Done-(t.Accepted+h.config.QueueCycles))
 	t.Done += h.config.L2HitCycles
 	if r.Multicast {
 		*e = pendingRead{freeAt: max(e.freeAt, t.Done)}
 	} else if !taken && h.config.merges() {
-		*e = pendingRead{l, r.Sectors, 1, sm.gpcBit, sentAt + held, t.Done}
+		e.line, e.sectors, e.reads, e.gpcs, e.freeAt, e.doneAt = l, r.Sectors, 1, sm.gpcBit, sentAt+held, t.Done
 	}
 	return t
 }

@@ -126,9 +126,9 @@ func TestPromotionTo256BytesFetchesTheNextLineToo(t *testing.T) {
 
 func TestALoopJustTooLargeForASetStillHitsUnlessItIsStrictlyLRU(t *testing.T) {
 	for victimWays, hitsSometimes := range map[int]bool{1: false, 5: true} {
-		set, hits := make(cache, 1), 0
+		set, hits := newCache(ways*LineBytes), 0
 		for i := range 20 * (ways + 1) {
-			if _, evicted, _ := set.claim(line(i%(ways+1)), victimWays); evicted == 0 && i > ways {
+			if _, evicted, _ := set.claim(set.locate(line(i%(ways+1))), victimWays); evicted == 0 && i > ways {
 				hits++
 			}
 		}
