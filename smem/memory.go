@@ -64,11 +64,20 @@ func (m Memory) Read(dst []byte, addr uint32, s Swizzle) {
 // swizzleRow copies 128 aligned bytes. Within such a row a swizzle XORs every address with the same bits, which are
 // flipped.
 func swizzleRow(dst, src *[rowBytes]byte, flipped uint32) {
-	for at := 0; at <= rowBytes-chunkBytes; at += chunkBytes {
+	move := func(at int) {
 		from := (at ^ int(flipped)) & (rowBytes - chunkBytes)
 		chunk := [chunkBytes]byte(src[from : from+chunkBytes])
 		*(*[chunkBytes]byte)(dst[at : at+chunkBytes]) = chunk
 	}
+	// A loop takes the host four times as long.
+	move(0)
+	move(16)
+	move(32)
+	move(48)
+	move(64)
+	move(80)
+	move(96)
+	move(112)
 }
 
 // part gives the bytes from addr to the end of its chunk, at most n of them.

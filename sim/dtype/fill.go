@@ -27,10 +27,10 @@ func (t Type) FillRandom(dst []byte, seed uint64, firstIndex int64) {
 }
 
 // step and mix are the counter increment and the output function of Wang Yi's wyrand generator.
-const step = 0xA0761D6478BD642F
+const step, mixKey = 0xA0761D6478BD642F, 0xE7037ED1A0B428DB
 
 func mix(state uint64) uint64 {
-	hi, lo := bits.Mul64(state, state^0xE7037ED1A0B428DB)
+	hi, lo := bits.Mul64(state, state^mixKey)
 	return hi ^ lo
 }
 
@@ -88,8 +88,8 @@ func unitFloat(h uint32) uint32 {
 	return math.Float32bits(math.Float32frombits(0x40000000|h>>9) - 3)
 }
 
-// randomFloats is randomWords for F32, the commonest type. Each word has the unitFloat of each half of its hash.
-func randomFloats(dst []byte, state uint64) uint64 {
+// randomFloatsPortable is randomWords for F32, the commonest type. Each word has the unitFloat of each half of its hash.
+func randomFloatsPortable(dst []byte, state uint64) uint64 {
 	put := func(word *[8]byte) {
 		pair := mix(state)>>9&0x007FFFFF_007FFFFF | 0x40000000_40000000
 		binary.LittleEndian.PutUint32(word[:4], math.Float32bits(math.Float32frombits(uint32(pair))-3))

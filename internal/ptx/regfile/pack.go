@@ -3,6 +3,7 @@ package regfile
 import (
 	"encoding/binary"
 
+	"github.com/hopsim/hopsim/internal/hostvector"
 	"github.com/hopsim/hopsim/internal/ptx/alu"
 	"github.com/hopsim/hopsim/internal/ptx/ir"
 	"github.com/hopsim/hopsim/smem"
@@ -45,12 +46,7 @@ func (f *File) Pack(data []byte, regs []ir.Reg, e ir.Element, active Lanes) {
 // unpackWords reads a 32-bit word for each lane, pitch bytes apart.
 func unpackWords(to *alu.Vector, from []byte, pitch int) {
 	if pitch == 4 {
-		dense := (*[4 * warpSize]byte)(from)
-		for l := 0; l <= len(to)-8; l += 8 {
-			x, words := (*[8]uint64)(to[l:l+8]), (*[32]byte)(dense[4*l:4*l+32])
-			at := func(i int) uint64 { return uint64(binary.LittleEndian.Uint32(words[4*i:])) }
-			x[0], x[1], x[2], x[3], x[4], x[5], x[6], x[7] = at(0), at(1), at(2), at(3), at(4), at(5), at(6), at(7)
-		}
+		hostvector.Widen((*[warpSize]uint64)(to), (*hostvector.Words)(from))
 		return
 	}
 	for l := range to {
@@ -70,15 +66,7 @@ func unpackQuads(a, b, c, d *alu.Vector, from []byte) {
 // packWords is the reverse of unpackWords.
 func packWords(to []byte, from *alu.Vector, pitch int) {
 	if pitch == 4 {
-		dense := (*[4 * warpSize]byte)(to)
-		for l := 0; l <= len(from)-8; l += 8 {
-			x, words := (*[8]uint64)(from[l:l+8]), (*[32]byte)(dense[4*l:4*l+32])
-			put := func(i int) { binary.LittleEndian.PutUint64(words[4*i:], uint64(uint32(x[i]))|x[i+1]<<32) }
-			put(0)
-			put(2)
-			put(4)
-			put(6)
-		}
+		hostvector.Narrow((*hostvector.Words)(to), (*[warpSize]uint64)(from))
 		return
 	}
 	for l, x := range from {

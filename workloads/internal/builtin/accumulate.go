@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"math"
 
+	"github.com/hopsim/hopsim/internal/hostvector"
 	"github.com/hopsim/hopsim/sim/dtype"
 	"github.com/hopsim/hopsim/sm90"
 	"github.com/hopsim/hopsim/smem"
@@ -75,14 +76,7 @@ func (a *accumulators) add(use tapUse, v *kernel.Value, lanes sm90.Lanes) {
 
 func addFloat32s(sums *[sm90.WarpSize]float32, bytes []byte, pitch int, weight float32, lanes sm90.Lanes) {
 	if pitch == 4 && lanes == smem.AllLanes {
-		dense := (*[4 * sm90.WarpSize]byte)(bytes)
-		for l := 0; l <= len(sums)-4; l += 4 {
-			four := (*[16]byte)(dense[4*l : 4*l+16])
-			sums[l] += float32(weight * math.Float32frombits(binary.LittleEndian.Uint32(four[0:])))
-			sums[l+1] += float32(weight * math.Float32frombits(binary.LittleEndian.Uint32(four[4:])))
-			sums[l+2] += float32(weight * math.Float32frombits(binary.LittleEndian.Uint32(four[8:])))
-			sums[l+3] += float32(weight * math.Float32frombits(binary.LittleEndian.Uint32(four[12:])))
-		}
+		hostvector.AddProducts(sums, (*hostvector.Words)(bytes), weight)
 		return
 	}
 	for l := range lanes.All() {
@@ -120,13 +114,7 @@ func (a *accumulators) finish(v *kernel.Value, lanes sm90.Lanes) int {
 	size, outputs := a.dtype.Size(), len(a.outputs)+len(a.sums)
 	bytes, pitch := v.Lanes(outputs * size)
 	for i := range a.sums {
-		for l, x := range &a.sums[i] {
-			bits := math.Float32bits(x)
-			if x != x {
-				bits = uint32(dtype.F32.FromFloat(math.NaN()))
-			}
-			binary.LittleEndian.PutUint32(bytes[l*pitch+4*i:], bits)
-		}
+		putFloat32s(bytes[4*i:], pitch, &a.sums[i])
 	}
 	for i := range a.outputs {
 		for l := range lanes.All() {
@@ -134,6 +122,33 @@ func (a *accumulators) finish(v *kernel.Value, lanes sm90.Lanes) int {
 		}
 	}
 	return outputs
+}
+
+// putFloat32s writes each lane's sum, pitch bytes apart. Whichever NaN the host has made becomes the chip's.
+func putFloat32s(bytes []byte, pitch int, sums *[sm90.WarpSize]float32) {
+	if pitch == 4 {
+		var total float32
+		dense := (*hostvector.Words)(bytes)
+		for l := 0; l <= len(sums)-4; l += 4 {
+			x, four := (*[4]float32)(sums[l:l+4]), (*[16]byte)(dense[4*l:4*l+16])
+			put := func(i int) { binary.LittleEndian.PutUint32(four[4*i:], math.Float32bits(x[i])) }
+			put(0)
+			put(1)
+			put(2)
+			put(3)
+			total += x[0] + x[1] + (x[2] + x[3])
+		}
+		if !math.IsNaN(float64(total)) {
+			return
+		}
+	}
+	for l, x := range sums {
+		bits := math.Float32bits(x)
+		if x != x {
+			bits = uint32(dtype.F32.FromFloat(math.NaN()))
+		}
+		binary.LittleEndian.PutUint32(bytes[l*pitch:], bits)
+	}
 }
 
 func (a *accumulators) result(acc accumulator) uint64 {

@@ -1,0 +1,80 @@
+// Package hostvector has the loops over a warp's lanes that take the host longest. On amd64 they use SSE2, which every
+// such processor has. The portable forms in this file define them, and give the same bits. It is not for users.
+package hostvector
+
+import (
+	"encoding/binary"
+	"math"
+)
+
+const lanes = 32
+
+// Words is a little-endian 32-bit word for each lane.
+type Words = [4 * lanes]byte
+
+// Widen gives each lane its word, extended with zeros.
+func Widen(to *[lanes]uint64, from *Words) { widen(to, from) }
+
+// Narrow gives each lane's low word.
+func Narrow(to *Words, from *[lanes]uint64) { narrow(to, from) }
+
+// AddProducts adds each word, as a float32 times a weight, to its lane's sum. It rounds the product, and then the sum.
+// Which NaN a lane gets depends on the host.
+func AddProducts(sums *[lanes]float32, from *Words, weight float32) { addProducts(sums, from, weight) }
+
+// Differences sets bit i%8 of to[i/8] if a[i] and b[i] differ, and otherwise clears it. Bits past the end of a are cleared
+// to the end of their byte.
+func Differences(to, a, b []byte) {
+	const blockBytes = 16
+	to, b = to[:(len(a)+7)/8], b[:len(a)]
+	whole := len(a) &^ (blockBytes - 1)
+	if whole > 0 {
+		differences(&to[0], &a[0], &b[0], whole)
+	}
+	if whole < len(a) {
+		differencesPortable(to[whole/8:], a[whole:], b[whole:])
+	}
+}
+
+func widenPortable(to *[lanes]uint64, from *Words) {
+	for l := 0; l <= lanes-8; l += 8 {
+		x, words := (*[8]uint64)(to[l:l+8]), (*[32]byte)(from[4*l:4*l+32])
+		at := func(i int) uint64 { return uint64(binary.LittleEndian.Uint32(words[4*i:])) }
+		x[0], x[1], x[2], x[3], x[4], x[5], x[6], x[7] = at(0), at(1), at(2), at(3), at(4), at(5), at(6), at(7)
+	}
+}
+
+func narrowPortable(to *Words, from *[lanes]uint64) {
+	for l := 0; l <= lanes-8; l += 8 {
+		x, words := (*[8]uint64)(from[l:l+8]), (*[32]byte)(to[4*l:4*l+32])
+		put := func(i int) { binary.LittleEndian.PutUint64(words[4*i:], uint64(uint32(x[i]))|x[i+1]<<32) }
+		put(0)
+		put(2)
+		put(4)
+		put(6)
+	}
+}
+
+func addProductsPortable(sums *[lanes]float32, from *Words, weight float32) {
+	for l := range sums {
+		// The conversion forbids a fused multiply-add.
+		sums[l] += float32(weight * math.Float32frombits(binary.LittleEndian.Uint32(from[4*l:4*l+4])))
+	}
+}
+
+func differencesPortable(to, a, b []byte) {
+	for ; len(a) >= 8; to, a, b = to[1:], a[8:], b[8:] {
+		// The top bit of each byte is set if the byte is not 0, and the product gathers those in its highest byte.
+		const lowBits, gather = 0x7f7f_7f7f_7f7f_7f7f, 0x0002_0408_1020_4081
+		x := binary.LittleEndian.Uint64(a) ^ binary.LittleEndian.Uint64(b)
+		to[0] = byte((x&lowBits + lowBits | x) &^ lowBits * gather >> 56)
+	}
+	if len(a) > 0 {
+		to[0] = 0
+	}
+	for i := range a {
+		if a[i] != b[i] {
+			to[0] |= 1 << i
+		}
+	}
+}

@@ -1,0 +1,15 @@
+package hostvector
+
+//go:noescape
+func widen(to *[lanes]uint64, from *Words)
+
+//go:noescape
+func narrow(to *Words, from *[lanes]uint64)
+
+//go:noescape
+func addProducts(sums *[lanes]float32, from *Words, weight float32)
+
+// differences needs a positive multiple of 16 bytes.
+//
+//go:noescape
+func differences(to, a, b *byte, bytes int)
