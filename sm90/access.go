@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/bits"
 
+	"github.com/hopsim/hopsim/internal/hostvector"
 	"github.com/hopsim/hopsim/sim"
 	"github.com/hopsim/hopsim/sm90/internal/record"
 	"github.com/hopsim/hopsim/smem"
@@ -125,6 +126,18 @@ func (w *Warp) checkData(a *Access, data []byte) bool {
 		return false
 	}
 	return true
+}
+
+// overwritten is the scratch space for what a warp's write finds in memory, and for its changes.
+type overwritten struct {
+	oldBytes [WarpSize * maxWidthBytes]byte
+	changes  [WarpSize * maxWidthBytes / 8]byte
+}
+
+// compare gives the changes of all lanes. Those of the lanes that take no part mean nothing.
+func (o *overwritten) compare(data, before []byte, widthBytes int) record.Changes {
+	hostvector.Differences(o.changes[:], data[:min(len(data), WarpSize*widthBytes)], before)
+	return o.changes[:WarpSize/8*widthBytes]
 }
 
 // transfer says what an access does with each lane's bytes in memory: it updates them, stores data there, or loads data.

@@ -22,8 +22,8 @@ type bulkCopy struct {
 	// reduce, if set, combines elements of elementType with the destination.
 	reduce      dtype.Op
 	elementType dtype.Type
-	// lostBytes is the tail of a plain copy whose size is not a multiple of 16.
-	lostBytes int
+	// bytes sums its runs. LostBytes is the tail of a plain copy whose size is not a multiple of 16.
+	bytes, lostBytes int
 
 	// iteration is the one of a steady loop that issued it, or -1.
 	iteration               int
@@ -74,14 +74,7 @@ func (u *tmaUnits) issue(w *Warp, planner bulkPlanner) {
 	if w.tape != nil {
 		w.tape.bulk(op, *b, planner.decoded)
 	}
-	for _, r := range c.Runs {
-		switch r.Kind {
-		case tma.Inside:
-			c.InsideBytes += int64(r.Bytes)
-		case tma.Outside:
-			c.OutsideBytes += int64(r.Bytes)
-		}
-	}
+	c.sumRuns()
 	for _, barrier := range c.barriers {
 		c.Receivers = append(c.Receivers, barrier.charge(w, op.Site, c.TxBytes))
 		c.targets = append(c.targets, barrier.cta.memory)
@@ -105,6 +98,20 @@ func (u *tmaUnits) issue(w *Warp, planner bulkPlanner) {
 	}
 	w.cta.cluster.inFlight++
 	u.queues[w.cta.sm].add(c)
+}
+
+func (c *bulkCopy) sumRuns() {
+	var all, inside, outside int64
+	for i := range c.Runs {
+		r := &c.Runs[i]
+		all += int64(r.Bytes)
+		if r.Kind == tma.Inside {
+			inside += int64(r.Bytes)
+		} else if r.Kind == tma.Outside {
+			outside += int64(r.Bytes)
+		}
+	}
+	c.bytes, c.InsideBytes, c.OutsideBytes = int(all), inside, outside
 }
 
 // noteWrites tells sampling of the buffers that a store will write.

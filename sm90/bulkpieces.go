@@ -3,6 +3,7 @@ package sm90
 import (
 	"slices"
 
+	"github.com/hopsim/hopsim/sm90/gmem"
 	"github.com/hopsim/hopsim/sm90/internal/record"
 	"github.com/hopsim/hopsim/tma"
 )
@@ -17,9 +18,9 @@ type tmaUnits struct {
 	skipsBytes bool
 	copies     pool[bulkCopy]
 	pieces     pool[piece]
-	// Scratch: the lines of a piece and the runs that it writes, the longest run that a copy can have, and a tensor map.
+	// Scratch: the lines of a piece and what it writes, the longest run that a copy can have, and a tensor map.
 	lines      []record.Line
-	written    []record.WrittenRun
+	written    record.BulkWrite
 	run        [2048]byte
 	descriptor [tensorMapBytes]byte
 }
@@ -51,13 +52,7 @@ func (q *tmaQueue) add(c *bulkCopy) {
 // fire sends the next piece of the first copy.
 func (q *tmaQueue) fire() {
 	m, c := q.m, q.copies[0]
-	endRun, bytes := m.chip.CutPiece(&c.Bulk, c.nextRun)
-	p := m.tma.pieces.get()
-	p.copy, p.runs, p.firstRun, p.bytes, p.moves, p.data = c, c.Runs[c.nextRun:endRun], c.nextRun, bytes, !m.tma.skipsBytes, p.data[:0]
-	c.nextRun = endRun
-	c.piecesInFlight++
-
-	r := record.Piece{Origin: c.Origin, Copy: &c.Bulk, Bytes: bytes}
+	p := c.cutPiece()
 	switch {
 	case !p.moves:
 	case c.Kind == record.BulkStore:
@@ -69,16 +64,10 @@ func (q *tmaQueue) fire() {
 	case c.Kind == record.BulkRemote:
 		p.readShared(c.SourceOffset)
 	}
-	if c.Kind != record.BulkRemote && m.rehearsal == nil {
-		m.tma.lines = p.appendLines(m.tma.lines[:0])
-		r.Lines = m.tma.lines
-	}
-	m.spend(len(r.Lines), workOfLine)
 	if p.moves {
-		m.spend(bytes*max(len(c.targets), 1)/bytesPerWork, 1)
+		m.spend(p.bytes*max(len(c.targets), 1)/bytesPerWork, 1)
 	}
-	m.observers.emit(&r)
-	t := m.chip.SendPiece(&r)
+	t := p.send()
 	m.loops.Charge(c.iteration)
 	m.queue.Push(t.Done, p)
 	if c.Kind == record.BulkStore {
@@ -100,6 +89,20 @@ func (q *tmaQueue) fire() {
 	}
 }
 
+// cutPiece takes the copy's next runs. A rehearsal has no time to spread them over, so it takes them all.
+func (c *bulkCopy) cutPiece() *piece {
+	m := c.m
+	endRun, bytes := len(c.Runs), c.bytes
+	if m.rehearsal == nil {
+		endRun, bytes = m.chip.CutPiece(&c.Bulk, c.nextRun)
+	}
+	p := m.tma.pieces.get()
+	p.copy, p.runs, p.firstRun, p.bytes, p.moves, p.data = c, c.Runs[c.nextRun:endRun], c.nextRun, bytes, !m.tma.skipsBytes, p.data[:0]
+	c.nextRun = endRun
+	c.piecesInFlight++
+	return p
+}
+
 // piece is a part of a bulk copy in flight. It reads shared memory when it is sent, and global memory when it lands.
 type piece struct {
 	copy *bulkCopy
@@ -111,6 +114,22 @@ type piece struct {
 	moves bool
 	// data is what it has read of shared memory.
 	data []byte
+}
+
+// send times the piece's journey.
+func (p *piece) send() gmem.Timing {
+	c, m := p.copy, p.copy.m
+	r := record.Piece{Origin: c.Origin, Copy: &c.Bulk, Bytes: p.bytes}
+	if c.Kind != record.BulkRemote && m.rehearsal == nil {
+		m.tma.lines = p.appendLines(m.tma.lines[:0])
+		r.Lines = m.tma.lines
+	}
+	m.spend(len(r.Lines), workOfLine)
+	m.observers.emit(&r)
+	if m.rehearsal != nil {
+		return gmem.Timing{}
+	}
+	return m.chip.SendPiece(&r)
 }
 
 func (p *piece) readShared(offset uint32) {
@@ -160,7 +179,9 @@ func (p *piece) fire() {
 		m.observers.steps.Consume(m.chip.Now, &record.Landing{Origin: c.Origin, Copy: &c.Bulk, FirstRun: p.firstRun, Bytes: p.bytes, CreditBytes: credit})
 	}
 	for _, b := range c.barriers {
-		m.chip.LandPiece(&c.Bulk, b.ID.Rank, p.bytes)
+		if m.rehearsal == nil {
+			m.chip.LandPiece(&c.Bulk, b.ID.Rank, p.bytes)
+		}
 		b.land(c.warp, Op{Site: SiteID(c.Site), Lanes: c.Lanes}, credit)
 	}
 	m.tma.pieces.put(p)
@@ -173,12 +194,16 @@ func (p *piece) landLoad() {
 	c := p.copy
 	m, tensorMap := c.m, c.Box.Map
 	rounds := tensorMap != nil && tensorMap.RoundsOnLoad()
-	for _, r := range p.runs {
+	var b *gmem.Buffer
+	for i := range p.runs {
+		r := &p.runs[i]
 		data := m.tma.run[:r.Bytes]
 		if r.Kind != tma.Inside {
 			tensorMap.Fill(data)
 		} else {
-			b := m.global.memory.Find(r.Global, len(data))
+			if b == nil || !b.Holds(r.Global, len(data)) {
+				b = m.global.memory.Find(r.Global, len(data))
+			}
 			b.Read(data, int64(r.Global-b.Address))
 			if rounds {
 				tma.RoundTF32(data)
@@ -199,10 +224,14 @@ func (p *piece) landStore() {
 	}
 }
 
+// writeGlobal stores or reduces the piece's bytes.
 func (p *piece) writeGlobal() {
-	m := p.copy.m
-	runs, end, rest := m.tma.written[:0], uint64(0), p.data
-	for _, r := range p.runs {
+	c, m := p.copy, p.copy.m
+	wanted, written := m.observers.wantGlobalChanges(), &m.tma.written
+	var b *gmem.Buffer
+	end, rest := uint64(0), p.data
+	for i := range p.runs {
+		r := &p.runs[i]
 		data := rest[:r.Bytes]
 		rest = rest[r.Bytes:]
 		if r.Kind == tma.Outside {
@@ -210,28 +239,31 @@ func (p *piece) writeGlobal() {
 		}
 		if r.Global < end {
 			// The rows of a tensor may overlap.
-			p.copy.write(runs)
-			runs = runs[:0]
+			c.emitWritten()
 		}
 		end = r.Global + uint64(r.Bytes)
-		b := m.global.memory.Find(r.Global, len(data))
-		for offset := int64(r.Global - b.Address); len(data) > 0; {
-			to := b.From(offset)
+		if b == nil || !b.Holds(r.Global, len(data)) {
+			b = m.global.memory.Find(r.Global, len(data))
+		}
+		for address := r.Global; address < end; {
+			to := b.From(int64(address - b.Address))
 			n := min(len(to), len(data))
-			runs = append(runs, record.WrittenRun{Address: b.Address + uint64(offset), Stored: record.Stored{Data: data[:n], Before: to[:n]}})
-			data, offset = data[n:], offset+int64(n)
+			if wanted {
+				written.Runs = append(written.Runs, record.WrittenRun{Address: address, Bytes: n})
+				written.Changes = written.Changes.Append(data[:n], to)
+			}
+			combine(to[:n], data, c.reduce, c.elementType)
+			data, address = data[n:], address+uint64(n)
 		}
 	}
-	p.copy.write(runs)
-	m.tma.written = runs
+	c.emitWritten()
 }
 
-// write stores or reduces some runs, whose old bytes are those of global memory itself.
-func (c *bulkCopy) write(runs []record.WrittenRun) {
-	if c.m.observers.wantOldGlobalBytes() {
-		c.warp.emit(&record.BulkWrite{Origin: c.Origin, Number: c.Number, Runs: runs})
-	}
-	for i := range runs {
-		combine(runs[i].Before, runs[i].Data, c.reduce, c.elementType)
+// emitWritten tells the observers of the runs that the copy has written since it last did.
+func (c *bulkCopy) emitWritten() {
+	if r := &c.m.tma.written; c.m.observers.wantGlobalChanges() {
+		r.Origin, r.Number = c.Origin, c.Number
+		c.warp.emit(r)
+		r.Runs, r.Changes = r.Runs[:0], r.Changes[:0]
 	}
 }

@@ -19,8 +19,9 @@ type globalUnit struct {
 	lines       []record.Line
 	highestLine uint64
 	cpAsyncs    pool[cpAsync]
-	// oldBytes and newBytes are the scratch space for what a write finds and what an atomic leaves.
-	oldBytes, newBytes [WarpSize * maxWidthBytes]byte
+	overwritten
+	// newBytes is the scratch space for what an atomic leaves.
+	newBytes [WarpSize * maxWidthBytes]byte
 }
 
 func (u *globalUnit) load(w *Warp, a *Access, at sim.Cycles, dst []byte) Token {
@@ -43,8 +44,8 @@ func (u *globalUnit) load(w *Warp, a *Access, at sim.Cycles, dst []byte) Token {
 
 func (u *globalUnit) store(w *Warp, a *Access, at sim.Cycles, src []byte) {
 	r := record.GlobalAccess{Kind: record.GlobalStore, At: at}
-	if w.m.observers.wantOldGlobalBytes() {
-		r.Stored = record.Stored{Data: src, Before: u.oldBytes[:]}
+	if w.m.observers.wantGlobalChanges() {
+		r.Stored.Data = src
 	}
 	u.coalesce(w, &r, a, src, nil)
 	w.emit(&r)
@@ -62,8 +63,8 @@ func (u *globalUnit) atomic(w *Warp, a *Access, at sim.Cycles, update func(int, 
 		s.NoteCommunication(a.Site.internal(), "the value that a global atomic returns")
 	}
 	r := record.GlobalAccess{Kind: record.GlobalAtomic, At: at}
-	if w.m.observers.wantOldGlobalBytes() {
-		r.Stored = record.Stored{Data: u.newBytes[:], Before: u.oldBytes[:]}
+	if w.m.observers.wantGlobalChanges() {
+		r.Stored.Data = u.newBytes[:]
 	}
 	describeLanes(&r, w, a)
 	u.moveLanes(w, &r, nil, &transfer{update: update})
@@ -123,18 +124,34 @@ func (u *globalUnit) moveContiguous(r *record.GlobalAccess, a *Access, data []by
 	if b == nil || address&uint64(width-1) != 0 {
 		return false
 	}
-	if data, offset := data[first*width:][:bytes], int64(address-b.Address); r.Kind == record.GlobalStore {
-		if r.Stored.Before != nil {
-			b.Read(u.oldBytes[first*width:][:bytes], offset)
-		}
-		b.Write(offset, data)
-		u.noteWrite(b)
+	if offset := int64(address - b.Address); r.Kind == record.GlobalStore {
+		u.storeContiguous(r, b, offset, data[:first*width+bytes], first*width)
 	} else {
-		b.Read(data, offset)
+		b.Read(data[first*width:][:bytes], offset)
 	}
 	u.lines = record.AppendLines(u.lines[:0], b.Address, address, bytes)
 	r.Lines, r.Valid, r.PayloadBytes, r.Wavefronts = u.lines, a.Lanes, bytes, (bytes+gmem.LineBytes-1)/gmem.LineBytes
 	return true
+}
+
+// storeContiguous stores the data of consecutive lanes, which begins at its byte first, at an offset in a buffer.
+func (u *globalUnit) storeContiguous(r *record.GlobalAccess, b *gmem.Buffer, offset int64, data []byte, first int) {
+	u.noteWrite(b)
+	memory := b.From(offset)
+	inPlace := first == 0 && len(memory) >= len(data)
+	if r.Stored.Data != nil {
+		before := memory
+		if !inPlace {
+			before = u.oldBytes[:len(data)]
+			b.Read(before[first:], offset)
+		}
+		r.Stored.Changes = u.compare(data, before, r.WidthBytes)
+	}
+	if inPlace {
+		copy(memory, data)
+	} else {
+		b.Write(offset, data[first:])
+	}
 }
 
 // moveLanes checks each lane's address. Lanes that are misaligned or out of bounds are reported and left out.
@@ -160,7 +177,7 @@ func (u *globalUnit) moveLanes(w *Warp, r *record.GlobalAccess, sizes *[WarpSize
 			continue
 		}
 		memory := b.From(int64(address - b.Address))[:bytes]
-		if r.Stored.Before != nil {
+		if r.Stored.Data != nil {
 			copy(u.oldBytes[l*width:], memory)
 		}
 		t.apply(l, width, memory)
@@ -174,6 +191,9 @@ func (u *globalUnit) moveLanes(w *Warp, r *record.GlobalAccess, sizes *[WarpSize
 		r.Valid |= 1 << l
 		r.PayloadBytes += bytes
 		lowBits[l] = uint32(address)
+	}
+	if r.Stored.Data != nil {
+		r.Stored.Changes = u.compare(r.Stored.Data, u.oldBytes[:], width)
 	}
 	r.Lines = u.lines
 	// L1 has the banks of shared memory.

@@ -119,7 +119,7 @@ func (o *observers) Stall(warp *record.Origin, site record.SiteID, since, until 
 	}
 }
 
-// wantOldBytes reports whether the record of a store is to carry the bytes that it overwrites.
-func (o *observers) wantOldBytes() bool { return o.hazards != nil }
+// wantChanges reports whether the record of a store is to say which bytes it changes.
+func (o *observers) wantChanges() bool { return o.hazards != nil }
 
-func (o *observers) wantOldGlobalBytes() bool { return hazard.ChecksGlobal && o.wantOldBytes() }
+func (o *observers) wantGlobalChanges() bool { return hazard.ChecksGlobal && o.wantChanges() }

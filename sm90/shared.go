@@ -11,7 +11,7 @@ import (
 type sharedUnit struct {
 	scattered  record.Scattered
 	matrixRows [WarpSize * matrixRowBytes]byte
-	oldBytes   [WarpSize * maxWidthBytes]byte
+	overwritten
 }
 
 // access makes a load or a store of data, or an atomic update. It returns when the result is ready.
@@ -53,11 +53,16 @@ func sharedAccessName(kind smem.Op) string {
 
 // describeStore gives the data of a store for its record. It must be called before the bytes move.
 func (u *sharedUnit) describeStore(w *Warp, target *record.SharedLanes, widthBytes int, data []byte) record.Stored {
-	if !w.m.observers.wantOldBytes() {
+	if !w.m.observers.wantChanges() {
 		return record.Stored{Data: data}
 	}
-	w.cta.move(target, widthBytes, &transfer{data: u.oldBytes[:]})
-	return record.Stored{Data: data, Before: u.oldBytes[:]}
+	before := u.oldBytes[:]
+	if target.Scattered == nil && target.Local == smem.AllLanes && int(target.Stride) == widthBytes {
+		before = w.cta.memory[target.Base:]
+	} else {
+		w.cta.move(target, widthBytes, &transfer{data: before})
+	}
+	return record.Stored{Data: data, Changes: u.compare(data, before, widthBytes)}
 }
 
 // resolveStrided is the short way for addresses that are evenly spaced and aligned, and all lie in the CTA's own memory.

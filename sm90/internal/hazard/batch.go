@@ -1,9 +1,6 @@
 package hazard
 
 import (
-	"crypto/subtle"
-	"slices"
-
 	"github.com/hopsim/hopsim/internal/hostcache"
 	"github.com/hopsim/hopsim/internal/spin"
 	"github.com/hopsim/hopsim/sim"
@@ -24,8 +21,8 @@ type batch struct {
 	// briefs has an entry for each record, and records the copies of those that need more.
 	briefs  []brief
 	records []record.Record
-	// changes has the XOR of what each brief store writes and what it overwrites.
-	changes []byte
+	// changes has those of each brief store.
+	changes record.Changes
 	// sites is the launch's sites, as of the last record.
 	sites []sim.Site
 	// heldBytes is roughly the size of what the records point to.
@@ -66,8 +63,6 @@ type batch struct {
 	runs        []tma.Run
 	writtenRuns []record.WrittenRun
 	receivers   []record.Receiver
-	// zeros is never written.
-	zeros []byte
 }
 
 func (b *batch) full() bool {
@@ -86,7 +81,7 @@ func (b *batch) empty() {
 		clusterRounds: b.clusterRounds[:0], clusterWaitEnds: b.clusterWaitEnds[:0], mbarrierOps: b.mbarrierOps[:0],
 		phaseEnds: b.phaseEnds[:0], mbarrierEnds: b.mbarrierEnds[:0], sleeps: b.sleeps[:0],
 		bytes: b.bytes[:0], words: b.words[:0], addresses: b.addresses[:0], scattered: b.scattered[:0], runs: b.runs[:0],
-		writtenRuns: b.writtenRuns[:0], receivers: b.receivers[:0], zeros: b.zeros,
+		writtenRuns: b.writtenRuns[:0], receivers: b.receivers[:0],
 	}
 }
 
@@ -128,13 +123,10 @@ func (b *batch) add(r record.Record) {
 		kept = bulk
 	case *record.BulkWrite:
 		write := keep(&b.bulkWrites, r)
-		write.Runs = keepAll(&b.writtenRuns, r.Runs)
+		write.Runs, write.Changes = keepAll(&b.writtenRuns, r.Runs), keepAll(&b.bytes, r.Changes)
+		b.heldBytes += runBytes*len(r.Runs) + len(r.Changes)
 		hostcache.FetchRoom(b.writtenRuns, 0, len(r.Runs))
-		for i := range write.Runs {
-			s := &write.Runs[i].Stored
-			hostcache.FetchRoom(b.bytes, 1024, len(s.Data))
-			s.Data, s.Before = b.keepChanges(&b.bytes, s, len(s.Data))
-		}
+		hostcache.FetchRoom(b.bytes, 0, len(r.Changes))
 		kept = write
 	case *record.BulkEnd:
 		kept = keep(&b.bulkEnds, r)
@@ -222,19 +214,7 @@ func (b *batch) ownGlobal(r *record.GlobalAccess) {
 
 // ownStored takes the data of a warp's store, if there is any.
 func (b *batch) ownStored(s *record.Stored, widthBytes int) {
-	s.Data, s.Before = b.keepLanes(s.Data, widthBytes), b.keepLanes(s.Before, widthBytes)
-}
-
-// keepChanges is for a store whose data is compared only with what it overwrites. It appends the XOR of their first
-// bytes to a list, and gives that as a store over zeros, which compares alike and is half the size.
-func (b *batch) keepChanges(list *[]byte, s *record.Stored, bytes int) (data, before []byte) {
-	if len(b.zeros) < bytes {
-		b.zeros = make([]byte, 2*bytes)
-	}
-	first := len(*list)
-	*list, b.heldBytes = slices.Grow(*list, bytes)[:first+bytes], b.heldBytes+bytes
-	subtle.XORBytes((*list)[first:], s.Data[:bytes], s.Before[:bytes])
-	return (*list)[first:], b.zeros[:bytes]
+	s.Data, s.Changes = b.keepLanes(s.Data, widthBytes), keepAll(&b.bytes, s.Changes)
 }
 
 // keepLanes copies the part of a buffer that the lanes of an access can have.

@@ -99,14 +99,12 @@ func (b *batch) addBriefly(r record.Record) bool {
 	return true
 }
 
-// addChanges adds those of a store whose lanes all have different addresses, unless it lacks the bytes of some.
+// addChanges adds those of a store whose lanes all have different addresses, so that its data is not needed.
 func (b *batch) addChanges(s *record.Stored, widthBytes int) bool {
-	bytes := record.WarpSize * widthBytes
-	if len(s.Data) < bytes || len(s.Before) < bytes {
+	if len(s.Changes) != record.ChangesLength(record.WarpSize*widthBytes) {
 		return false
 	}
-	b.keepChanges(&b.changes, s, bytes)
-	hostcache.FetchRoom(b.changes, 4*bytes, bytes)
+	b.changes = append(b.changes, s.Changes...)
 	return true
 }
 
@@ -139,8 +137,7 @@ func (k *Checker) consumeBatch(b *batch, wanted func(*brief) bool) {
 			shared.Kind, shared.WidthBytes = smem.Load, int(e.widthBytes)
 			shared.Target.Local, shared.Target.Base, shared.Target.Stride = e.lanes, uint32(e.base), e.stride
 			if e.form == sharedStore {
-				shared.Kind, shared.Data, shared.Before = smem.Store, changes[:e.bytes()], b.zeros[:e.bytes()]
-				changes = changes[e.bytes():]
+				shared.Kind, shared.Changes, changes = smem.Store, changes[:e.changesLength()], changes[e.changesLength():]
 			}
 			k.sharedAccess(&shared)
 		case globalLoad, globalStore:
@@ -149,11 +146,7 @@ func (k *Checker) consumeBatch(b *batch, wanted func(*brief) bool) {
 			global.Addresses.Base, global.Addresses.Stride = e.base, int64(e.stride)
 			global.BypassL1, global.NonCoherent = e.bypassL1, e.nonCoherent
 			if e.form == globalStore {
-				global.Kind, global.Stored.Data, global.Stored.Before = record.GlobalStore, changes[:e.bytes()], b.zeros[:e.bytes()]
-				changes = changes[e.bytes():]
-				if ahead := 4 * e.bytes(); ahead < len(changes) {
-					hostcache.Fetch(&changes[ahead])
-				}
+				global.Kind, global.Stored.Changes, changes = record.GlobalStore, changes[:e.changesLength()], changes[e.changesLength():]
 			}
 			k.globalAccess(&global)
 		case namedArrive:
@@ -172,16 +165,16 @@ func (k *Checker) consumeBatch(b *batch, wanted func(*brief) bool) {
 	}
 }
 
-func (e *brief) bytes() int     { return record.WarpSize * int(e.widthBytes) }
-func (e *brief) isGlobal() bool { return e.form == globalLoad || e.form == globalStore }
+func (e *brief) changesLength() int { return record.WarpSize / 8 * int(e.widthBytes) }
+func (e *brief) isGlobal() bool     { return e.form == globalLoad || e.form == globalStore }
 
 // skip leaves out what the brief has of a batch's records and changes.
-func (e *brief) skip(records []record.Record, changes []byte) ([]record.Record, []byte) {
+func (e *brief) skip(records []record.Record, changes record.Changes) ([]record.Record, record.Changes) {
 	switch e.form {
 	case fullRecord:
 		return records[1:], changes
 	case sharedStore, globalStore:
-		return records, changes[e.bytes():]
+		return records, changes[e.changesLength():]
 	}
 	return records, changes
 }

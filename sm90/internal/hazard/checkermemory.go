@@ -19,7 +19,7 @@ func (k *Checker) sharedAccess(r *record.SharedAccess) {
 	case smem.Store, smem.StoreMatrix:
 		x.Kind = Store
 		k.data = storedData{}
-		k.data.data, k.data.widthBytes, k.data.before = r.Data, r.WidthBytes, r.Before
+		k.data.data, k.data.widthBytes, k.data.changes = r.Data, r.WidthBytes, r.Changes
 	case smem.Atomic:
 		x.Kind, x.Clears = Atomic, r.Clears
 	}
@@ -114,7 +114,7 @@ func (k *Checker) storeAsync(r *record.StoreAsync) {
 	b := w.cluster.barrier(r.Receiver.Barrier)
 	w.Send(op, b, r.Receiver.Phase)
 	k.access = Access{Op: op, Kind: StoreAsync, WidthBytes: r.WidthBytes, Barrier: b, Phase: r.Receiver.Phase}
-	k.data = storedData{data: r.Data, widthBytes: r.WidthBytes, before: r.Before}
+	k.data = storedData{data: r.Data, widthBytes: r.WidthBytes, changes: r.Changes}
 	k.visitTargets(w, &r.Target)
 }
 
@@ -124,8 +124,8 @@ type storedData struct {
 	widthBytes int
 	// Unless partBytes is 0, only so many of each lane's bytes count, after skipBytes.
 	skipBytes, partBytes int
-	// A store is compared with before, which is laid out like data.
-	before []byte
+	// changes is that of a store.
+	changes record.Changes
 	// The cp.async before this one may not have landed, so a cp.async is compared with the CTA's copied bytes at offsets.
 	copied  []byte
 	offsets *[record.WarpSize]uint32
@@ -141,7 +141,7 @@ func (d *storedData) Repeats(lane, offset, n int) bool {
 	if d.copied != nil {
 		return bytes.Equal(d.lane(lane)[offset:][:n], d.copied[int(d.offsets[lane])+offset:][:n])
 	}
-	return bytes.Equal(d.lane(lane)[offset:][:n], d.before[lane*d.widthBytes+d.skipBytes+offset:][:n])
+	return !d.changes.Any(lane*d.widthBytes+d.skipBytes+offset, n)
 }
 
 func (k *Checker) bulk(r *record.Bulk) {

@@ -15,10 +15,12 @@ type globalVisit struct {
 	warp *Warp
 	// clock is what the current lanes know, or knew when they issued a copy.
 	clock *clock
-	// now is the current mark, in the line at address. A write has its bytes in stored.
+	// now is the current mark, in the line at address.
 	now     mark
 	address uint64
-	stored  record.Stored
+	// changes is nil unless the access writes known values. Those of the mark's bytes begin at firstChange.
+	changes     record.Changes
+	firstChange int
 	// mapAcquired is set if the map that a copy reads, at mapAddress, was acquired after all writes to it.
 	mapAcquired bool
 	mapAddress  uint64
@@ -40,7 +42,7 @@ func (w *Warp) beginGlobal(op Op, kind globalKind) *globalVisit {
 	w.cluster.touchedGlobal = w.cluster.touchedGlobal || !kind.byTMA()
 	v := &g.visit
 	v.grid, v.warp, v.clock, v.conflicts = g, w, w.clockOf(op.Lanes.First()), v.conflicts[:0]
-	v.stored, v.metStrongWrite, v.freshHistory = record.Stored{}, false, 0
+	v.changes, v.metStrongWrite, v.freshHistory = nil, false, 0
 	v.now = mark{}
 	v.now.site, v.now.time, v.now.done, v.now.lanes, v.now.warp, v.now.kind = op.Site, w.time, w.now(), op.Lanes, uint16(w.id), kind
 	return v
@@ -112,7 +114,7 @@ func (v *globalVisit) touchLanes(r *record.GlobalAccess, lanes smem.Lanes) {
 		m.lanes, m.laneBytes = smem.AllLanes>>(32-count)<<lane, uint8(width)
 	}
 	if m.kind.writes() {
-		v.stored = record.Stored{Data: r.Stored.Data[lane*width:][:count*width], Before: r.Stored.Before[lane*width:][:count*width]}
+		v.changes, v.firstChange = r.Stored.Changes, lane*width
 	}
 	v.touch(address, count*width)
 	if m.kind == threadStore && !m.is(strong) && m.lanes.Count() > count {
@@ -140,12 +142,11 @@ func (v *globalVisit) alongside(r *record.GlobalAccess, lane int, others smem.La
 
 // writeAlike reports whether two lanes store the same value or, in a reduction, both change memory or both leave it.
 func writeAlike(r *record.GlobalAccess, a, b int) bool {
-	of := func(data []byte, lane int) []byte { return data[lane*r.WidthBytes:][:r.WidthBytes] }
-	now, before := r.Stored.Data, r.Stored.Before
+	s, width := &r.Stored, r.WidthBytes
 	if r.Kind == record.GlobalAtomic {
-		return bytes.Equal(of(now, a), of(before, a)) == bytes.Equal(of(now, b), of(before, b))
+		return s.Changes.Any(a*width, width) == s.Changes.Any(b*width, width)
 	}
-	return bytes.Equal(of(now, a), of(now, b))
+	return bytes.Equal(s.Data[a*width:][:width], s.Data[b*width:][:width])
 }
 
 // followers counts the lanes from one on whose bytes follow each other within a line.
@@ -163,25 +164,22 @@ func followers(r *record.GlobalAccess, lane int, lanes smem.Lanes) int {
 	return most
 }
 
-// touchRange makes a mark in each line of some consecutive bytes. Stored is nil unless they are written with known values.
-func (v *globalVisit) touchRange(address uint64, count int, stored *record.Stored) {
-	for done, n := 0, 0; done < count; done += n {
-		at := address + uint64(done)
-		n = min(count-done, lineBytes-int(at%lineBytes))
+// touchRange makes a mark in each line of some consecutive bytes. The changes of a write begin at the first of them.
+func (v *globalVisit) touchRange(address uint64, count int) {
+	for end := address + uint64(count); address < end; {
+		n := int(min(end-address, lineBytes-address%lineBytes))
 		// Most of what copies move is whole lines that nothing has touched, and these all get one history.
-		l := v.shadow.line(at)
-		fresh := n == lineBytes && l.state == 0 && (stored == nil || !bytes.Equal(stored.Data[done:][:n], stored.Before[done:][:n]))
+		l := v.shadow.line(address)
+		fresh := n == lineBytes && l.state == 0 && (v.changes == nil || v.changes.Any(v.firstChange, n))
 		if fresh && v.freshHistory != 0 {
 			l.set(v.freshHistory, v.warp.cluster.serial)
-			continue
+		} else {
+			v.touch(address, n)
 		}
-		if stored != nil {
-			v.stored = record.Stored{Data: stored.Data[done:][:n], Before: stored.Before[done:][:n]}
-		}
-		v.touch(at, n)
 		if fresh {
 			v.freshHistory = l.history()
 		}
+		address, v.firstChange = address+uint64(n), v.firstChange+n
 	}
 }
 
@@ -190,9 +188,9 @@ func (v *globalVisit) touch(address uint64, count int) {
 	m, l := &v.now, v.shadow.line(address)
 	v.address, m.first = address&^(lineBytes-1), uint8(address%lineBytes)
 	m.end = m.first + uint8(count)
-	if v.stored.Data != nil {
+	if v.changes != nil {
 		m.l1Epoch = 0
-		m.traits = m.traits&^(unchanged|cached) | traitIf(bytes.Equal(v.stored.Data, v.stored.Before), unchanged)
+		m.traits = m.traits&^(unchanged|cached) | traitIf(!v.changes.Any(v.firstChange, count), unchanged)
 	}
 	if l.state == 0 {
 		v.shadow.pushFirst(l, m, v.warp.cluster.serial)

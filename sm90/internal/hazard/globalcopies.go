@@ -150,14 +150,9 @@ func (w *Warp) issueBulk(r *record.Bulk) {
 	case record.BulkLoad:
 		v := w.beginGlobal(op, tmaLoad)
 		v.now.done = c.endOfLoad(r.Receivers)
-		for _, run := range r.Runs {
-			if run.Kind == tma.Inside {
-				v.shadow.fetch(run.Global)
-			}
-		}
-		for _, run := range r.Runs {
-			if run.Kind == tma.Inside {
-				v.touchRange(run.Global, int(run.Bytes), nil)
+		for i := range r.Runs {
+			if run := &r.Runs[i]; run.Kind == tma.Inside {
+				v.touchRange(run.Global, int(run.Bytes))
 			}
 		}
 		v.finish()
@@ -212,15 +207,14 @@ func (w *Warp) landBulk(r *record.BulkWrite) {
 	s := &w.async().stores[w.async().store(r.Number)]
 	v := w.beginGlobal(Op{Lanes: s.mark.lanes}, s.mark.kind)
 	v.now, v.clock = s.mark, s.knew
-	for i := range r.Runs {
-		v.shadow.fetch(r.Runs[i].Address)
+	if s.mark.kind != tmaReduce {
+		v.changes = r.Changes
 	}
-	for i := range r.Runs {
-		if run := &r.Runs[i]; s.mark.kind == tmaReduce {
-			v.touchRange(run.Address, len(run.Data), nil)
-		} else {
-			v.touchRange(run.Address, len(run.Data), &run.Stored)
-		}
+	first := 0
+	for _, run := range r.Runs {
+		v.firstChange = 8 * first
+		v.touchRange(run.Address, run.Bytes)
+		first += record.ChangesLength(run.Bytes)
 	}
 	v.finish()
 }

@@ -221,9 +221,9 @@ func (v *globalVisit) harmless(old *mark, cluster uint32, excused excuses) byteS
 	if m.laneBytes != 0 {
 		step = min(step, m.laneBytes)
 	}
-	for at := first; at < end && v.stored.Data != nil; at += step {
+	for at := first; at < end && v.changes != nil; at += step {
 		from, to := at-m.first, min(at+step, end)-m.first
-		if string(v.stored.Data[from:to]) == string(v.stored.Before[from:to]) {
+		if !v.changes.Any(v.firstChange+int(from), int(to-from)) {
 			same = same.or(byteRange(m.first+from, m.first+to))
 		}
 	}

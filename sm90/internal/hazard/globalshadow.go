@@ -39,7 +39,7 @@ const (
 
 type region struct {
 	number uint64
-	pages  [regionPages][]globalLine
+	pages  [regionPages]*[pageLines]globalLine
 }
 
 // history names a list of marks. Zero is the empty one.
@@ -95,26 +95,33 @@ func (s *globalShadow) reset() {
 
 func (s *globalShadow) line(address uint64) *globalLine {
 	number := address / regionBytes
-	recent := &s.recent[uint8(number+number>>7)]
-	r := *recent
-	if r == nil || r.number != number {
-		r = s.regions[number]
-		if r == nil {
-			r = &region{number: number}
-			s.regions[number] = r
+	if r := s.recent[uint8(number+number>>7)]; r != nil && r.number == number {
+		if page := r.pages[address/lineBytes/pageLines%regionPages]; page != nil {
+			return &page[address/lineBytes%pageLines]
 		}
-		*recent = r
 	}
+	return s.findLine(address)
+}
+
+// findLine is line for one whose region is not among the recent ones, or whose page is yet to be made.
+func (s *globalShadow) findLine(address uint64) *globalLine {
+	number := address / regionBytes
+	r := s.regions[number]
+	if r == nil {
+		r = &region{number: number}
+		s.regions[number] = r
+	}
+	s.recent[uint8(number+number>>7)] = r
 	page := &r.pages[address/lineBytes/pageLines%regionPages]
 	if *page == nil {
-		*page = make([]globalLine, pageLines)
+		*page = new([pageLines]globalLine)
 		// If the host's first access were a read, the write that follows would fault again, and interrupt every core.
 		(*page)[0], (*page)[pageLines-1] = globalLine{}, globalLine{}
 	}
 	return &(*page)[address/lineBytes%pageLines]
 }
 
-// fetch starts to bring a line's state into the host's cache. The rows of a box lie far apart, and each is a miss.
+// fetch starts to bring a line's state into the host's cache.
 func (s *globalShadow) fetch(address uint64) { hostcache.Fetch(s.line(address)) }
 
 func (s *globalShadow) head(l *globalLine) *historyEntry { return &s.entries[l.history()] }
@@ -206,7 +213,7 @@ func (s *globalShadow) rehash(slots int) {
 func (s *globalShadow) lines(yield func(*globalLine) bool) {
 	for _, r := range s.regions {
 		for _, page := range r.pages {
-			for i := range page {
+			for i := 0; page != nil && i < len(page); i++ {
 				if !yield(&page[i]) {
 					return
 				}

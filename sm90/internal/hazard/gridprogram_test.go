@@ -119,7 +119,8 @@ func (p *gridProgram) fresh(n int) []byte {
 // access runs a thread's access to global memory, unless it has a fault and may not.
 func (p *gridProgram) access(at place, r record.GlobalAccess, mayFault bool) bool {
 	width, writes := r.WidthBytes, r.Kind == record.GlobalStore || r.Kind == record.GlobalAtomic
-	r.Valid, r.Stored = r.Lanes, record.Stored{Data: make([]byte, 32*width), Before: make([]byte, 32*width)}
+	r.Valid, r.Stored.Data = r.Lanes, make([]byte, 32*width)
+	before := make([]byte, 32*width)
 	stamp, memory, events := p.stamp, p.memory, []*gridEvent{}
 	value, same, perLane := p.fresh(width), p.IntN(8) == 0, r.Addresses.Stride == 0 && (r.Kind == record.GlobalAtomic || p.IntN(4) == 0)
 	for l := range r.Lanes.All() {
@@ -137,8 +138,9 @@ func (p *gridProgram) access(at place, r record.GlobalAccess, mayFault bool) boo
 				value = p.fresh(width)
 			}
 			e.value, e.repeats, e.changesNothing = value, bytes.Equal(value, bytesThere), same
-			copy(r.Stored.Before[l*width:], bytesThere)
+			copy(before[l*width:], bytesThere)
 			copy(r.Stored.Data[l*width:], value)
+			r.Stored.Changes = record.Changes{}.Append(r.Stored.Data, before)
 			copy(bytesThere, value)
 		}
 		events, r.PayloadBytes = append(events, e), r.PayloadBytes+width
@@ -194,7 +196,7 @@ func (p *gridProgram) accessShared(at place, mayFault bool) bool {
 	}
 	p.Consume(&record.SharedAccess{
 		Op: p.op(at, 1, "shared", kind, offset), Kind: kind, WidthBytes: 4, Target: record.SharedLanes{Local: 1, Base: offset},
-		Stored: record.Stored{Data: []byte{1, 1, 1, 1}, Before: make([]byte, 4)},
+		Stored: record.Stored{Data: []byte{1, 1, 1, 1}, Changes: record.Changes{0b1111}},
 	})
 	t.did(p.add(e))
 	return true
@@ -282,7 +284,10 @@ func (p *gridProgram) landAll() {
 		}
 		p.op(f.at, 1, "the store of", e.site, "lands; same", e.repeats)
 		p.admit([]*gridEvent{e}, f.knew, true)
-		p.Consume(&record.BulkWrite{Origin: f.at.Origin, Number: f.number, Runs: []record.WrittenRun{{Address: e.first, Stored: record.Stored{Data: e.value, Before: there}}}})
+		p.Consume(&record.BulkWrite{
+			Origin: f.at.Origin, Number: f.number,
+			Runs: []record.WrittenRun{{Address: e.first, Bytes: len(e.value)}}, Changes: record.Changes{}.Append(e.value, there),
+		})
 		p.Consume(&record.BulkEnd{Origin: f.at.Origin, Number: f.number})
 		copy(there, e.value)
 		landed := p.add(e)

@@ -80,7 +80,8 @@ func loadSome(lanes smem.Lanes, stride int32, widthBytes int) script {
 
 // store writes one value in every byte of a row, over another.
 func store(warp int, offset uint32, value, before byte) script {
-	stored := record.Stored{Data: bytes.Repeat([]byte{value}, lineBytes), Before: bytes.Repeat([]byte{before}, lineBytes)}
+	data := bytes.Repeat([]byte{value}, lineBytes)
+	stored := record.Stored{Data: data, Changes: record.Changes{}.Append(data, bytes.Repeat([]byte{before}, lineBytes))}
 	return script{&record.SharedAccess{Op: wholeWarp(warp, 2), Kind: smem.Store, WidthBytes: wordBytes, Target: row(offset), Stored: stored}}
 }
 

@@ -20,7 +20,7 @@ type mapAcquire struct {
 // writeMap is tensormap.replace or tensormap.cp_fenceproxy, which count as weak writes of the whole map.
 func (w *Warp) writeMap(op Op, address uint64) {
 	v := w.beginGlobal(op, threadStore)
-	v.touchRange(address, record.TensorMapBytes, nil)
+	v.touchRange(address, record.TensorMapBytes)
 	v.finish()
 }
 
@@ -81,6 +81,6 @@ func (w *Warp) readMap(op Op, address uint64, done, groupRead tick) {
 		_, released := v.mapWrites(address, a.knew)
 		return released
 	})
-	v.touchRange(address, record.TensorMapBytes, nil)
+	v.touchRange(address, record.TensorMapBytes)
 	v.finish()
 }

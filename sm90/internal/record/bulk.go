@@ -100,18 +100,20 @@ type Landing struct {
 	FirstRun, Bytes, CreditBytes int
 }
 
-// BulkWrite is some bytes of a bulk store about to land in global memory. It is emitted only if hazards are checked.
+// BulkWrite is some bytes of a bulk store landing in global memory. It is emitted only if hazards are checked.
 type BulkWrite struct {
 	Origin
 	Number int64
 	// Runs do not overlap.
 	Runs []WrittenRun
+	// Changes has those of each run in turn.
+	Changes Changes
 }
 
 // WrittenRun is consecutive bytes of a BulkWrite.
 type WrittenRun struct {
 	Address uint64
-	Stored
+	Bytes   int
 }
 
 // BulkEnd is the last piece of a copy landing.

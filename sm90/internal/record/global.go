@@ -34,7 +34,7 @@ type GlobalAccess struct {
 	Addresses                Addresses
 	// Sizes, if it is set, has the bytes that each lane of a cp.async reads, in place of the width.
 	Sizes *[WarpSize]uint32
-	// Stored is what a store or an atomic leaves in memory, and what each lane found there. It is set only if hazards are checked.
+	// Stored is what each lane of a store or an atomic leaves in memory. It is set only if hazards are checked.
 	Stored Stored
 
 	Lines        []Line

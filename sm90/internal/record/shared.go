@@ -73,8 +73,8 @@ type SharedAccess struct {
 // Stored is the data of a store. Lane l's bytes start at l times the width.
 type Stored struct {
 	Data []byte
-	// Before is what those bytes of memory were until then. It is filled in only if hazards are checked.
-	Before []byte
+	// Changes says which of those bytes of memory were different until then. It is filled in only if hazards are checked.
+	Changes Changes
 }
 
 // StoreAsync is the issue of an st.async or a red.async. Its bytes land later, in the receiver's CTA.

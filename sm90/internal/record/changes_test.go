@@ -1,0 +1,25 @@
+package record
+
+import (
+	"bytes"
+	"math/rand/v2"
+	"testing"
+)
+
+func TestChangesAgreeWithComparingTheBytes(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for length := range 70 {
+		data, before := make([]byte, length), make([]byte, length)
+		for range length / 10 {
+			data[random.IntN(length)] = 1
+		}
+		changes := Changes{0xFF}.Append(data, before)[1:]
+		for first := range length {
+			for end := first; end <= length; end++ {
+				if want := !bytes.Equal(data[first:end], before[first:end]); changes.Any(first, end-first) != want {
+					t.Fatalf("bytes %d to %d of %v: want %v", first, end, data, want)
+				}
+			}
+		}
+	}
+}
