@@ -159,22 +159,6 @@ func (t *transfer) apply(lane, widthBytes int, memory []byte) {
 	}
 }
 
-// applyWords moves four bytes for every lane, from an offset in memory and stride bytes apart.
-// It is the commonest move there is, so it takes four lanes at a time.
-func (t *transfer) applyWords(memory []byte, at, stride uint32) {
-	word := func(offset uint32) *[4]byte { return (*[4]byte)(memory[uint64(offset) : uint64(offset)+4]) }
-	data := (*[4 * WarpSize]byte)(t.data)
-	for i := 0; i <= len(data)-16; i, at = i+16, at+4*stride {
-		four := (*[16]byte)(data[i : i+16])
-		a, b, c, d := (*[4]byte)(four[0:]), (*[4]byte)(four[4:]), (*[4]byte)(four[8:]), (*[4]byte)(four[12:])
-		if t.store {
-			*word(at), *word(at + stride), *word(at + 2*stride), *word(at + 3*stride) = *a, *b, *c, *d
-		} else {
-			*a, *b, *c, *d = *word(at), *word(at + stride), *word(at + 2*stride), *word(at + 3*stride)
-		}
-	}
-}
-
 // consecutive reports whether a set of lanes has no gaps.
 func consecutive(lanes Lanes) bool {
 	shifted := lanes >> lanes.First()

@@ -30,7 +30,7 @@ func (u *globalUnit) load(w *Warp, a *Access, at sim.Cycles, dst []byte) Token {
 	for l := range (a.Lanes &^ r.Valid).All() {
 		clear(dst[l*a.WidthBytes:][:a.WidthBytes])
 	}
-	w.emit(&r)
+	w.m.observers.emitGlobal(&r)
 	if s := w.m.sampler; s != nil && a.Semantics != Weak && a.Scope > ClusterScope {
 		s.NoteCommunication(a.Site.internal(), "a volatile, relaxed or acquiring load")
 	}
@@ -48,7 +48,7 @@ func (u *globalUnit) store(w *Warp, a *Access, at sim.Cycles, src []byte) {
 		r.Stored.Data = src
 	}
 	u.coalesce(w, &r, a, src, nil)
-	w.emit(&r)
+	w.m.observers.emitGlobal(&r)
 	if w.tape != nil {
 		w.m.rehearsal.stores.note(r.Lines)
 		w.tape.global(tapeStore, &r, r.Wavefronts)
@@ -68,7 +68,7 @@ func (u *globalUnit) atomic(w *Warp, a *Access, at sim.Cycles, update func(int, 
 	}
 	describeLanes(&r, w, a)
 	u.moveLanes(w, &r, nil, &transfer{update: update})
-	w.emit(&r)
+	w.m.observers.emitGlobal(&r)
 	return w.clock.Atomic(&r)
 }
 
@@ -85,7 +85,7 @@ func (w *Warp) Prefetch(op Op, addresses Addresses) {
 	r.Lines = u.lines
 	w.m.spend(op.Lanes.Count(), workOfLane)
 	w.m.spend(len(r.Lines), workOfLine)
-	w.emit(&r)
+	w.m.observers.emitGlobal(&r)
 	w.clock.Prefetch(&r)
 }
 

@@ -60,9 +60,10 @@ func (w *Warp) Barrier(op Op, id, threads int, sync bool, yes Lanes) {
 		w.early[id] = arrived
 		w.atNamed.split |= 1 << id
 	}
-	r := record.NamedArrive{ID: id, Threads: threads, CompletesWarp: arrived == w.live}
+	var r record.NamedArrive
 	w.describe(&r.Op, op)
-	w.emit(&r)
+	r.ID, r.Threads, r.CompletesWarp = id, threads, arrived == w.live
+	w.m.observers.emitOrder(&r)
 	round.votes.yes += (yes & op.Lanes).Count()
 	round.votes.all += op.Lanes.Count()
 	w.sleep(op, record.Awaited{Kind: record.OnNamedBarrier, BarrierID: id}).arriveOnly = !sync
@@ -123,7 +124,9 @@ func (n *namedBarriers) count(w *Warp, id int) {
 	}
 	round.arrivedWarps++
 	round.lastAt = max(round.lastAt, now)
-	w.wake(now, func(wt *wait) bool { return wt.arriveOnly && wt.BarrierID == id })
+	if len(w.waits) != 1 || w.waits[0].arriveOnly {
+		w.wake(now, func(wt *wait) bool { return wt.arriveOnly && wt.BarrierID == id })
+	}
 	if w.asleep != 0 {
 		round.waiters |= 1 << w.Index()
 	}

@@ -27,8 +27,10 @@ type observers struct {
 	// unwritten is nil with Options.NoHazards, or if the front end cannot follow values. It also tells the front end
 	// which of them are undefined, which can change only findings.
 	unwritten *unwritten.Memory
-	counters  counters.Set
-	chip      *timing.Chip
+	// anyRare is set if there is any of trips, across and timeline.
+	anyRare  bool
+	counters counters.Set
+	chip     *timing.Chip
 }
 
 func newObservers(l *names.Launch, chip *timing.Chip, o *Options, start sim.Cycles) observers {
@@ -43,6 +45,7 @@ func newObservers(l *names.Launch, chip *timing.Chip, o *Options, start sim.Cycl
 		all.timeline = timeline.New(l, start, o.RecordCTAs)
 		all.steps = steplog.New(l, start, o.RecordCTAs)
 	}
+	all.anyRare = all.trips != nil || all.across != nil || all.timeline != nil
 	return all
 }
 
@@ -91,6 +94,12 @@ func (o *observers) emit(r record.Record) {
 	if o.unwritten != nil {
 		o.unwritten.Consume(r)
 	}
+	if o.anyRare {
+		o.emitToRare(r)
+	}
+}
+
+func (o *observers) emitToRare(r record.Record) {
 	if o.trips != nil {
 		o.trips.Consume(r)
 	}
@@ -100,6 +109,44 @@ func (o *observers) emit(r record.Record) {
 	if o.timeline != nil {
 		o.timeline.Consume(o.chip.Now, r)
 		o.steps.Consume(o.chip.Now, r)
+	}
+}
+
+// emitShared and emitGlobal are emit for the commonest records. They spare each observer a look at the record's type.
+
+func (o *observers) emitShared(r *record.SharedAccess) {
+	o.counters.ConsumeShared(r)
+	if o.hazards != nil {
+		o.hazards.ConsumeShared(r)
+	}
+	if o.unwritten != nil {
+		o.unwritten.ConsumeShared(r)
+	}
+	if o.anyRare {
+		o.emitToRare(r)
+	}
+}
+
+func (o *observers) emitGlobal(r *record.GlobalAccess) {
+	o.counters.ConsumeGlobal(r)
+	if o.hazards != nil {
+		o.hazards.ConsumeGlobal(r)
+	}
+	if o.unwritten != nil {
+		o.unwritten.ConsumeGlobal(r)
+	}
+	if o.anyRare {
+		o.emitToRare(r)
+	}
+}
+
+// emitOrder is emit for a record that has no count and moves no byte.
+func (o *observers) emitOrder(r record.Record) {
+	if o.hazards != nil {
+		o.hazards.Consume(r)
+	}
+	if o.anyRare {
+		o.emitToRare(r)
 	}
 }
 

@@ -1,6 +1,7 @@
 package sm90
 
 import (
+	"github.com/hopsim/hopsim/internal/hostvector"
 	"github.com/hopsim/hopsim/sim"
 	"github.com/hopsim/hopsim/sm90/internal/record"
 	"github.com/hopsim/hopsim/smem"
@@ -35,7 +36,7 @@ func (u *sharedUnit) access(w *Warp, a *Access, kind smem.Op, at sim.Cycles, dat
 		w.cta.move(&r.Target, a.WidthBytes, &transfer{data, stores, update})
 	}
 	w.m.spend(a.Lanes.Count()*(a.WidthBytes+3)/4, workOfWord)
-	w.emit(&r)
+	w.m.observers.emitShared(&r)
 	if w.tape != nil {
 		w.tape.shared(&r)
 		return at
@@ -134,8 +135,10 @@ func (c *cta) move(target *record.SharedLanes, width int, t *transfer) {
 	case int(stride) == width && t.update == nil && consecutive(lanes):
 		first := lanes.First()
 		t.apply(first, width, c.memory[base+uint32(first*width):][:lanes.Count()*width])
+	case width == 4 && t.store && lanes == smem.AllLanes:
+		hostvector.Scatter(c.memory, base, stride, (*hostvector.Words)(t.data))
 	case width == 4 && t.update == nil && lanes == smem.AllLanes:
-		t.applyWords(c.memory, base, uint32(stride))
+		hostvector.Gather((*hostvector.Words)(t.data), c.memory, base, stride)
 	default:
 		for l := range lanes.All() {
 			t.apply(l, width, c.memory[base+uint32(int32(l)*stride):][:width])

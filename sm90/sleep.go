@@ -1,8 +1,6 @@
 package sm90
 
 import (
-	"slices"
-
 	"github.com/hopsim/hopsim/sim"
 	"github.com/hopsim/hopsim/sm90/internal/record"
 )
@@ -65,7 +63,10 @@ func (w *Warp) wake(at sim.Cycles, match func(*wait) bool) {
 			w.clock.Wake(&r, wt.isForLoad())
 		}
 		w.asleep, w.parked = w.asleep&^wt.op.Lanes, 0
-		w.waits = slices.Delete(w.waits, i, i+1)
+		if i+1 < len(w.waits) {
+			copy(w.waits[i:], w.waits[i+1:])
+		}
+		w.waits = w.waits[:len(w.waits)-1]
 		if !w.queued {
 			w.schedule()
 		}

@@ -277,7 +277,7 @@ func (w *Warp) Exit(op Op) {
 	w.live &^= op.Lanes
 	var r record.Exit
 	w.describe(&r.Op, op)
-	w.emit(&r)
+	w.m.observers.emitOrder(&r)
 	w.cta.cluster.barrier.lanesHaveExited(w, op.Lanes)
 	w.cta.named.lanesHaveExited(w)
 }

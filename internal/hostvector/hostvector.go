@@ -18,6 +18,24 @@ func Widen(to *[lanes]uint64, from *Words) { widen(to, from) }
 // Narrow gives each lane's low word.
 func Narrow(to *Words, from *[lanes]uint64) { narrow(to, from) }
 
+// Gather gives each lane the word that lies so many strides on from an offset in some memory. Both are in bytes.
+func Gather(to *Words, memory []byte, offset uint32, stride int32) {
+	checkStrided(memory, offset, stride)
+	gather(to, memory, offset, stride)
+}
+
+// Scatter is the reverse of Gather, in the order of the lanes.
+func Scatter(memory []byte, offset uint32, stride int32, from *Words) {
+	checkStrided(memory, offset, stride)
+	scatter(memory, offset, stride, from)
+}
+
+// checkStrided panics unless the words of the first and the last lane lie in the memory, as all between then do.
+func checkStrided(memory []byte, offset uint32, stride int32) {
+	first, last := int64(offset), int64(offset)+(lanes-1)*int64(stride)
+	_, _ = memory[min(first, last)], memory[max(first, last)+3]
+}
+
 // AddProducts adds each word, as a float32 times a weight, to its lane's sum. It rounds the product, and then the sum.
 // Which NaN a lane gets depends on the host.
 func AddProducts(sums *[lanes]float32, from *Words, weight float32) { addProducts(sums, from, weight) }
@@ -52,6 +70,18 @@ func narrowPortable(to *Words, from *[lanes]uint64) {
 		put(2)
 		put(4)
 		put(6)
+	}
+}
+
+func gatherPortable(to *Words, memory []byte, offset uint32, stride int32) {
+	for at := 0; at <= len(to)-4; at, offset = at+4, offset+uint32(stride) {
+		*(*[4]byte)(to[at : at+4]) = [4]byte(memory[uint64(offset) : uint64(offset)+4])
+	}
+}
+
+func scatterPortable(memory []byte, offset uint32, stride int32, from *Words) {
+	for at := 0; at <= len(from)-4; at, offset = at+4, offset+uint32(stride) {
+		*(*[4]byte)(memory[uint64(offset) : uint64(offset)+4]) = [4]byte(from[at : at+4])
 	}
 }
 

@@ -33,6 +33,50 @@ TEXT ·narrow(SB), NOSPLIT, $0-16
 	EACH(NARROW)
 	RET
 
+// In these two, SI is the word of the first of four lanes in memory. BX is the stride, and CX three times that.
+
+#define GATHER(at) \
+	MOVL (SI), AX;        \
+	MOVL AX, at(DI);      \
+	MOVL (SI)(BX*1), AX;  \
+	MOVL AX, (at+4)(DI);  \
+	MOVL (SI)(BX*2), AX;  \
+	MOVL AX, (at+8)(DI);  \
+	MOVL (SI)(CX*1), AX;  \
+	MOVL AX, (at+12)(DI); \
+	LEAQ (SI)(BX*4), SI
+
+// func gather(to *Words, memory []byte, offset uint32, stride int32)
+TEXT ·gather(SB), NOSPLIT, $0-40
+	MOVQ    to+0(FP), DI
+	MOVL    offset+32(FP), SI
+	ADDQ    memory_base+8(FP), SI
+	MOVLQSX stride+36(FP), BX
+	LEAQ    (BX)(BX*2), CX
+	EACH(GATHER)
+	RET
+
+#define SCATTER(at) \
+	MOVL at(DI), AX;      \
+	MOVL AX, (SI);        \
+	MOVL (at+4)(DI), AX;  \
+	MOVL AX, (SI)(BX*1);  \
+	MOVL (at+8)(DI), AX;  \
+	MOVL AX, (SI)(BX*2);  \
+	MOVL (at+12)(DI), AX; \
+	MOVL AX, (SI)(CX*1);  \
+	LEAQ (SI)(BX*4), SI
+
+// func scatter(memory []byte, offset uint32, stride int32, from *Words)
+TEXT ·scatter(SB), NOSPLIT, $0-40
+	MOVQ    from+32(FP), DI
+	MOVL    offset+24(FP), SI
+	ADDQ    memory_base+0(FP), SI
+	MOVLQSX stride+28(FP), BX
+	LEAQ    (BX)(BX*2), CX
+	EACH(SCATTER)
+	RET
+
 #define ADD(at) \
 	MOVUPS at(SI), X0; \
 	MOVUPS at(DI), X1; \

@@ -8,6 +8,14 @@ func widen(to *[lanes]uint64, from *Words) { widenPortable(to, from) }
 
 func narrow(to *Words, from *[lanes]uint64) { narrowPortable(to, from) }
 
+func gather(to *Words, memory []byte, offset uint32, stride int32) {
+	gatherPortable(to, memory, offset, stride)
+}
+
+func scatter(memory []byte, offset uint32, stride int32, from *Words) {
+	scatterPortable(memory, offset, stride, from)
+}
+
 func addProducts(sums *[lanes]float32, from *Words, weight float32) {
 	addProductsPortable(sums, from, weight)
 }

@@ -34,6 +34,42 @@ func TestWidenAndNarrowKeepEachLanesLowWord(t *testing.T) {
 	}
 }
 
+func TestGatherAndScatterFollowAnyStrideInTheOrderOfTheLanes(t *testing.T) {
+	const offset = 5000
+	memory := make([]byte, 2*offset)
+	var words Words
+	random := rand.NewChaCha8([32]byte{})
+	_, _ = random.Read(memory)
+	_, _ = random.Read(words[:])
+	for _, stride := range []int32{0, 2, 4, 132, -4, -160} {
+		var gathered Words
+		scattered := slices.Clone(memory)
+		for l := range lanes {
+			copy(gathered[4*l:4*l+4], memory[offset+l*int(stride):])
+			copy(scattered[offset+l*int(stride):], words[4*l:4*l+4])
+		}
+		for _, form := range []func(*Words, []byte, uint32, int32){Gather, gatherPortable} {
+			var got Words
+			form(&got, memory, offset, stride)
+			require.Equal(t, gathered, got, "stride %d", stride)
+		}
+		for _, form := range []func([]byte, uint32, int32, *Words){Scatter, scatterPortable} {
+			got := slices.Clone(memory)
+			form(got, offset, stride, &words)
+			require.Equal(t, scattered, got, "stride %d", stride)
+		}
+	}
+}
+
+func TestGatherAndScatterStayInsideTheirMemory(t *testing.T) {
+	var words Words
+	memory := make([]byte, 4*lanes, 8*lanes)
+	require.NotPanics(t, func() { Gather(&words, memory, 0, 4) })
+	require.NotPanics(t, func() { Scatter(memory, 4*lanes-4, -4, &words) })
+	require.Panics(t, func() { Gather(&words, memory, 1, 4) })
+	require.Panics(t, func() { Scatter(memory, 4*lanes-5, -4, &words) })
+}
+
 func TestAddProductsRoundsTwice(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 4))
 	// Some products are subnormal, and some overflow.

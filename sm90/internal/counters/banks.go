@@ -5,9 +5,11 @@ import (
 	"github.com/hopsim/hopsim/smem"
 )
 
-// countShared counts a shared access and its bank conflicts. Lanes that point into other CTAs count only as bytes.
-func (s *Set) countShared(r *record.SharedAccess) {
-	s.Bytes.Remote += int64(r.Target.Remote.Count() * r.WidthBytes)
+// ConsumeShared counts a shared access and its bank conflicts. Lanes that point into other CTAs count only as bytes.
+func (s *Set) ConsumeShared(r *record.SharedAccess) {
+	if r.Target.Remote != 0 {
+		s.Bytes.Remote += int64(r.Target.Remote.Count() * r.WidthBytes)
+	}
 	if r.Target.Local == 0 {
 		return
 	}

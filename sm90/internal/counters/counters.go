@@ -66,9 +66,9 @@ func (s *Set) Consume(r record.Record) {
 	case *record.Sleep:
 		s.countSleep(r)
 	case *record.SharedAccess:
-		s.countShared(r)
+		s.ConsumeShared(r)
 	case *record.GlobalAccess:
-		s.countGlobal(r)
+		s.ConsumeGlobal(r)
 	case *record.LocalAccess:
 		counts := &s.sites[r.Site].Local.Load
 		if r.Store {
@@ -76,7 +76,7 @@ func (s *Set) Consume(r record.Record) {
 		}
 		counts.countRequest(r.Lines, r.PayloadBytes)
 	case *record.CpAsync:
-		s.countGlobal(&r.GlobalAccess)
+		s.ConsumeGlobal(&r.GlobalAccess)
 		s.countCpAsyncBanks(r)
 		s.Bytes.OOBFilled += int64(r.FilledBytes)
 	case *record.StoreAsync:
@@ -115,7 +115,8 @@ func (s *Set) countSleep(r *record.Sleep) {
 	}
 }
 
-func (s *Set) countGlobal(r *record.GlobalAccess) {
+// ConsumeGlobal counts a global access and its sectors.
+func (s *Set) ConsumeGlobal(r *record.GlobalAccess) {
 	site := &s.sites[r.Site].Global
 	var counts *SectorCounts
 	payload := &s.Bytes.GlobalRead

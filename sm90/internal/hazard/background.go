@@ -5,6 +5,7 @@ import (
 	"runtime/debug"
 	"sync/atomic"
 
+	"github.com/hopsim/hopsim/internal/hostcache"
 	"github.com/hopsim/hopsim/internal/spin"
 	"github.com/hopsim/hopsim/sim"
 	"github.com/hopsim/hopsim/sm90/internal/names"
@@ -70,9 +71,35 @@ func NewBackground(l *names.Launch, o Options) *Background {
 // Consume takes the launch's next record.
 func (b *Background) Consume(r record.Record) {
 	b.filling.add(r)
+	b.added()
+}
+
+// ConsumeShared is Consume for the commonest record.
+func (b *Background) ConsumeShared(r *record.SharedAccess) {
+	b.filling.addShared(r)
+	b.added()
+}
+
+// ConsumeGlobal is Consume for the next commonest.
+func (b *Background) ConsumeGlobal(r *record.GlobalAccess) {
+	b.filling.addGlobal(r)
+	b.added()
+}
+
+// briefsTogether is how many records are added between two looks at the batch.
+const briefsTogether = 8
+
+func (b *Background) added() {
+	if len(b.filling.briefs)%briefsTogether == 0 {
+		b.makeRoom()
+	}
+}
+
+func (b *Background) makeRoom() {
 	if b.filling.full() {
 		b.handOver()
 	}
+	hostcache.FetchRoom(b.filling.briefs, 4*briefsTogether, briefsTogether)
 }
 
 func (b *Background) handOver() {
@@ -126,7 +153,7 @@ func (b *Background) start() {
 		}()
 		check := func(next *batch) {
 			if !b.abandoned.Load() {
-				checker.consumeBatch(next, nil)
+				checker.consumeBatch(next)
 			}
 			if checker.doubtful() {
 				b.doubtful.Store(true)
@@ -173,7 +200,7 @@ func (b *Background) Finish() ([]sim.Finding, sim.NotChecked) {
 		panic(b.failure)
 	}
 	b.filling.sites = b.launch.Sites
-	b.checker.consumeBatch(b.filling, nil)
+	b.checker.consumeBatch(b.filling)
 	findings := b.checker.Findings()
 	b.doubtful.Store(b.checker.doubtful())
 	return findings, b.checker.NotChecked()

@@ -85,11 +85,26 @@ func (b *batch) empty() {
 	}
 }
 
-// add copies a record, if Checker.Consume has a use for it.
+// add takes a record, if Checker.Consume has a use for it.
 func (b *batch) add(r record.Record) {
-	if b.addBriefly(r) {
-		return
+	switch r := r.(type) {
+	case *record.SharedAccess:
+		b.addShared(r)
+	case *record.GlobalAccess:
+		b.addGlobal(r)
+	case *record.NamedArrive:
+		b.addArrival(r)
+	case *record.Exit:
+		b.begin(exit, &r.Op)
+	case *record.WarpEnd:
+		b.begin(warpEnd, &r.Op).last = r.LastOfCTA
+	default:
+		b.addCopy(r)
 	}
+}
+
+// addCopy is add for a record that does not fit in a brief.
+func (b *batch) addCopy(r record.Record) {
 	var kept record.Record
 	switch r := r.(type) {
 	case *record.ClusterBegin:
@@ -179,7 +194,7 @@ func (b *batch) add(r record.Record) {
 const runBytes = 24
 
 // keep appends a copy to a list, and gives that copy. It stays valid if the list grows.
-// Inlined, its temporaries would make the frame of add so large that every warp of a Go kernel needs twice the stack.
+// Inlined, its temporaries would make the frame of addCopy so large that every warp of a Go kernel needs twice the stack.
 //
 //go:noinline
 func keep[T any](list *[]T, x *T) *T {

@@ -42,142 +42,155 @@ const (
 
 // begin appends the brief of an operation, for the caller to complete.
 func (b *batch) begin(f form, op *record.Op) *brief {
-	const fetchAhead, fetchedTogether = 32, 8
 	b.briefs = append(b.briefs, brief{})
-	last := len(b.briefs) - 1
-	if last%fetchedTogether == 0 {
-		hostcache.FetchRoom(b.briefs, fetchAhead, fetchedTogether)
-	}
-	e := &b.briefs[last]
+	e := &b.briefs[len(b.briefs)-1]
 	e.form, e.slot, e.rank, e.warp = f, int32(op.Slot), uint8(op.Rank), uint8(op.Warp)
 	e.site, e.lanes, e.scope = op.Site, op.Lanes, op.Scope
 	return e
 }
 
-// addBriefly adds a record if it fits in a brief, and reports whether it does.
-func (b *batch) addBriefly(r record.Record) bool {
-	switch r := r.(type) {
-	case *record.SharedAccess:
-		t := &r.Target
-		if r.Semantics != record.Weak || t.Scattered != nil || t.Local != r.Lanes || !r.Merging.Whole(r.WidthBytes) {
-			return false
-		}
-		f := sharedLoad
-		if r.Kind == smem.Store && t.Stride != 0 && b.addChanges(&r.Stored, r.WidthBytes) {
-			f = sharedStore
-		} else if r.Kind != smem.Load {
-			return false
-		}
-		e := b.begin(f, &r.Op)
-		e.base, e.stride, e.widthBytes = uint64(t.Base), t.Stride, uint8(r.WidthBytes)
-	case *record.GlobalAccess:
-		a := &r.Addresses
-		if r.Semantics != record.Weak || a.PerLane != nil || a.Stride != int64(int32(a.Stride)) || r.Valid&^r.Spare != r.Lanes || r.NoAllocate {
-			return false
-		}
-		f := globalLoad
-		if r.Kind == record.GlobalStore && a.Stride != 0 && b.addChanges(&r.Stored, r.WidthBytes) {
-			f = globalStore
-		} else if r.Kind != record.GlobalLoad {
-			return false
-		}
-		e := b.begin(f, &r.Op)
-		e.base, e.stride, e.widthBytes, e.bypassL1, e.nonCoherent = a.Base, int32(a.Stride), uint8(r.WidthBytes), r.BypassL1, r.NonCoherent
-	case *record.NamedArrive:
-		if r.Semantics != record.Weak {
-			return false
-		}
-		e := b.begin(namedArrive, &r.Op)
-		e.base, e.stride, e.last = uint64(r.Threads), int32(r.ID), r.CompletesWarp
-	case *record.Exit:
-		b.begin(exit, &r.Op)
-	case *record.WarpEnd:
-		b.begin(warpEnd, &r.Op).last = r.LastOfCTA
-	default:
-		return false
+func (b *batch) addShared(r *record.SharedAccess) {
+	t, f := &r.Target, fullRecord
+	switch {
+	case r.Semantics != record.Weak || t.Scattered != nil || t.Local != r.Lanes || !r.Merging.Whole(r.WidthBytes):
+	case r.Kind == smem.Load:
+		f = sharedLoad
+	case r.Kind == smem.Store && t.Stride != 0 && b.addChanges(r.Changes, r.WidthBytes):
+		f = sharedStore
 	}
-	return true
+	if f == fullRecord {
+		b.addCopy(r)
+		return
+	}
+	e := b.begin(f, &r.Op)
+	e.base, e.stride, e.widthBytes = uint64(t.Base), t.Stride, uint8(r.WidthBytes)
+}
+
+func (b *batch) addGlobal(r *record.GlobalAccess) {
+	a, f := &r.Addresses, fullRecord
+	switch {
+	case r.Semantics != record.Weak || a.PerLane != nil || a.Stride != int64(int32(a.Stride)) || r.Valid&^r.Spare != r.Lanes || r.NoAllocate:
+	case r.Kind == record.GlobalLoad:
+		f = globalLoad
+	case r.Kind == record.GlobalStore && a.Stride != 0 && b.addChanges(r.Stored.Changes, r.WidthBytes):
+		f = globalStore
+	}
+	if f == fullRecord {
+		b.addCopy(r)
+		return
+	}
+	e := b.begin(f, &r.Op)
+	e.base, e.stride, e.widthBytes, e.bypassL1, e.nonCoherent = a.Base, int32(a.Stride), uint8(r.WidthBytes), r.BypassL1, r.NonCoherent
 }
 
 // addChanges adds those of a store whose lanes all have different addresses, so that its data is not needed.
-func (b *batch) addChanges(s *record.Stored, widthBytes int) bool {
-	if len(s.Changes) != record.ChangesLength(record.WarpSize*widthBytes) {
+func (b *batch) addChanges(changes record.Changes, widthBytes int) bool {
+	if len(changes) != record.ChangesLength(record.WarpSize*widthBytes) {
 		return false
 	}
-	b.changes = append(b.changes, s.Changes...)
+	b.changes = append(b.changes, changes...)
 	return true
 }
 
-// consumeBatch takes the launch's next records or, if wanted is not nil, those that it accepts.
-func (k *Checker) consumeBatch(b *batch, wanted func(*brief) bool) {
+func (b *batch) addArrival(r *record.NamedArrive) {
+	if r.Semantics != record.Weak {
+		b.addCopy(r)
+		return
+	}
+	e := b.begin(namedArrive, &r.Op)
+	e.base, e.stride, e.last = uint64(r.Threads), int32(r.ID), r.CompletesWarp
+}
+
+// reader is what is left of a batch's records and changes, while its briefs are taken in turn.
+type reader struct {
+	records []record.Record
+	changes record.Changes
+}
+
+func (r *reader) nextRecord() (next record.Record) {
+	next, r.records = r.records[0], r.records[1:]
+	return next
+}
+
+// changesOf gives those of the next brief, or nil if that is no store.
+func (r *reader) changesOf(e *brief) (changes record.Changes) {
+	if e.form == sharedStore || e.form == globalStore {
+		n := record.WarpSize / 8 * int(e.widthBytes)
+		changes, r.changes = r.changes[:n], r.changes[n:]
+	}
+	return changes
+}
+
+func (r *reader) skip(e *brief) {
+	if e.form == fullRecord {
+		r.nextRecord()
+	}
+	r.changesOf(e)
+}
+
+// consumeBatch takes the launch's next records.
+func (k *Checker) consumeBatch(b *batch) {
 	// The host's cache misses for so many records overlap.
 	const fetchAhead = 12
 	k.names.Sites = b.sites
-	records, changes := b.records, b.changes
-	var shared record.SharedAccess
-	var global record.GlobalAccess
-	for i := range b.briefs {
-		e := &b.briefs[i]
-		if wanted != nil && !wanted(e) {
-			records, changes = e.skip(records, changes)
-			continue
+	rest, briefs := reader{b.records, b.changes}, b.briefs
+	for i := range briefs {
+		if ahead := i + fetchAhead; ahead < len(briefs) && briefs[ahead].isGlobal() {
+			k.fetchFor(&briefs[ahead])
 		}
-		if ahead := i + fetchAhead; ahead < len(b.briefs) && b.briefs[ahead].isGlobal() && wanted == nil {
-			k.fetchFor(&b.briefs[ahead])
-		}
-		switch e.form {
-		case fullRecord:
-			k.Consume(records[0])
-			records = records[1:]
-		case sharedLoad, sharedStore:
-			if e.form == sharedLoad && k.clusters[e.slot].Warp(int(e.rank), int(e.warp)).repeatsLoad(e) {
-				break
-			}
-			e.setOp(&shared.Op)
-			shared.Kind, shared.WidthBytes = smem.Load, int(e.widthBytes)
-			shared.Target.Local, shared.Target.Base, shared.Target.Stride = e.lanes, uint32(e.base), e.stride
-			if e.form == sharedStore {
-				shared.Kind, shared.Changes, changes = smem.Store, changes[:e.changesLength()], changes[e.changesLength():]
-			}
-			k.sharedAccess(&shared)
-		case globalLoad, globalStore:
-			e.setOp(&global.Op)
-			global.Kind, global.WidthBytes, global.Valid = record.GlobalLoad, int(e.widthBytes), e.lanes
-			global.Addresses.Base, global.Addresses.Stride = e.base, int64(e.stride)
-			global.BypassL1, global.NonCoherent = e.bypassL1, e.nonCoherent
-			if e.form == globalStore {
-				global.Kind, global.Stored.Changes, changes = record.GlobalStore, changes[:e.changesLength()], changes[e.changesLength():]
-			}
-			k.globalAccess(&global)
-		case namedArrive:
-			r := record.NamedArrive{ID: int(e.stride), Threads: int(e.base), CompletesWarp: e.last}
-			e.setOp(&r.Op)
-			k.Consume(&r)
-		case exit:
-			var r record.Exit
-			e.setOp(&r.Op)
-			k.Consume(&r)
-		case warpEnd:
-			r := record.WarpEnd{LastOfCTA: e.last}
-			e.setOp(&r.Op)
-			k.Consume(&r)
-		}
+		k.consumeBrief(&briefs[i], &rest)
 	}
 }
 
-func (e *brief) changesLength() int { return record.WarpSize / 8 * int(e.widthBytes) }
-func (e *brief) isGlobal() bool     { return e.form == globalLoad || e.form == globalStore }
-
-// skip leaves out what the brief has of a batch's records and changes.
-func (e *brief) skip(records []record.Record, changes record.Changes) ([]record.Record, record.Changes) {
-	switch e.form {
-	case fullRecord:
-		return records[1:], changes
-	case sharedStore, globalStore:
-		return records, changes[e.changesLength():]
+func (k *Checker) consumeBrief(e *brief, rest *reader) {
+	if e.form == fullRecord {
+		k.Consume(rest.nextRecord())
+		return
 	}
-	return records, changes
+	switch w := k.clusters[e.slot].Warp(int(e.rank), int(e.warp)); e.form {
+	case sharedLoad:
+		if !w.repeatsStep(e, Load) {
+			k.sharedBrief(e, smem.Load, nil)
+		}
+	case sharedStore:
+		if changes := rest.changesOf(e); !w.repeatsStep(e, Store) {
+			k.sharedBrief(e, smem.Store, changes)
+		}
+	case globalLoad, globalStore:
+		if changes := rest.changesOf(e); !w.touchFirst(e, changes) {
+			k.globalBrief(e, changes)
+		}
+	case namedArrive:
+		op := Op{Site: e.site, Lanes: e.lanes, BeyondCTA: e.scope != record.CTAScope, BeyondCluster: e.scope == record.GPUScope}
+		w.arriveInTurn(op, int(e.stride), int(e.base), e.last)
+	case exit:
+		w.Exit(Op{Lanes: e.lanes})
+	case warpEnd:
+		w.end(e.site, e.last)
+	}
 }
+
+func (k *Checker) sharedBrief(e *brief, kind smem.Op, changes record.Changes) {
+	var r record.SharedAccess
+	e.setOp(&r.Op)
+	r.Kind, r.WidthBytes, r.Changes = kind, int(e.widthBytes), changes
+	r.Target.Local, r.Target.Base, r.Target.Stride = e.lanes, uint32(e.base), e.stride
+	k.sharedAccess(&r)
+}
+
+func (k *Checker) globalBrief(e *brief, changes record.Changes) {
+	var r record.GlobalAccess
+	e.setOp(&r.Op)
+	r.Kind, r.WidthBytes, r.Valid = record.GlobalLoad, int(e.widthBytes), e.lanes
+	r.Addresses.Base, r.Addresses.Stride = e.base, int64(e.stride)
+	r.BypassL1, r.NonCoherent = e.bypassL1, e.nonCoherent
+	if e.form == globalStore {
+		r.Kind, r.Stored.Changes = record.GlobalStore, changes
+	}
+	k.globalAccess(&r)
+}
+
+func (e *brief) isGlobal() bool { return e.form == globalLoad || e.form == globalStore }
 
 func (e *brief) setOp(op *record.Op) {
 	op.Slot, op.Rank, op.Warp, op.Site, op.Lanes, op.Scope = int(e.slot), int(e.rank), int(e.warp), e.site, e.lanes, e.scope

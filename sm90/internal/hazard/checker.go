@@ -64,10 +64,7 @@ func (k *Checker) Consume(r record.Record) {
 	case *record.Exit:
 		k.warp(&r.Origin).Exit(Op{Lanes: r.Lanes})
 	case *record.WarpEnd:
-		k.warp(&r.Origin).EndWgmma()
-		if r.LastOfCTA {
-			k.clusters[r.Slot].Retire(r.Rank, r.Site)
-		}
+		k.warp(&r.Origin).end(r.Site, r.LastOfCTA)
 
 	case *record.SharedAccess:
 		k.sharedAccess(r)
@@ -105,7 +102,7 @@ func (k *Checker) Consume(r record.Record) {
 	case *record.WaitGroup:
 		k.waitGroup(r)
 	case *record.NamedArrive:
-		k.warp(&r.Origin).arriveInTurn(r)
+		k.warp(&r.Origin).arriveInTurn(opOf(&r.Op), r.ID, r.Threads, r.CompletesWarp)
 	case *record.NamedRoundEnd:
 		k.clusters[r.Slot].PassNamed(r.Rank, r.ID, uint32(r.Waiters), r.WholeCTA)
 	case *record.ClusterArrive:

@@ -98,6 +98,43 @@ func (k *Checker) globalAccess(r *record.GlobalAccess) {
 	}
 }
 
+// touchFirst is the short way for the commonest access: a whole warp's to consecutive bytes, which fill lines that nothing
+// has touched. It reports whether the access is one, and otherwise does nothing. Changes is nil for a load.
+func (w *Warp) touchFirst(e *brief, changes record.Changes) bool {
+	c, width := w.cluster, int(e.widthBytes)
+	g := c.grid
+	if !ChecksGlobal || e.lanes != smem.AllLanes || int(e.stride) != width || width < wordBytes || e.base%lineBytes != 0 || len(w.views) != 1 {
+		return false
+	}
+	g.shadow.bound()
+	var room [record.WarpSize * chunkBytes / lineBytes]*globalLine
+	lines := room[:uint(width)/wordBytes]
+	for i := range lines {
+		lines[i] = g.shadow.line(e.base + uint64(i)*lineBytes)
+		if lines[i].state != 0 || changes != nil && !changes.Any(i*lineBytes, lineBytes) {
+			return false
+		}
+	}
+	c.touchedGlobal = true
+	m := &g.visit.now
+	*m = mark{}
+	m.site, m.time, m.done, m.warp, m.end, m.laneBytes = e.site, w.time, w.now(), uint16(w.id), lineBytes, e.widthBytes
+	m.kind, m.traits = threadStore, traitIf(e.nonCoherent, nonCoherent)
+	if changes == nil {
+		m.kind, m.traits = threadLoad, m.traits|traitIf(e.bypassL1, bypassesL1)
+	}
+	if m.throughL1() {
+		m.l1Epoch = c.ctas[w.rank].l1.load()
+	}
+	lanesInLine := lineBytes / e.widthBytes
+	m.lanes = 1<<lanesInLine - 1
+	for _, l := range lines {
+		g.shadow.pushFirst(l, m, c.serial)
+		m.lanes <<= lanesInLine
+	}
+	return true
+}
+
 // touchLanes makes one mark, of the first of some lanes and as many others as go with it.
 func (v *globalVisit) touchLanes(r *record.GlobalAccess, lanes smem.Lanes) {
 	m, lane, width := &v.now, lanes.First(), r.WidthBytes

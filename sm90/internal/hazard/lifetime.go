@@ -66,6 +66,14 @@ func (w *Warp) Exit(op Op) {
 	w.lessons++
 }
 
+// end follows the exit of the warp's last lanes, at a site.
+func (w *Warp) end(site siteID, lastOfCTA bool) {
+	w.EndWgmma()
+	if lastOfCTA {
+		w.cluster.Retire(w.rank, site)
+	}
+}
+
 // Retire ends a CTA, whose last warp exited at a site.
 func (c *Cluster) Retire(rank int, site siteID) {
 	t := &c.ctas[rank]

@@ -46,13 +46,13 @@ func (w *Warp) ArriveNamed(op Op, id int) {
 }
 
 // arriveInTurn is ArriveNamed, and checks that the arrival cannot fall in the round before.
-func (w *Warp) arriveInTurn(r *record.NamedArrive) {
-	w.ArriveNamed(opOf(&r.Op), r.ID)
-	b := w.cluster.ctas[w.rank].named[r.ID]
+func (w *Warp) arriveInTurn(op Op, id, threads int, completesWarp bool) {
+	w.ArriveNamed(op, id)
+	b := w.cluster.ctas[w.rank].named[id]
 	a := &b.arrivals[len(b.arrivals)-1]
-	a.alone = r.Threads == record.WarpSize
-	if r.CompletesWarp && b.aware&(1<<w.index) == 0 {
-		a.checkRoundOver(r.ID, b.previous)
+	a.alone = threads == record.WarpSize
+	if completesWarp && b.aware&(1<<w.index) == 0 && len(b.previous) > 0 {
+		a.checkRoundOver(id, b.previous)
 	}
 }
 

@@ -100,9 +100,9 @@ func (c *Cluster) putsOff(s *step, d deferredStep) bool {
 	return false
 }
 
-// repeatsLoad is the short way of putsOff for the commonest step: an evenly spaced load by lanes that all know the same,
-// which the followed course has next. It reports whether the load is one, and otherwise does nothing.
-func (w *Warp) repeatsLoad(e *brief) bool {
+// repeatsStep is the short way of putsOff for the commonest step: an evenly spaced load or store by lanes that all know
+// the same, which the followed course has next. It reports whether the access is one, and otherwise does nothing.
+func (w *Warp) repeatsStep(e *brief, kind Kind) bool {
 	c, r := w.cluster, &w.cluster.reuse
 	if r.inFull || r.followed == nil || len(w.views) != 1 || e.lanes&^w.views[0].lanes != 0 || !c.mayFollow() {
 		return false
@@ -112,7 +112,7 @@ func (w *Warp) repeatsLoad(e *brief) bool {
 		return false
 	}
 	s := &stream[i]
-	if s.action != visitLanes || s.kind != Load || s.strong || s.rank != e.rank || s.offsets != nil || len(s.views) != 1 ||
+	if s.action != visitLanes || s.kind != kind || s.strong || s.rank != e.rank || s.offsets != nil || len(s.views) != 1 ||
 		s.site != e.site || s.time != w.time || s.base != uint32(e.base) || s.stride != uint32(e.stride) || s.widthBytes != e.widthBytes ||
 		s.views[0].lanes != e.lanes || !w.views[0].clock.matches(s.views[0].clock) {
 		return false

@@ -12,10 +12,17 @@ func (k *Checker) scout(batches <-chan *batch, most int) (held []*batch) {
 	slots := 0
 	for b := range batches {
 		held = append(held, b)
-		s.consumeBatch(b, func(e *brief) bool {
+		s.names.Sites = b.sites
+		rest := reader{b.records, b.changes}
+		for i := range b.briefs {
+			e := &b.briefs[i]
 			slots = max(slots, int(e.slot)+1)
-			return e.slot == 0 && s.isScouting()
-		})
+			if e.slot == 0 && s.isScouting() {
+				s.consumeBrief(e, &rest)
+			} else {
+				rest.skip(e)
+			}
+		}
 		if len(held) == most || !s.isScouting() {
 			break
 		}

@@ -123,6 +123,11 @@ func (w *Warp) edit(lanes smem.Lanes, f func(c *clock, lanes smem.Lanes)) {
 // adopt gives some lanes a clock that includes all that they knew.
 func (w *Warp) adopt(lanes smem.Lanes, c *clock) {
 	w.lessons++
+	if only := &w.views[0]; len(w.views) == 1 && only.lanes&w.live&^lanes == 0 {
+		w.discard(only.clock)
+		only.lanes, only.clock = lanes, c
+		return
+	}
 	w.views = slices.DeleteFunc(w.views, func(v view) bool {
 		gone := v.lanes&w.live&^lanes == 0
 		if gone {
@@ -140,6 +145,15 @@ func (w *Warp) adopt(lanes smem.Lanes, c *clock) {
 // fence, otherwise only as having run.
 func (w *Warp) release(op Op, to *gathering) {
 	beyond := op.Release && op.BeyondCTA && len(w.cluster.ctas) > 1
+	if last := to.last; op.Release && !beyond && op.Lanes == w.live && len(w.views) == 1 && w.views[0].clock == last && len(last.own) == 0 {
+		// The whole warp knows just what the one before it did, and so has only its own time to add.
+		to.of[ordered].grow(w.id + 1)
+		if k := &to.of[ordered][w.id]; k.latest() < w.time {
+			*k = known{all: w.time}
+			w.time++
+			return
+		}
+	}
 	for _, v := range w.views {
 		switch {
 		case v.lanes&op.Lanes == 0:

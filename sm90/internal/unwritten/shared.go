@@ -21,6 +21,16 @@ type shared struct {
 	stored map[uint32]*block
 	// clean marks pages that are known to have no suspect byte. The stages of a pipeline soon all are.
 	clean []bool
+	// column is what the last strided access found. Those that follow mostly lie a few bytes on.
+	column column
+}
+
+// column is a block's worth of bytes for each lane, evenly spaced. Defined has a bit for each of those bytes that is known
+// to be defined in all lanes.
+type column struct {
+	base    uint32
+	stride  int32
+	defined uint64
 }
 
 // block is the undefined bits that were stored in some bytes, and their origin for each word.
@@ -31,7 +41,7 @@ type block struct {
 
 func (m *shared) begin(bytes int) {
 	if m.suspect == nil {
-		m.suspect, m.stored = make([]uint64, bytes/blockBytes+1), map[uint32]*block{}
+		m.suspect, m.stored = make([]uint64, bytes/blockBytes+2), map[uint32]*block{}
 		m.clean = make([]bool, bytes/pageBytes+1)
 	}
 	for i := range m.suspect {
@@ -39,6 +49,7 @@ func (m *shared) begin(bytes int) {
 	}
 	clear(m.stored)
 	clear(m.clean)
+	m.column.defined = 0
 }
 
 // inBlock gives the bits of those of some bytes that lie in the block of the first.
@@ -76,13 +87,18 @@ func (m *shared) define(offset, bytes uint32) {
 
 // anyStrided is isSuspect for a whole warp's evenly spaced accesses.
 func (m *shared) anyStrided(base uint32, stride int32, widthBytes uint32) bool {
-	var found uint64
-	suspect, step := m.suspect, uint32(stride)
-	at := func(offset uint32) uint64 { return suspect[offset/blockBytes] >> (offset % blockBytes) }
-	for lane, offset := 0, base; lane < smem.AllLanes.Count(); lane, offset = lane+4, offset+4*step {
-		found |= at(offset) | at(offset+step) | at(offset+2*step) | at(offset+3*step)
+	c, wanted := &m.column, inBlock(0, widthBytes)
+	// A shift by a block or more gives 0.
+	if stride == c.stride && wanted&^(c.defined>>(base-c.base)) == 0 {
+		return false
 	}
-	return found&inBlock(0, widthBytes) != 0
+	var found uint64
+	for lane, offset := 0, base; lane < smem.AllLanes.Count(); lane, offset = lane+1, offset+uint32(stride) {
+		two, within := (*[2]uint64)(m.suspect[offset/blockBytes:]), offset%blockBytes
+		found |= two[0]>>within | two[1]<<1<<(blockBytes-1-within)
+	}
+	*c = column{base, stride, ^found}
+	return found&wanted != 0
 }
 
 // at describes a byte. It is unwritten, or else has the undefined bits that were stored in it, if any.
@@ -112,6 +128,6 @@ func (m *shared) write(offset uint32, data []undefined.Byte) {
 		}
 		stored.bits[at%blockBytes], stored.origins[at%blockBytes/wordBytes] = b.Bits, b.Origin
 		m.suspect[at/blockBytes] |= inBlock(at, 1)
-		m.clean[at/pageBytes] = false
+		m.clean[at/pageBytes], m.column.defined = false, 0
 	}
 }

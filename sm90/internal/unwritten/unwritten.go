@@ -46,11 +46,9 @@ func (m *Memory) Consume(r record.Record) {
 	case *record.ClusterBegin:
 		m.beginCluster(r)
 	case *record.SharedAccess:
-		m.sharedAccess(r)
+		m.ConsumeShared(r)
 	case *record.GlobalAccess:
-		if m.Stored.Lanes != 0 || r.Kind != record.GlobalStore && !m.fresh.Empty() {
-			m.globalAccess(r)
-		}
+		m.ConsumeGlobal(r)
 	case *record.CpAsync:
 		m.cpAsync(r)
 	case *record.StoreAsync:
@@ -94,7 +92,8 @@ func dense(target *record.SharedLanes, width uint32) bool {
 	return target.Scattered == nil && target.Local == smem.AllLanes && target.Stride == int32(width)
 }
 
-func (m *Memory) sharedAccess(r *record.SharedAccess) {
+// ConsumeShared is Consume for an access to shared memory.
+func (m *Memory) ConsumeShared(r *record.SharedAccess) {
 	width := uint32(r.WidthBytes)
 	switch r.Kind {
 	case smem.Store, smem.StoreMatrix:
@@ -174,6 +173,13 @@ func (m *Memory) update(lane int, width uint32, old undefined.Bytes) undefined.B
 		}
 	}
 	return updated
+}
+
+// ConsumeGlobal is Consume for an access to global memory.
+func (m *Memory) ConsumeGlobal(r *record.GlobalAccess) {
+	if m.Stored.Lanes != 0 || r.Kind != record.GlobalStore && !m.fresh.Empty() {
+		m.globalAccess(r)
+	}
 }
 
 func (m *Memory) globalAccess(r *record.GlobalAccess) {
