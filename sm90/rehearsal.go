@@ -19,8 +19,6 @@ import (
 )
 
 const (
-	// A warp's turn ends once it has written turnEntries, so that the replay need not wait for a long CTA to end.
-	turnEntries = 512
 	// A reel is sent once it has reelEntries, and the rehearsal may be ahead by reelsAhead.
 	reelEntries = 8192
 	reelsAhead  = 64

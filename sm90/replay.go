@@ -161,38 +161,43 @@ func (p *player) Step() {
 
 // playOn plays until the warp must pause, sleeps or ends.
 func (p *player) playOn() {
-	w := p.w
-	for len(p.entries) > 0 || p.nextTake() {
-		switch {
-		case len(p.entries) == 0:
-			// The warp had nothing to do in this turn.
-		case p.entries[0].Kind() >= tape.Compute:
-			used, pause := p.front.Play(w, p.entries, p.ready)
-			p.entries = p.entries[used:]
-			if pause {
-				return
-			}
-		default:
-			p.entries = p.play(p.entries[0], p.entries[1:])
-			if w.live == 0 {
-				p.leaveTake()
-				return
-			}
-			if w.asleep != 0 {
-				// A tape has one order, so the warp's other lanes wait too.
-				w.Park(w.Ready())
-				return
-			}
-		}
+	for p.playTake() && p.nextTake() {
 	}
 }
 
-// play carries out an entry of the machine's. It takes the words that follow, and returns those that are not its own.
-func (p *player) play(e tape.Entry, rest []tape.Entry) []tape.Entry {
+// playTake is playOn as far as the end of the take, and reports whether the warp has come there and can go on.
+func (p *player) playTake() (goesOn bool) {
+	w, next := p.w, 0
+	for goesOn = true; goesOn && next < len(p.entries); {
+		switch e := p.entries[next]; {
+		case e.Kind() >= tape.Compute:
+			used, pause := p.front.Play(w, p.entries[next:], p.ready)
+			next, goesOn = next+used, !pause
+		case e.Kind() == tapeShared:
+			site := SiteID(e.Index())
+			p.ready = w.clock.OwnShared(site.internal(), w.issue(site), int(e.Number()))
+			next++
+		default:
+			next += 1 + p.play(e, next+1)
+			goesOn = w.live != 0 && w.asleep == 0
+		}
+	}
+	if w.live == 0 {
+		p.leaveTake()
+		return false
+	}
+	if w.asleep != 0 {
+		// A tape has one order, so the warp's other lanes wait too.
+		w.Park(w.Ready())
+	}
+	p.entries = p.entries[next:]
+	return goesOn
+}
+
+// play carries out an entry of the machine's. It is given the place of the words that follow, and says how many are its own.
+func (p *player) play(e tape.Entry, rest int) (words int) {
 	w, site := p.w, SiteID(e.Index())
 	switch e.Kind() {
-	case tapeShared:
-		p.ready = w.clock.OwnShared(site.internal(), w.issue(site), int(e.Number()))
 	case tapeLoad:
 		p.readAccess(e)
 		p.ready = w.clock.Load(&p.replay.access.GlobalAccess)
@@ -203,14 +208,15 @@ func (p *player) play(e tape.Entry, rest []tape.Entry) []tape.Entry {
 		p.readAccess(e)
 		c := w.m.global.cpAsyncs.get()
 		c.lanes = 0
-		c.send(w, Lanes(rest[0]), w.clock.CpAsync(&p.replay.access))
-		rest = rest[1:]
+		c.send(w, Lanes(p.entries[rest]), w.clock.CpAsync(&p.replay.access))
+		return 1
 	case tapeBarrier:
-		w.Barrier(Op{Site: site, Lanes: Lanes(rest[0])}, int(e.Number()>>1), int(rest[0]>>32), e.Number()&1 != 0, 0)
-		rest = rest[1:]
+		word := p.entries[rest]
+		w.Barrier(Op{Site: site, Lanes: Lanes(word)}, int(e.Number()>>1), int(word>>32), e.Number()&1 != 0, 0)
+		return 1
 	case tapeExit:
-		w.Exit(Op{Site: site, Lanes: Lanes(rest[0])})
-		rest = rest[1:]
+		w.Exit(Op{Site: site, Lanes: Lanes(p.entries[rest])})
+		return 1
 	case tapeCall:
 		calls := p.take.calls[e.Index():]
 		if len(calls) > 2 {
@@ -218,7 +224,7 @@ func (p *player) play(e tape.Entry, rest []tape.Entry) []tape.Entry {
 		}
 		calls[0](w)
 	}
-	return rest
+	return 0
 }
 
 // readAccess issues a global access, and fills in as much of its record as timing reads.

@@ -58,7 +58,7 @@ func (u *sharedUnit) describeStore(w *Warp, target *record.SharedLanes, widthByt
 		return record.Stored{Data: data}
 	}
 	before := u.oldBytes[:]
-	if target.Scattered == nil && target.Local == smem.AllLanes && int(target.Stride) == widthBytes {
+	if target.Dense(widthBytes) {
 		before = w.cta.memory[target.Base:]
 	} else {
 		w.cta.move(target, widthBytes, &transfer{data: before})
@@ -128,6 +128,8 @@ func resolveLanes(w *Warp, into *record.Scattered, op Op, addresses *Addresses, 
 func (c *cta) move(target *record.SharedLanes, width int, t *transfer) {
 	lanes, base, stride := target.Local, target.Base, target.Stride
 	switch s := target.Scattered; {
+	case target.Dense(width) && t.update == nil:
+		t.apply(0, 0, c.memory[base:][:WarpSize*width])
 	case s != nil:
 		for l := range (lanes | target.Remote).All() {
 			t.apply(l, width, c.cluster.ctas[s.Ranks[l]].memory[s.Offsets[l]:][:width])

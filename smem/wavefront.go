@@ -75,6 +75,10 @@ func Count(op Op, widthBytes int, lanes Lanes, addr *[32]uint32) Cost {
 
 // CountStrided is [Count] with lane l at base + l*stride. It has closed forms for the common strides, and so is faster.
 func CountStrided(op Op, widthBytes int, lanes Lanes, base uint32, stride int32) Cost {
+	if widthBytes == BankBytes && stride == BankBytes && lanes == AllLanes && op <= Store {
+		// This is by far the commonest: a word from each bank.
+		return Cost{1, 1}
+	}
 	shift := unitShift(op, widthBytes)
 	size := 128 >> shift
 	// Past 2^26, lanes could wrap around to the same address.

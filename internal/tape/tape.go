@@ -23,6 +23,10 @@ const (
 // MaxNumber is the largest number that an entry holds.
 const MaxNumber = 1<<24 - 1
 
+// TurnEntries is how much a warp writes before it lets others have a turn, so that the second phase need not wait for a
+// long CTA to end.
+const TurnEntries = 512
+
 // NewEntry packs an entry.
 func NewEntry(kind Kind, number uint32, index int32) Entry {
 	return Entry(kind) | Entry(number&MaxNumber)<<8 | Entry(uint32(index))<<32

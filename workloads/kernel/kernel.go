@@ -109,6 +109,10 @@ func (w *Warp) labelSite(name string) sm90.SiteID {
 
 // Compute charges for arithmetic: it waits for the inputs, then takes that many issue slots.
 func (w *Warp) Compute(instructions int, inputs ...*Value) {
+	if w.tape != nil && w.labelled && uint(instructions) <= sm90.WarpSize {
+		w.tapeCompute(instructions, inputs)
+		return
+	}
 	op := w.op(sm90.WithinSM, inputs...)
 	w.m.Compute(op.Site, instructions)
 }
@@ -145,7 +149,8 @@ func (w *Warp) op(reach sm90.Reach, inputs ...*Value) sm90.Op {
 
 func (w *Warp) await(reach sm90.Reach, inputs []*Value) {
 	if w.tape != nil {
-		w.tapeAwait(reach, inputs)
+		w.tapeStalls(inputs)
+		w.tape.Put(tapeYield, uint32(reach), 0)
 	} else {
 		for _, v := range inputs {
 			if v.loader == w.number {
@@ -164,6 +169,8 @@ func (w *Warp) await(reach sm90.Reach, inputs []*Value) {
 const (
 	workOfCaller spin.Work = 300
 	workOfPause  spin.Work = 500
+	// workOfTapedCompute stands in for the machine's, which a rehearsal does not call for arithmetic.
+	workOfTapedCompute spin.Work = 10
 )
 
 func (w *Warp) spend(work spin.Work) { spin.Of(w.m).Progress().Work += work }

@@ -2,7 +2,6 @@ package kernel
 
 import (
 	"math/bits"
-	"slices"
 
 	"github.com/hopsim/hopsim/internal/hostcache"
 	"github.com/hopsim/hopsim/internal/tape"
@@ -19,6 +18,8 @@ const (
 	tapeStall = tape.FrontEnd + iota
 	tapeLoaded
 	tapeYield
+	// tapeCompute is a tapeYield within the SM, and then a tape.Compute.
+	tapeCompute
 	// tapeWait is followed by a word of lanes and the barrier's address, and one of the awaited state.
 	tapeWait
 )
@@ -32,16 +33,29 @@ func (p *program) PromiseRepeatable() { p.repeatable = true }
 // UseTape implements tape.User.
 func (s *stepper) UseTape(t *tape.Writer) { s.tape = t }
 
-func (w *Warp) tapeAwait(reach sm90.Reach, inputs []*Value) {
+func (w *Warp) tapeStalls(inputs []*Value) {
 	for _, v := range inputs {
 		if v.loader == w.number {
-			w.tape.Put(tapeStall, uint32(v.ready), int32(w.site))
-			// Once the warp has stalled for a Value, its register is free.
-			w.busyRegisters &^= 1 << uint(v.ready)
-			v.loader = 0
+			w.tapeStall(v)
 		}
 	}
-	w.tape.Put(tapeYield, uint32(reach), 0)
+}
+
+func (w *Warp) tapeStall(v *Value) {
+	w.tape.Put(tapeStall, uint32(v.ready), int32(w.site))
+	// Once the warp has stalled for a Value, its register is free.
+	w.busyRegisters &^= 1 << (uint(v.ready) % maxRegisters)
+	v.loader = 0
+}
+
+// tapeCompute is the short way for the commonest operation.
+func (w *Warp) tapeCompute(slots int, inputs []*Value) {
+	w.tapeStalls(inputs)
+	w.spend(workOfTapedCompute)
+	w.tape.Put(tapeCompute, uint32(slots), int32(w.site))
+	if len(w.tape.Entries) >= tape.TurnEntries {
+		w.pause()
+	}
 }
 
 func (w *Warp) tapeLoaded(dst *Value) {
@@ -64,7 +78,13 @@ func (w *Warp) tapeWait(op sm90.Op, poll sm90.Poll) {
 }
 
 // player has the times of a warp's registers.
-type player struct{ ready [maxRegisters]sim.Cycles }
+type player struct {
+	ready [maxRegisters]sim.Cycles
+	// latest is the last of those.
+	latest sim.Cycles
+	// yielded is set while the warp has paused within a tapeCompute.
+	yielded bool
+}
 
 // Players gives the source of the players of a launch that runs in two phases, or nil if it may not.
 func (p *program) Players() func() tape.Player[*sm90.Warp] {
@@ -79,10 +99,17 @@ func (p *player) Play(m *sm90.Warp, entries []tape.Entry, ready sim.Cycles) (use
 		switch e := entries[used]; e.Kind() {
 		case tape.Compute:
 			m.Compute(sm90.SiteID(e.Index()), int(e.Number()))
+		case tapeCompute:
+			p.yielded = !p.yielded && m.MustYield(sm90.WithinSM)
+			if p.yielded {
+				return used, true
+			}
+			m.Compute(sm90.SiteID(e.Index()), int(e.Number()))
 		case tapeStall:
-			m.Stall(sm90.SiteID(e.Index()), p.ready[e.Number()])
+			m.Stall(sm90.SiteID(e.Index()), p.ready[e.Number()%maxRegisters])
 		case tapeLoaded:
-			p.ready[e.Number()] = max(p.ready[e.Number()], ready)
+			register := &p.ready[e.Number()%maxRegisters]
+			*register, p.latest = max(*register, ready), max(p.latest, ready)
 		case tapeYield:
 			if m.MustYield(sm90.Reach(e.Number())) {
 				return used + 1, true
@@ -103,8 +130,8 @@ func (p *player) Play(m *sm90.Warp, entries []tape.Entry, ready sim.Cycles) (use
 	return used, false
 }
 
-func (p *player) Settled(now sim.Cycles) bool { return slices.Max(p.ready[:]) <= now }
+func (p *player) Settled(now sim.Cycles) bool { return p.latest <= now && !p.yielded }
 
-func (p *player) Reset() { clear(p.ready[:]) }
+func (p *player) Reset() { *p = player{} }
 
 func (p *player) Fetch() { hostcache.Fetch(p) }

@@ -2,9 +2,9 @@ package layout
 
 import (
 	"fmt"
+	"math"
 
 	"github.com/hopsim/hopsim/sim"
-	"github.com/hopsim/hopsim/sim/dtype"
 	"github.com/hopsim/hopsim/sm90"
 	"github.com/hopsim/hopsim/smem"
 	"github.com/hopsim/hopsim/workloads/kernel"
@@ -30,11 +30,19 @@ func (t Tensor) Inside(p Points) sm90.Lanes {
 // Load loads a vector for each active lane whose point is inside, and returns those lanes.
 // In global memory, vectors that the bounds cut short are loaded element by element.
 func (t Tensor) Load(w *kernel.Warp, dst *kernel.Value, p Points) sm90.Lanes {
-	if o := t.evenOutline(&p); o != nil {
-		w.If(p.Lanes, func() { w.Load(dst, t.evenRef(w, o)) })
-		return p.Lanes & w.Active()
+	return t.load(w, dst, &p)
+}
+
+func (t *Tensor) load(w *kernel.Warp, dst *kernel.Value, p *Points) sm90.Lanes {
+	var r kernel.Ref
+	if !t.evenRef(&r, p) {
+		return t.loadEach(w, dst, *p)
 	}
-	return t.loadEach(w, dst, p)
+	w.If(p.Lanes, func() {
+		w.Compute(t.accessSlots())
+		w.Load(dst, r)
+	})
+	return p.Lanes & w.Active()
 }
 
 func (t *Tensor) loadEach(w *kernel.Warp, dst *kernel.Value, p Points) sm90.Lanes {
@@ -50,11 +58,19 @@ func (t *Tensor) loadEach(w *kernel.Warp, dst *kernel.Value, p Points) sm90.Lane
 
 // Store is the reverse of Load.
 func (t Writable) Store(w *kernel.Warp, src *kernel.Value, p Points) sm90.Lanes {
-	if o := t.evenOutline(&p); o != nil {
-		w.If(p.Lanes, func() { w.Store(t.evenRef(w, o), src) })
-		return p.Lanes & w.Active()
+	return t.store(w, src, &p)
+}
+
+func (t *Tensor) store(w *kernel.Warp, src *kernel.Value, p *Points) sm90.Lanes {
+	var r kernel.Ref
+	if !t.evenRef(&r, p) {
+		return t.storeEach(w, src, *p)
 	}
-	return t.storeEach(w, src, p)
+	w.If(p.Lanes, func() {
+		w.Compute(t.accessSlots())
+		w.Store(r, src)
+	})
+	return p.Lanes & w.Active()
 }
 
 func (t *Tensor) storeEach(w *kernel.Warp, src *kernel.Value, p Points) sm90.Lanes {
@@ -133,8 +149,8 @@ func (t *Tensor) accessSlots() int {
 }
 
 // indexWords is how many 32-bit instructions one step of index arithmetic takes.
-func (t Tensor) indexWords() int {
-	if t.Index() == dtype.I32 {
+func (t *Tensor) indexWords() int {
+	if t.maxOffset == math.MaxInt32 {
 		return 1
 	}
 	return 2
@@ -152,26 +168,20 @@ func (t *Tensor) containsAll(o *outline) bool {
 	return last <= t.maxOffset && o.hi[t.rank-1]+t.vector <= t.hi[t.rank-1]
 }
 
-// evenOutline returns the outline of the points if they are all inside and evenly spaced in memory, and otherwise nil. Such
-// an access can be given as a base and a stride, which simulates faster.
-func (t *Tensor) evenOutline(p *Points) *outline {
-	if o := p.outlined(); o != nil && o.even && t.swizzle == smem.SwizzleNone && t.containsAll(o) {
-		return o
+// evenRef gives an access as a base and a stride, which simulates faster, if its points are all inside and evenly spaced
+// in memory. It reports whether they are.
+func (t *Tensor) evenRef(r *kernel.Ref, p *Points) bool {
+	o := p.outlined()
+	if o == nil || !o.even || t.swizzle != smem.SwizzleNone || !t.containsAll(o) {
+		return false
 	}
-	return nil
-}
-
-// evenRef charges for an access's arithmetic and gives its base and stride, for an outline that evenOutline returned.
-func (t *Tensor) evenRef(w *kernel.Warp, o *outline) kernel.Ref {
-	w.Compute(t.accessSlots())
 	offset, step := t.offset, int64(0)
 	for d := range min(t.rank, MaxRank) {
 		offset, step = offset+o.origin[d]*t.stride[d], step+o.step[d]*t.stride[d]
 	}
-	return kernel.Ref{
-		Space: t.space, WidthBytes: int(t.vector * t.elementBytes),
-		Addresses: sm90.Addresses{Base: t.address(offset), Stride: step * t.elementBytes},
-	}
+	r.Space, r.WidthBytes = t.space, int(t.vector*t.elementBytes)
+	r.Addresses.Base, r.Addresses.Stride = t.base+uint64(offset*t.elementBytes), step*t.elementBytes
+	return true
 }
 
 // access is where a warp's points lie.

@@ -13,9 +13,11 @@ import (
 
 // stretches has what that needs, with an element for each pc.
 type stretches struct {
-	values    []regfile.Affine
-	times     []scoreboard.Arithmetic
-	places    []place
+	values []regfile.Affine
+	times  []scoreboard.Arithmetic
+	places []place
+	// wholes has those that a timer has needed.
+	wholes    []wholeStretch
 	registers int
 }
 
@@ -30,14 +32,37 @@ type place struct {
 	nextSpecial int32
 	// special is the constant that stands for the special register which the instruction reads.
 	special ir.Reg
-	// whole is the timing from here to the end, once it has been needed.
-	whole *scoreboard.Stretch
+}
+
+// wholeStretch is the timing of the instructions from a pc to the end of its stretch.
+type wholeStretch struct {
+	*scoreboard.Stretch
+	end   int32
+	lines []sourceLine
+}
+
+// sourceLine is the issue slots of some instructions of one site, and the first of them.
+type sourceLine struct {
+	first *step
+	slots int32
+}
+
+// appendLines appends those of the instructions of a stretch from one pc to before another.
+func (all *stretches) appendLines(lines []sourceLine, steps []step, pc, end int32) []sourceLine {
+	for pc < end {
+		next := min(all.places[pc].lineEnd, end)
+		if slots := all.places[next].slotsBefore - all.places[pc].slotsBefore; slots > 0 {
+			lines = append(lines, sourceLine{&steps[pc], slots})
+		}
+		pc = next
+	}
+	return lines
 }
 
 // findStretches prepares them. It adds a constant to the pool for each read of a special register.
 func (p *Program) findStretches(zero ir.Reg) {
 	n := len(p.steps)
-	all := stretches{make([]regfile.Affine, n), make([]scoreboard.Arithmetic, n), make([]place, n+1), len(p.ir.Registers)}
+	all := stretches{make([]regfile.Affine, n), make([]scoreboard.Arithmetic, n), make([]place, n+1), make([]wholeStretch, n), len(p.ir.Registers)}
 	for pc := range p.steps {
 		s, at := &p.steps[pc], &all.places[pc]
 		value := s.affine

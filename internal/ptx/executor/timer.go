@@ -55,18 +55,26 @@ func (t *timer) arithmetic(s *step, partial bool, fmaExcess sim.Work) {
 
 // stretch times the instructions of a stretch from one pc to before another.
 func (t *timer) stretch(all *stretches, steps []step, first, end int32, partial bool) {
-	places := all.places
-	if at, times := &places[first], all.times[first:end]; end == at.end && len(times) > 1 {
-		if at.whole == nil {
-			at.whole = scoreboard.NewStretch(times, all.registers)
+	whole := &all.wholes[first]
+	if whole.end != end {
+		if end != all.places[first].end || end == first+1 {
+			t.partOfStretch(all, steps, first, end, partial)
+			return
 		}
-		t.board.Run(at.whole, t.m.Now())
-	} else {
-		t.board.RunEach(times, t.m.Now(), partial)
+		*whole = wholeStretch{scoreboard.NewStretch(all.times[first:end], all.registers), end, all.appendLines(nil, steps, first, end)}
 	}
-	for pc := first; pc < end; {
-		next := min(places[pc].lineEnd, end)
-		t.m.Compute(steps[pc].site, int(places[next].slotsBefore-places[pc].slotsBefore))
-		pc = next
+	t.board.Run(whole.Stretch, t.m.Now())
+	t.computeLines(whole.lines)
+}
+
+func (t *timer) partOfStretch(all *stretches, steps []step, first, end int32, partial bool) {
+	var room [8]sourceLine
+	t.board.RunEach(all.times[first:end], t.m.Now(), partial)
+	t.computeLines(all.appendLines(room[:0], steps, first, end))
+}
+
+func (t *timer) computeLines(lines []sourceLine) {
+	for i := range lines {
+		t.m.Compute(lines[i].first.site, int(lines[i].slots))
 	}
 }

@@ -35,6 +35,11 @@ func (s *SharedLanes) Offsets(scratch *[WarpSize]uint32) *[WarpSize]uint32 {
 	return scratch
 }
 
+// Dense reports whether the whole warp accesses consecutive bytes.
+func (s *SharedLanes) Dense(widthBytes int) bool {
+	return s.Scattered == nil && s.Local == smem.AllLanes && int(s.Stride) == widthBytes
+}
+
 // Cost is what the local lanes take of the banks.
 func (s *SharedLanes) Cost(kind smem.Op, widthBytes int) smem.Cost {
 	if s.Scattered != nil {

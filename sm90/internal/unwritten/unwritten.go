@@ -87,11 +87,6 @@ func place(op *record.Op, target *record.SharedLanes, lane int) (rank int, offse
 	return op.Rank, target.Base + uint32(int32(lane)*target.Stride)
 }
 
-// dense reports whether the whole warp accesses consecutive bytes.
-func dense(target *record.SharedLanes, width uint32) bool {
-	return target.Scattered == nil && target.Local == smem.AllLanes && target.Stride == int32(width)
-}
-
 // ConsumeShared is Consume for an access to shared memory.
 func (m *Memory) ConsumeShared(r *record.SharedAccess) {
 	width := uint32(r.WidthBytes)
@@ -107,7 +102,7 @@ func (m *Memory) ConsumeShared(r *record.SharedAccess) {
 
 func (m *Memory) load(op *record.Op, target *record.SharedLanes, width uint32) {
 	ctas := m.clusters[op.Slot].ctas
-	if dense(target, width) {
+	if target.Dense(int(width)) {
 		if !ctas[op.Rank].isSuspect(target.Base, record.WarpSize*width) {
 			return
 		}
@@ -124,7 +119,7 @@ func (m *Memory) load(op *record.Op, target *record.SharedLanes, width uint32) {
 
 func (m *Memory) store(op *record.Op, target *record.SharedLanes, width uint32) {
 	ctas := m.clusters[op.Slot].ctas
-	if dense(target, width) && m.Stored.Lanes == 0 {
+	if target.Dense(int(width)) && m.Stored.Lanes == 0 {
 		ctas[op.Rank].define(target.Base, record.WarpSize*width)
 		return
 	}

@@ -128,15 +128,13 @@ func (s *stencil[A]) inside(count int64) (lo, hi int64) {
 
 func addScaled[A accumulator](acc, values []A, stride int, weight A) {
 	// The conversions forbid a fused multiply-add.
-	if stride == 1 {
-		for ; len(acc) >= 4 && len(values) >= 4; acc, values = acc[4:], values[4:] {
-			acc[0] += A(weight * values[0])
-			acc[1] += A(weight * values[1])
-			acc[2] += A(weight * values[2])
-			acc[3] += A(weight * values[3])
-		}
+	done := 0
+	for ; stride == 1 && done+8 <= len(acc); done += 8 {
+		a, x := (*[8]A)(acc[done:done+8]), (*[8]A)(values[done:done+8])
+		a[0], a[1], a[2], a[3] = a[0]+A(weight*x[0]), a[1]+A(weight*x[1]), a[2]+A(weight*x[2]), a[3]+A(weight*x[3])
+		a[4], a[5], a[6], a[7] = a[4]+A(weight*x[4]), a[5]+A(weight*x[5]), a[6]+A(weight*x[6]), a[7]+A(weight*x[7])
 	}
-	for i := range acc {
+	for i := done; i < len(acc); i++ {
 		acc[i] += A(weight * values[i*stride])
 	}
 }
@@ -206,12 +204,14 @@ func (s *stencil[A]) decode(dst []A, src []byte) {
 	t := s.dtype
 	switch {
 	case t == dtype.F32:
-		at := func(b []byte) A { return A(math.Float32frombits(binary.LittleEndian.Uint32(b))) }
-		for ; len(dst) >= 4 && len(src) >= 16; dst, src = dst[4:], src[16:] {
-			dst[0], dst[1], dst[2], dst[3] = at(src[0:4]), at(src[4:8]), at(src[8:12]), at(src[12:16])
+		done := 0
+		for ; done+8 <= len(dst); done += 8 {
+			x, words := (*[8]A)(dst[done:done+8]), (*[32]byte)(src[4*done:4*done+32])
+			at := func(i int) A { return A(math.Float32frombits(binary.LittleEndian.Uint32(words[4*i:]))) }
+			x[0], x[1], x[2], x[3], x[4], x[5], x[6], x[7] = at(0), at(1), at(2), at(3), at(4), at(5), at(6), at(7)
 		}
-		for i := range dst {
-			dst[i] = at(src[4*i:])
+		for i := done; i < len(dst); i++ {
+			dst[i] = A(math.Float32frombits(binary.LittleEndian.Uint32(src[4*i:])))
 		}
 	case t.IsFloat():
 		for i := range dst {
