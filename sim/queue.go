@@ -115,19 +115,22 @@ func (q *Queue[T]) fetchLists() {
 	}
 }
 
-// Peek fills a slice with the next events, as far as those of the next 64 cycles go, and says how many there are.
-// It leaves them in the queue.
-func (q *Queue[T]) Peek(events []T) (n int) {
-	for cycles, first := q.soon(), q.popped; cycles != 0; cycles, first = cycles&(cycles-1), 0 {
-		for _, e := range (*q.firstListOf(cycles))[first:] {
-			if n == len(events) {
-				return n
-			}
-			events[n] = e
-			n++
+// Peek gives as many of the next events as some scratch space has room for, and leaves them in the queue. Past those of the
+// next 64 cycles, it gives what the scratch space held. The result is valid until the queue changes.
+func (q *Queue[T]) Peek(scratch []T) []T {
+	if q.isOccupied(q.now) {
+		if rest := (*q.listAt(q.now))[q.popped:]; len(rest) >= len(scratch) {
+			return rest[:len(scratch)]
 		}
 	}
-	return n
+	n := 0
+	for cycles, first := q.soon(), q.popped; cycles != 0 && n < len(scratch); cycles, first = cycles&(cycles-1), 0 {
+		list := *q.firstListOf(cycles)
+		for ; first < len(list) && n < len(scratch); first, n = first+1, n+1 {
+			scratch[n] = list[first]
+		}
+	}
+	return scratch
 }
 
 // advance moves to the next cycle that has an event, and takes in the far events that now fit the wheel.

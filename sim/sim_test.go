@@ -112,8 +112,8 @@ func TestPeekLeavesTheNextEventsInTheQueue(t *testing.T) {
 	q.Push(9, "fifth")
 	q.Pop()
 	q.Push(100, "too far")
-	next := make([]string, 5)
-	assert.Equal(t, []string{"second", "third"}, next[:q.Peek(next[:2])])
-	assert.Equal(t, []string{"second", "third", "fourth", "fifth"}, next[:q.Peek(next)])
+	assert.Equal(t, []string{"second"}, q.Peek(make([]string, 1)))
+	assert.Equal(t, []string{"second", "third"}, q.Peek(make([]string, 2)))
+	assert.Equal(t, []string{"second", "third", "fourth", "fifth", ""}, q.Peek(make([]string, 5)))
 	assert.Equal(t, 5, q.Len())
 }

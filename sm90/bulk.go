@@ -101,6 +101,10 @@ func (u *tmaUnits) issue(w *Warp, planner bulkPlanner) {
 }
 
 func (c *bulkCopy) sumRuns() {
+	if c.Box.Whole {
+		c.bytes, c.InsideBytes = c.TxBytes, int64(c.TxBytes)
+		return
+	}
 	var all, inside, outside int64
 	for i := range c.Runs {
 		r := &c.Runs[i]

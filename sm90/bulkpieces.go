@@ -18,10 +18,10 @@ type tmaUnits struct {
 	skipsBytes bool
 	copies     pool[bulkCopy]
 	pieces     pool[piece]
-	// Scratch: the lines of a piece and what it writes, the longest run that a copy can have, and a tensor map.
+	// Scratch: the lines of a piece, what it writes and what it loads, and a tensor map.
 	lines      []record.Line
 	written    record.BulkWrite
-	run        [2048]byte
+	loaded     []byte
 	descriptor [tensorMapBytes]byte
 }
 
@@ -58,7 +58,7 @@ func (q *tmaQueue) fire() {
 	case c.Kind == record.BulkStore:
 		if m.rehearsal != nil {
 			// It lands at once, so nothing else will fetch its place in time.
-			p.fetchTargets()
+			p.fetchGlobal()
 		}
 		p.readShared(c.Offset)
 	case c.Kind == record.BulkRemote:
@@ -134,11 +134,24 @@ func (p *piece) send() gmem.Timing {
 
 func (p *piece) readShared(offset uint32) {
 	p.data = slices.Grow(p.data, p.bytes)[:p.bytes]
+	if p.isDense() {
+		p.copy.source.Read(p.data, offset+p.runs[0].Shared, p.copy.Swizzle)
+		return
+	}
 	rest := p.data
 	for _, r := range p.runs {
 		p.copy.source.Read(rest[:r.Bytes], offset+r.Shared, p.copy.Swizzle)
 		rest = rest[r.Bytes:]
 	}
+}
+
+// isDense reports whether the piece has runs, and they follow each other in shared memory.
+func (p *piece) isDense() bool {
+	if len(p.runs) == 0 {
+		return false
+	}
+	last := &p.runs[len(p.runs)-1]
+	return int(last.Shared+last.Bytes-p.runs[0].Shared) == p.bytes
 }
 
 // appendLines appends the lines of global memory that the piece touches. A store's overhang is one request with its row.
@@ -192,27 +205,43 @@ func (p *piece) fire() {
 
 func (p *piece) landLoad() {
 	c := p.copy
-	m, tensorMap := c.m, c.Box.Map
-	rounds := tensorMap != nil && tensorMap.RoundsOnLoad()
-	var b *gmem.Buffer
-	for i := range p.runs {
-		r := &p.runs[i]
-		data := m.tma.run[:r.Bytes]
-		if r.Kind != tma.Inside {
-			tensorMap.Fill(data)
-		} else {
-			if b == nil || !b.Holds(r.Global, len(data)) {
-				b = m.global.memory.Find(r.Global, len(data))
-			}
-			b.Read(data, int64(r.Global-b.Address))
-			if rounds {
-				tma.RoundTF32(data)
-			}
+	data := p.readGlobal()
+	for _, memory := range c.targets {
+		if p.isDense() {
+			memory.Write(c.Offset+p.runs[0].Shared, c.Swizzle, data)
+			continue
 		}
-		for _, memory := range c.targets {
-			memory.Write(c.Offset+r.Shared, c.Swizzle, data)
+		rest := data
+		for _, r := range p.runs {
+			memory.Write(c.Offset+r.Shared, c.Swizzle, rest[:r.Bytes])
+			rest = rest[r.Bytes:]
 		}
 	}
+}
+
+// readGlobal gives the bytes of a load's runs, in scratch space.
+func (p *piece) readGlobal() []byte {
+	m, tensorMap := p.copy.m, p.copy.Box.Map
+	m.tma.loaded = slices.Grow(m.tma.loaded[:0], p.bytes)[:p.bytes]
+	rounds := tensorMap != nil && tensorMap.RoundsOnLoad()
+	var b *gmem.Buffer
+	for i, at := 0, 0; i < len(p.runs); i++ {
+		r := &p.runs[i]
+		data := m.tma.loaded[at : at+int(r.Bytes)]
+		at += len(data)
+		if r.Kind != tma.Inside {
+			tensorMap.Fill(data)
+			continue
+		}
+		if b == nil || !b.Holds(r.Global, len(data)) {
+			b = m.global.memory.Find(r.Global, len(data))
+		}
+		b.Read(data, int64(r.Global-b.Address))
+		if rounds {
+			tma.RoundTF32(data)
+		}
+	}
+	return m.tma.loaded
 }
 
 // landStore writes the piece's bytes, unless a fence has done so.

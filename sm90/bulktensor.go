@@ -58,6 +58,8 @@ func (p *bulkPlanner) planTensorRuns() bool {
 	c.Runs, c.Swizzle, c.TxBytes, c.elementType = tm.AppendRuns(c.Runs, box), tm.Swizzle, tm.BoxBytes(), tm.Type.Element()
 	rows := p.footprintBytes / tm.PitchBytes()
 	c.Box = record.Box{Rank: p.Rank, Coords: p.Coords, Map: tm, MapAddress: p.Map, Tensor: decoded.tensor, RowBytes: c.TxBytes / rows}
+	// The first row and the last are opposite corners.
+	c.Box.Whole = !p.Im2col && len(c.Runs) == rows && c.Runs[0].Kind == tma.Inside && c.Runs[rows-1].Kind == tma.Inside
 	if !p.checked {
 		p.checkTensorRuns()
 	}
@@ -111,6 +113,14 @@ func (p *bulkPlanner) readMap() *decodedMap {
 // checkTensorRuns reports a tensor that reaches past its buffer, and a store's overhang.
 func (p *bulkPlanner) checkTensorRuns() {
 	w, c := p.warp, p.copy
+	if c.Box.Whole {
+		// No stride is negative, so the other rows lie between these two.
+		first, last := &c.Runs[0], &c.Runs[len(c.Runs)-1]
+		if b := w.Memory().Find(first.Global, int(first.Bytes)); b != nil && first.Global <= last.Global && b.Holds(last.Global, int(last.Bytes)) {
+			return
+		}
+		c.Box.Whole = false
+	}
 	var b *gmem.Buffer
 	overhang := 0
 	for i := range c.Runs {

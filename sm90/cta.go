@@ -172,7 +172,11 @@ func (c *cta) endWarp(w *Warp) {
 	r := record.WarpEnd{LastOfCTA: c.liveWarps == 1}
 	w.describe(&r.Op, Op{Site: w.site})
 	w.clock.End(&r)
-	w.emit(&r)
+	if r.MMASite == 0 {
+		w.m.observers.emitOrder(&r)
+	} else {
+		w.emit(&r)
+	}
 	w.m.watchdog.spin.WarpEnded()
 	c.registers.take(w, -w.registers())
 	c.liveWarps, c.endAt = c.liveWarps-1, max(c.endAt, r.At)

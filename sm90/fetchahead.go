@@ -18,8 +18,8 @@ type fetcher interface {
 // fetchAhead comes before each event. An event is fetched in three stages as it comes nearer, each of which follows
 // the pointers that the one before it fetched.
 func (m *machine) fetchAhead() {
-	var next [3]event
-	m.queue.Peek(next[:])
+	var room [3]event
+	next := (*[3]event)(m.queue.Peek(room[:]))
 	switch e := next[2].(type) {
 	case *Warp:
 		hostcache.Fetch(e)
@@ -68,7 +68,8 @@ func (m *machine) fetchAhead() {
 
 // fetchAfter is for a loop over a CTA's warps, which has come to one.
 func (c *cta) fetchAfter(warp int) {
-	if warp+2 < len(c.warps) {
+	// A rehearsal's few CTAs stay in the host's cache.
+	if warp+2 < len(c.warps) && c.cluster.m.rehearsal == nil {
 		hostcache.Fetch(&c.warps[warp+2])
 	}
 }
@@ -120,9 +121,13 @@ func (p *piece) fetchTargets() {
 		}
 	case c.Kind == record.BulkStore:
 		hostcache.FetchBytes(p.data)
-		for i := range p.runs {
-			c.m.global.memory.Warm(p.runs[i].Global, int(p.runs[i].Bytes))
-		}
+		p.fetchGlobal()
+	}
+}
+
+func (p *piece) fetchGlobal() {
+	for i := range p.runs {
+		p.copy.m.global.memory.Warm(p.runs[i].Global, int(p.runs[i].Bytes))
 	}
 }
 

@@ -1,7 +1,6 @@
 package executor
 
 import (
-	"github.com/hopsim/hopsim/internal/ptx/ir"
 	"github.com/hopsim/hopsim/internal/tape"
 	"github.com/hopsim/hopsim/sim"
 )
@@ -12,8 +11,8 @@ import (
 
 // The entries of a tape. The index of each is a pc.
 const (
-	// The number of tapeAwait is 1 if the warp may have to yield.
 	tapeAwait = tape.FrontEnd + iota
+	tapeSkip
 	// The number of tapeCharge has the slots and, from latencyShift on, the latency.
 	tapeCharge
 	tapeSource
@@ -39,17 +38,25 @@ func (w *warp) keepToOneOrder(together bool) {
 }
 
 // await stalls until an instruction can issue, and reports whether it may run in this call of Step.
-func (w *warp) await(s *step, active lanes) bool {
-	mayYield := s.class != ir.Control && active != 0 && s.Op != ir.Exit
+func (w *warp) await(s *step) bool {
 	if w.tape == nil {
 		w.stallFor(s)
-		return !mayYield || !w.m.MustYield(s.reach)
+		return !s.mayYield || !w.m.MustYield(s.reach)
 	}
-	if mayYield && w.m.MustYield(s.reach) {
+	if s.mayYield && w.m.MustYield(s.reach) {
 		return false
 	}
-	w.tape.Put(tapeAwait, uint32(bit(mayYield)), s.pc)
+	w.tape.Put(tapeAwait, 0, s.pc)
 	return true
+}
+
+// skip is timer.passOver.
+func (w *warp) skip(s *step) {
+	if w.tape == nil {
+		w.passOver(s)
+	} else {
+		w.tape.Put(tapeSkip, 0, s.pc)
+	}
 }
 
 // charge is timer.takeSlots.
@@ -124,7 +131,7 @@ func (w *warp) chargeArithmetic(s *step, active lanes) {
 // chargeStretch is timer.stretch.
 func (w *warp) chargeStretch(first, end int32, active lanes) {
 	if partial := active != w.groups.Live; w.tape == nil {
-		w.stretch(&w.p.stretches, w.p.steps, first, end, partial)
+		w.stretch(&w.p.stretches, first, end, partial)
 	} else {
 		w.tape.Put(tapeStretch, uint32(2*(end-first))+uint32(bit(partial)), first)
 	}

@@ -19,52 +19,54 @@ type player struct {
 // script is what players read of a program while that runs. They keep the stretches that it had at the start, because
 // watchLoops replaces those. It only cuts them shorter.
 type script struct {
-	steps     []step
-	stretches stretches
+	stretches
 	fmaExcess sim.Work
 }
 
 // Players gives the source of the players of a launch that runs in two phases.
 func (p *Program) Players() func() tape.Player[*sm90.Warp] {
-	s := &script{steps: p.steps, stretches: p.stretches, fmaExcess: p.fmaExcess}
+	s := &script{stretches: p.stretches, fmaExcess: p.fmaExcess}
 	return func() tape.Player[*sm90.Warp] {
-		return &player{timer: timer{board: scoreboard.New(s.stretches.registers)}, script: s}
+		return &player{timer: timer{board: scoreboard.New(s.registers)}, script: s}
 	}
 }
 
 func (p *player) Play(m *sm90.Warp, entries []tape.Entry, ready sim.Cycles) (used int, pause bool) {
 	p.m = m
-	steps := p.steps
-	for i, e := range entries {
+	for i := range entries {
+		e := entries[i]
 		switch pc := e.Index(); e.Kind() {
 		case tape.Compute:
 			m.Compute(sm90.SiteID(e.Index()), int(e.Number()))
 		case tape.Hold:
 			m.Hold(int(e.Number()))
 		case tapeAwait:
-			p.stallFor(&steps[pc])
-			if e.Number() != 0 && p.m.MustYield(steps[pc].reach) {
+			s := &p.steps[pc]
+			p.stallFor(s)
+			if s.mayYield && m.MustYield(s.reach) {
 				return i, true
 			}
+		case tapeSkip:
+			p.passOver(&p.steps[pc])
 		case tapeCharge:
 			slots, latency := sim.Cycles(e.Number()%(1<<latencyShift)), sim.Cycles(e.Number()>>latencyShift)
-			p.addResult(pc, p.takeSlots(&steps[pc], slots, latency))
+			p.addResult(pc, p.takeSlots(&p.steps[pc], slots, latency))
 		case tapeSource:
-			p.addResult(pc, p.board.Ready(steps[pc].Src[0]))
+			p.addResult(pc, p.board.Ready(p.steps[pc].Src[0]))
 		case tapeLoaded:
 			p.addResult(pc, ready+p.board.Delay())
 		case tapeShuffle:
-			p.addResult(pc, p.m.Shuffle(steps[pc].site))
+			p.addResult(pc, p.m.Shuffle(p.steps[pc].site))
 		case tapeWrote:
 			p.addResult(pc, 0)
-			p.write(&steps[pc], p.result, isPartial(e))
+			p.write(&p.steps[pc], p.result, isPartial(e))
 			p.result = 0
 		case tapeArithmetic:
 			for j := range countOf(e) {
-				p.arithmetic(&steps[pc+j], isPartial(e), p.fmaExcess)
+				p.arithmetic(&p.steps[pc+j], isPartial(e), p.fmaExcess)
 			}
 		case tapeStretch:
-			p.stretch(&p.stretches, steps, pc, pc+countOf(e), isPartial(e))
+			p.stretch(&p.stretches, pc, pc+countOf(e), isPartial(e))
 		default:
 			return i, false
 		}
@@ -89,4 +91,4 @@ func (p *player) Reset() {
 	p.result = 0
 }
 
-func (p *player) Fetch() { p.board.Fetch(p.stretches.registers) }
+func (p *player) Fetch() { p.board.Fetch(p.registers) }

@@ -25,6 +25,8 @@ type step struct {
 	guard ir.Guard
 	class ir.Class
 	reach sm90.Reach
+	// mayYield is set if the warp may have to let the chip catch up first.
+	mayYield bool
 	// visible is that of ir.Traits.
 	visible bool
 	// readsBanks is set for an FMA whose operands can conflict.
@@ -53,6 +55,7 @@ type handler func(w *warp, s *step, active lanes)
 func (p *Program) prepare(in *ir.Instr, zero ir.Reg) step {
 	t := in.Traits()
 	s := step{Instr: in, guard: in.Guard, class: t.Class, reach: t.Reach, visible: t.Visible, needs: scoreboard.NeedsOf(in, p.branchCycles), extra: in.ExtraSlots}
+	s.mayYield = t.Class != ir.Control && in.Op != ir.Exit
 	if in.ReadsAccumulator || in.FeedsWgmma {
 		s.run = runBesideWgmmas
 	} else {

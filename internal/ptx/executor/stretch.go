@@ -13,6 +13,7 @@ import (
 
 // stretches has what that needs, with an element for each pc.
 type stretches struct {
+	steps  []step
 	values []regfile.Affine
 	times  []scoreboard.Arithmetic
 	places []place
@@ -48,11 +49,11 @@ type sourceLine struct {
 }
 
 // appendLines appends those of the instructions of a stretch from one pc to before another.
-func (all *stretches) appendLines(lines []sourceLine, steps []step, pc, end int32) []sourceLine {
+func (all *stretches) appendLines(lines []sourceLine, pc, end int32) []sourceLine {
 	for pc < end {
 		next := min(all.places[pc].lineEnd, end)
 		if slots := all.places[next].slotsBefore - all.places[pc].slotsBefore; slots > 0 {
-			lines = append(lines, sourceLine{&steps[pc], slots})
+			lines = append(lines, sourceLine{&all.steps[pc], slots})
 		}
 		pc = next
 	}
@@ -62,7 +63,10 @@ func (all *stretches) appendLines(lines []sourceLine, steps []step, pc, end int3
 // findStretches prepares them. It adds a constant to the pool for each read of a special register.
 func (p *Program) findStretches(zero ir.Reg) {
 	n := len(p.steps)
-	all := stretches{make([]regfile.Affine, n), make([]scoreboard.Arithmetic, n), make([]place, n+1), make([]wholeStretch, n), len(p.ir.Registers)}
+	all := stretches{
+		steps: p.steps, values: make([]regfile.Affine, n), times: make([]scoreboard.Arithmetic, n), places: make([]place, n+1),
+		wholes: make([]wholeStretch, n), registers: len(p.ir.Registers),
+	}
 	for pc := range p.steps {
 		s, at := &p.steps[pc], &all.places[pc]
 		value := s.affine

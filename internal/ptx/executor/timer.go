@@ -1,6 +1,7 @@
 package executor
 
 import (
+	"github.com/hopsim/hopsim/internal/ptx/ir"
 	"github.com/hopsim/hopsim/internal/ptx/scoreboard"
 	"github.com/hopsim/hopsim/sim"
 	"github.com/hopsim/hopsim/sm90"
@@ -21,6 +22,17 @@ func (t *timer) reset() {
 
 // stallFor stalls until an instruction can issue.
 func (t *timer) stallFor(s *step) { t.m.Stall(s.site, t.board.Issue(&s.needs, t.m.Now())) }
+
+// passOver times an instruction whose guard no lane passes.
+func (t *timer) passOver(s *step) {
+	if s.class != ir.Arithmetic {
+		t.stallFor(s)
+	}
+	if s.extra != 0 {
+		t.m.Compute(s.site, int(s.extra))
+	}
+	t.m.Compute(s.site, int(bit(!s.Folded)))
+}
 
 // takeSlots takes the issue slots of arithmetic, and gives the time of its result. With no slots it is free, and the
 // result is ready when the operands are.
@@ -54,23 +66,23 @@ func (t *timer) arithmetic(s *step, partial bool, fmaExcess sim.Work) {
 }
 
 // stretch times the instructions of a stretch from one pc to before another.
-func (t *timer) stretch(all *stretches, steps []step, first, end int32, partial bool) {
+func (t *timer) stretch(all *stretches, first, end int32, partial bool) {
 	whole := &all.wholes[first]
 	if whole.end != end {
 		if end != all.places[first].end || end == first+1 {
-			t.partOfStretch(all, steps, first, end, partial)
+			t.partOfStretch(all, first, end, partial)
 			return
 		}
-		*whole = wholeStretch{scoreboard.NewStretch(all.times[first:end], all.registers), end, all.appendLines(nil, steps, first, end)}
+		*whole = wholeStretch{scoreboard.NewStretch(all.times[first:end], all.registers), end, all.appendLines(nil, first, end)}
 	}
 	t.board.Run(whole.Stretch, t.m.Now())
 	t.computeLines(whole.lines)
 }
 
-func (t *timer) partOfStretch(all *stretches, steps []step, first, end int32, partial bool) {
+func (t *timer) partOfStretch(all *stretches, first, end int32, partial bool) {
 	var room [8]sourceLine
 	t.board.RunEach(all.times[first:end], t.m.Now(), partial)
-	t.computeLines(all.appendLines(room[:0], steps, first, end))
+	t.computeLines(all.appendLines(room[:0], first, end))
 }
 
 func (t *timer) computeLines(lines []sourceLine) {

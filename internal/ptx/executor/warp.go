@@ -45,7 +45,9 @@ func (w *warp) begin() {
 // end passes the warp's storage on.
 func (w *warp) end() {
 	w.regs.Reset()
-	w.timer.reset()
+	if w.tape == nil {
+		w.timer.reset()
+	}
 	w.undefined.Reset()
 	if w.local != nil {
 		w.local.reset()
@@ -74,19 +76,20 @@ func (w *warp) Step() {
 		if w.undefined.Any() {
 			follow(w, s, active)
 		}
-		if s.inStretch && active != 0 && runStretch(w, active) {
+		if active == 0 {
+			g.PC++
+			w.skip(s)
 			continue
 		}
-		if s.class != ir.Arithmetic && !w.await(s, active) {
+		if s.inStretch && runStretch(w, active) {
+			continue
+		}
+		if s.class != ir.Arithmetic && !w.await(s) {
 			break
 		}
 		g.PC++
 		if s.extra != 0 {
 			w.m.Compute(s.site, int(s.extra))
-		}
-		if active == 0 {
-			w.m.Compute(s.site, int(bit(!s.Folded)))
-			continue
 		}
 		if s.visible {
 			w.loops.Acted(active)

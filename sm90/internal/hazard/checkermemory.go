@@ -170,6 +170,10 @@ func (k *Checker) bulk(r *record.Bulk) {
 // appendRanges appends the shared bytes that a copy writes or reads, if its box starts at an offset.
 func appendRanges(ranges []Range, r *record.Bulk, kind Kind, offset uint32) []Range {
 	span := uint32(max(r.Swizzle.SpanBytes(), 1))
+	if r.Box.Whole && r.Box.Map.FootprintBytes() == r.TxBytes && (offset|uint32(r.Box.RowBytes))&(span-1) == 0 {
+		// The rows follow each other, and the swizzle keeps each one's bytes within it.
+		return append(ranges, Range{offset, uint32(r.TxBytes)})
+	}
 	for _, run := range r.Runs {
 		switch from := offset + run.Shared; {
 		case run.Kind == tma.Outside && kind == BulkRead:

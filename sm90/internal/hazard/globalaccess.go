@@ -203,20 +203,19 @@ func followers(r *record.GlobalAccess, lane int, lanes smem.Lanes) int {
 
 // touchRange makes a mark in each line of some consecutive bytes. The changes of a write begin at the first of them.
 func (v *globalVisit) touchRange(address uint64, count int) {
-	for end := address + uint64(count); address < end; {
-		n := int(min(end-address, lineBytes-address%lineBytes))
+	for count > 0 {
+		n := min(count, lineBytes-int(address%lineBytes))
 		// Most of what copies move is whole lines that nothing has touched, and these all get one history.
 		l := v.shadow.line(address)
-		fresh := n == lineBytes && l.state == 0 && (v.changes == nil || v.changes.Any(v.firstChange, n))
-		if fresh && v.freshHistory != 0 {
+		if n < lineBytes || l.state != 0 || v.changes != nil && !v.changes.Any(v.firstChange, lineBytes) {
+			v.touch(address, n)
+		} else if v.freshHistory != 0 {
 			l.set(v.freshHistory, v.warp.cluster.serial)
 		} else {
 			v.touch(address, n)
-		}
-		if fresh {
 			v.freshHistory = l.history()
 		}
-		address, v.firstChange = address+uint64(n), v.firstChange+n
+		address, count, v.firstChange = address+uint64(n), count-n, v.firstChange+n
 	}
 }
 

@@ -129,7 +129,7 @@ func checkCTAs(mayReuse bool, ctas ...script) (findings []sim.Finding, reused in
 		}
 		b.add(&record.WarpEnd{Op: wholeWarp(0, 8), LastOfCTA: true})
 	}
-	k.consumeBatch(b, nil)
+	k.consumeBatch(b)
 	return k.Findings(), k.grid.courses.reused
 }
 

@@ -59,6 +59,8 @@ type Box struct {
 	MapAddress uint64
 	Tensor     string
 	RowBytes   int
+	// Whole is set if the box is tiled and lies inside its tensor, as most do. Each run is then one row.
+	Whole bool
 }
 
 // Name names the copy's instruction, as in "TMA multicast load".

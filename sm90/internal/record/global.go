@@ -128,6 +128,13 @@ func (l *Line) DistinctBytes() (bytes int) {
 
 // AppendLines splits consecutive bytes of a buffer into lines.
 func AppendLines(lines []Line, buffer, address uint64, bytes int) []Line {
+	if n := len(lines); bytes == gmem.LineBytes && address%gmem.LineBytes == 0 && n < cap(lines) {
+		// One whole line is the commonest.
+		lines = lines[:n+1]
+		l := &lines[n]
+		l.Address, l.Buffer, l.Bytes, l.Sectors = address, buffer, WholeLine(), 0b1111
+		return lines
+	}
 	for bytes > 0 {
 		n := min(bytes, gmem.LineBytes-int(address%gmem.LineBytes))
 		lines = append(lines, Line{})

@@ -57,19 +57,28 @@ func (c *Chip) TMAFreeAt(sm int) sim.Cycles { return c.sms[sm].tma.engine.Free()
 // CutPiece has the TMA unit take the next piece of a copy, from one of its runs on. It returns the end of the piece's
 // runs, and their size. A piece is whole rows, and a row takes a cycle at the least.
 func (c *Chip) CutPiece(r *record.Bulk, firstRun int) (endRun, bytes int) {
+	engine := &c.smOf(r.Origin, r.Rank).tma.engine
+	if r.Box.Whole {
+		each := c.rowWork(r.Box.RowBytes)
+		rows := min(int((pieceWork+each-1)/each), len(r.Runs)-firstRun)
+		engine.Use(c.Now, sim.Work(rows)*each)
+		return firstRun + rows, rows * r.Box.RowBytes
+	}
 	work, rowBytes := sim.Work(0), 0
 	for endRun = firstRun; endRun < len(r.Runs) && work < pieceWork; endRun++ {
 		runBytes := int(r.Runs[endRun].Bytes)
 		bytes += runBytes
 		rowBytes += runBytes
 		if r.Box.Map == nil || rowBytes == r.Box.RowBytes {
-			work += max(sim.Work(rowBytes)*c.config.TMAByte, sim.Cycle)
+			work += c.rowWork(rowBytes)
 			rowBytes = 0
 		}
 	}
-	c.smOf(r.Origin, r.Rank).tma.engine.Use(c.Now, work)
+	engine.Use(c.Now, work)
 	return endRun, bytes
 }
+
+func (c *Chip) rowWork(bytes int) sim.Work { return max(sim.Work(bytes)*c.config.TMAByte, sim.Cycle) }
 
 // SendPiece times a piece's journey. The unit can send the next piece once this one is accepted.
 func (c *Chip) SendPiece(p *record.Piece) gmem.Timing {

@@ -92,8 +92,10 @@ func (w *Warp) book() {
 
 // Issue takes an operation's slot, and returns its cycle.
 func (w *Warp) Issue() sim.Cycles {
-	w.Compute(1)
-	w.book()
+	// This is Compute and then book, without the call.
+	slots := w.unbooked + 1
+	w.chip.Issued, w.unbooked = w.chip.Issued+int64(slots), 0
+	w.Now = w.scheduler.Use(w.chip.Now, w.Now+1-slots, sim.Work(slots)*sim.Cycle)
 	at := w.Now - 1
 	if w.jitterOneIn != 0 {
 		w.Now += w.chip.jitter.delay(w.jitterOneIn)
