@@ -3,6 +3,8 @@ package sm90
 import (
 	"slices"
 
+	"github.com/hopsim/hopsim/internal/hostcache"
+	"github.com/hopsim/hopsim/internal/hostvector"
 	"github.com/hopsim/hopsim/sm90/gmem"
 	"github.com/hopsim/hopsim/sm90/internal/record"
 	"github.com/hopsim/hopsim/tma"
@@ -21,6 +23,7 @@ type tmaUnits struct {
 	// Scratch: the lines of a piece, what it writes and what it loads, and a tensor map.
 	lines      []record.Line
 	written    record.BulkWrite
+	parts      []storedPart
 	loaded     []byte
 	descriptor [tensorMapBytes]byte
 }
@@ -56,10 +59,6 @@ func (q *tmaQueue) fire() {
 	switch {
 	case !p.moves:
 	case c.Kind == record.BulkStore:
-		if m.rehearsal != nil {
-			// It lands at once, so nothing else will fetch its place in time.
-			p.fetchGlobal()
-		}
 		p.readShared(c.Offset)
 	case c.Kind == record.BulkRemote:
 		p.readShared(c.SourceOffset)
@@ -255,44 +254,62 @@ func (p *piece) landStore() {
 
 // writeGlobal stores or reduces the piece's bytes.
 func (p *piece) writeGlobal() {
-	c, m := p.copy, p.copy.m
-	wanted, written := m.observers.wantGlobalChanges(), &m.tma.written
+	c, u := p.copy, &p.copy.m.tma
 	var b *gmem.Buffer
-	end, rest := uint64(0), p.data
+	end, at := uint64(0), 0
 	for i := range p.runs {
 		r := &p.runs[i]
-		data := rest[:r.Bytes]
-		rest = rest[r.Bytes:]
+		first := at
+		at += int(r.Bytes)
 		if r.Kind == tma.Outside {
 			continue
 		}
 		if r.Global < end {
 			// The rows of a tensor may overlap.
-			c.emitWritten()
+			p.writeParts()
 		}
 		end = r.Global + uint64(r.Bytes)
-		if b == nil || !b.Holds(r.Global, len(data)) {
-			b = m.global.memory.Find(r.Global, len(data))
+		if b == nil || !b.Holds(r.Global, int(r.Bytes)) {
+			b = c.m.global.memory.Find(r.Global, int(r.Bytes))
 		}
 		for address := r.Global; address < end; {
 			to := b.From(int64(address - b.Address))
-			n := min(len(to), len(data))
-			if wanted {
-				written.Runs = append(written.Runs, record.WrittenRun{Address: address, Bytes: n})
-				written.Changes = written.Changes.Append(data[:n], to)
-			}
-			combine(to[:n], data, c.reduce, c.elementType)
-			data, address = data[n:], address+uint64(n)
+			to = to[:min(len(to), int(end-address))]
+			// The rows lie far apart, so each is a miss of the host's.
+			hostcache.FetchBytes(to)
+			u.parts = append(u.parts, storedPart{to, first})
+			u.written.Runs = append(u.written.Runs, record.WrittenRun{Address: address, Bytes: len(to)})
+			address, first = address+uint64(len(to)), first+len(to)
 		}
 	}
-	c.emitWritten()
+	p.writeParts()
 }
 
-// emitWritten tells the observers of the runs that the copy has written since it last did.
-func (c *bulkCopy) emitWritten() {
-	if r := &c.m.tma.written; c.m.observers.wantGlobalChanges() {
-		r.Origin, r.Number = c.Origin, c.Number
-		c.warp.emit(r)
-		r.Runs, r.Changes = r.Runs[:0], r.Changes[:0]
+// storedPart is some bytes of one page of global memory, and the place of their new values in a piece's data.
+type storedPart struct {
+	memory []byte
+	first  int
+}
+
+// writeParts writes those that writeGlobal has gathered, and tells the observers.
+func (p *piece) writeParts() {
+	c, u := p.copy, &p.copy.m.tma
+	r, wanted := &u.written, c.m.observers.wantGlobalChanges()
+	// The bits of each part begin with a byte of their own.
+	changes, filled := slices.Grow(r.Changes[:0], record.ChangesLength(p.bytes)+len(u.parts)), 0
+	changes = changes[:cap(changes)]
+	for i := range u.parts {
+		to := u.parts[i].memory
+		data := p.data[u.parts[i].first:][:len(to)]
+		if wanted {
+			hostvector.Differences(changes[filled:], data, to)
+			filled += record.ChangesLength(len(to))
+		}
+		combine(to, data, c.reduce, c.elementType)
 	}
+	r.Origin, r.Number, r.Changes = c.Origin, c.Number, changes[:filled]
+	if wanted {
+		c.warp.emit(r)
+	}
+	u.parts, r.Runs = u.parts[:0], r.Runs[:0]
 }

@@ -121,13 +121,9 @@ func (p *piece) fetchTargets() {
 		}
 	case c.Kind == record.BulkStore:
 		hostcache.FetchBytes(p.data)
-		p.fetchGlobal()
-	}
-}
-
-func (p *piece) fetchGlobal() {
-	for i := range p.runs {
-		p.copy.m.global.memory.Warm(p.runs[i].Global, int(p.runs[i].Bytes))
+		for i := range p.runs {
+			c.m.global.memory.Warm(p.runs[i].Global, int(p.runs[i].Bytes))
+		}
 	}
 }
 

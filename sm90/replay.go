@@ -40,10 +40,12 @@ type player struct {
 	// front is nil between steps if nothing is under way. The next step then takes one that is in the host's cache.
 	front tape.Player[*Warp]
 	// ready is when the result of its last load is.
-	ready  Token
-	w      *Warp
-	take   *take
-	replay *replay
+	ready Token
+	// registers is nil until the tape names one.
+	registers *[tape.Registers]Token
+	w         *Warp
+	take      *take
+	replay    *replay
 }
 
 // Start is called for the CTAs in the order of the grid, which is that of their first takes.
@@ -54,6 +56,9 @@ func (r *replay) Start(w *Warp) Stepper {
 	p, _ := w.code.(*player)
 	if p == nil {
 		p = &player{w: w, replay: r}
+	}
+	if p.registers != nil {
+		clear(p.registers[:])
 	}
 	if r.starting != nil {
 		p.begin(r.starting)
@@ -170,9 +175,11 @@ func (p *player) playTake() (goesOn bool) {
 	w, next := p.w, 0
 	for goesOn = true; goesOn && next < len(p.entries); {
 		switch e := p.entries[next]; {
-		case e.Kind() >= tape.Compute:
+		case e.Kind() >= tape.FrontEnd:
 			used, pause := p.front.Play(w, p.entries[next:], p.ready)
 			next, goesOn = next+used, !pause
+		case e.Kind() >= tape.Compute:
+			next, goesOn = p.playTimes(next)
 		case e.Kind() == tapeShared:
 			site := SiteID(e.Index())
 			p.ready = w.clock.OwnShared(site.internal(), w.issue(site), int(e.Number()))
@@ -192,6 +199,46 @@ func (p *player) playTake() (goesOn bool) {
 	}
 	p.entries = p.entries[next:]
 	return goesOn
+}
+
+// playTimes plays the entries from a place on that only let time pass. It gives the place of the next, and reports whether
+// the warp may go on.
+func (p *player) playTimes(next int) (_ int, goesOn bool) {
+	for w := p.w; next < len(p.entries); next++ {
+		switch e := p.entries[next]; e.Kind() {
+		case tape.YieldAndCompute:
+			if w.clock.TooEarlyForSM() {
+				// It does not ask again.
+				p.entries[next] = tape.NewEntry(tape.Compute, e.Number(), e.Index())
+				return next, false
+			}
+			w.takeSlots(SiteID(e.Index()), int(e.Number()))
+		case tape.Yield:
+			if w.MustYield(Reach(e.Number())) {
+				return next + 1, false
+			}
+		case tape.Loaded:
+			register := p.register(e)
+			*register = max(*register, p.ready)
+		case tape.Stall:
+			w.clock.Stall(record.SiteID(e.Index()), *p.register(e))
+		case tape.Compute:
+			w.Compute(SiteID(e.Index()), int(e.Number()))
+		case tape.Hold:
+			w.Hold(int(e.Number()))
+		default:
+			return next, true
+		}
+	}
+	return next, true
+}
+
+// register gives the one that an entry names.
+func (p *player) register(e tape.Entry) *Token {
+	if p.registers == nil {
+		p.registers = new([tape.Registers]Token)
+	}
+	return &p.registers[e.Number()%tape.Registers]
 }
 
 // play carries out an entry of the machine's. It is given the place of the words that follow, and says how many are its own.
@@ -241,6 +288,9 @@ func (p *player) fetchState() {
 	hostcache.FetchSlice(p.entries[:min(len(p.entries), mostEntries)])
 	if p.front != nil {
 		p.front.Fetch()
+	}
+	if p.registers != nil {
+		hostcache.Fetch(p.registers)
 	}
 	if w := p.w; p.nextLine != 0 {
 		hostcache.Fetch(&p.lines[0])

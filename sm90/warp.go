@@ -237,8 +237,12 @@ func (w *Warp) Compute(site SiteID, slots int) {
 		w.tape.compute(tape.Compute, site, slots)
 		return
 	}
+	w.takeSlots(site, slots)
+}
+
+func (w *Warp) takeSlots(site SiteID, slots int) {
 	w.clock.Compute(slots)
-	m.observers.counters.Issue(site.internal(), slots)
+	w.m.observers.counters.Issue(site.internal(), slots)
 }
 
 // Stall keeps the warp from issuing until a result is ready.

@@ -27,8 +27,9 @@ func (m Memory) Write(addr uint32, s Swizzle, src []byte) {
 		copy(m[addr:int(addr)+len(src):len(m)], src)
 		return
 	}
-	for ; addr%rowBytes == 0 && len(src) >= rowBytes; addr, src = addr+rowBytes, src[rowBytes:] {
-		swizzleRow((*[rowBytes]byte)(m[addr:len(m):len(m)]), (*[rowBytes]byte)(src), s.Apply(addr)-addr)
+	if whole := len(src) &^ (rowBytes - 1); addr%rowBytes == 0 && whole > 0 {
+		swizzleRows(m[addr:int(addr)+whole:len(m)], src, addr, s)
+		addr, src = addr+uint32(whole), src[whole:]
 	}
 	for len(src) > 0 {
 		for ; addr%chunkBytes == 0 && len(src) >= chunkBytes; addr, src = addr+chunkBytes, src[chunkBytes:] {
@@ -48,8 +49,9 @@ func (m Memory) Read(dst []byte, addr uint32, s Swizzle) {
 		copy(dst, m[addr:int(addr)+len(dst):len(m)])
 		return
 	}
-	for ; addr%rowBytes == 0 && len(dst) >= rowBytes; addr, dst = addr+rowBytes, dst[rowBytes:] {
-		swizzleRow((*[rowBytes]byte)(dst), (*[rowBytes]byte)(m[addr:len(m):len(m)]), s.Apply(addr)-addr)
+	if whole := len(dst) &^ (rowBytes - 1); addr%rowBytes == 0 && whole > 0 {
+		swizzleRows(dst[:whole], m[addr:int(addr)+whole:len(m)], addr, s)
+		addr, dst = addr+uint32(whole), dst[whole:]
 	}
 	for len(dst) > 0 {
 		for ; addr%chunkBytes == 0 && len(dst) >= chunkBytes; addr, dst = addr+chunkBytes, dst[chunkBytes:] {
@@ -61,23 +63,26 @@ func (m Memory) Read(dst []byte, addr uint32, s Swizzle) {
 	}
 }
 
-// swizzleRow copies 128 aligned bytes. Within such a row a swizzle XORs every address with the same bits, which are
-// flipped.
-func swizzleRow(dst, src *[rowBytes]byte, flipped uint32) {
-	move := func(at int) {
-		from := (at ^ int(flipped)) & (rowBytes - chunkBytes)
-		chunk := [chunkBytes]byte(src[from : from+chunkBytes])
-		*(*[chunkBytes]byte)(dst[at : at+chunkBytes]) = chunk
+// swizzleRows fills dst with aligned rows of 128 bytes, of which the first is at an address in shared memory. Within such a
+// row a swizzle XORs every address with the same bits, so it is its own reverse.
+func swizzleRows(dst, src []byte, addr uint32, s Swizzle) {
+	for row := 0; row+rowBytes <= len(dst); row, addr = row+rowBytes, addr+rowBytes {
+		to, from := (*[rowBytes]byte)(dst[row:row+rowBytes]), (*[rowBytes]byte)(src[row:row+rowBytes])
+		flipped := uint(s.Apply(addr)-addr) & (rowBytes - chunkBytes)
+		move := func(at uint) {
+			chunk := *(*[chunkBytes]byte)(from[(at^flipped)&(rowBytes-chunkBytes):])
+			*(*[chunkBytes]byte)(to[at:]) = chunk
+		}
+		// A loop takes the host four times as long.
+		move(0)
+		move(16)
+		move(32)
+		move(48)
+		move(64)
+		move(80)
+		move(96)
+		move(112)
 	}
-	// A loop takes the host four times as long.
-	move(0)
-	move(16)
-	move(32)
-	move(48)
-	move(64)
-	move(80)
-	move(96)
-	move(112)
 }
 
 // part gives the bytes from addr to the end of its chunk, at most n of them.

@@ -44,13 +44,10 @@ func AddProducts(sums *[lanes]float32, from *Words, weight float32) { addProduct
 // to the end of their byte.
 func Differences(to, a, b []byte) {
 	const blockBytes = 16
-	to, b = to[:(len(a)+7)/8], b[:len(a)]
-	whole := len(a) &^ (blockBytes - 1)
-	if whole > 0 {
-		differences(&to[0], &a[0], &b[0], whole)
-	}
-	if whole < len(a) {
-		differencesPortable(to[whole/8:], a[whole:], b[whole:])
+	if n := uint(len(a)); n > 0 && n%blockBytes == 0 && uint(len(b)) >= n && uint(len(to)) >= n/8 {
+		differences(&to[0], &a[0], &b[0], len(a))
+	} else {
+		differencesPortable(to, a, b)
 	}
 }
 

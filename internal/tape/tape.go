@@ -8,17 +8,27 @@ import "github.com/hopsim/hopsim/sim"
 // Some kinds are followed by further words, which are plain numbers.
 type Entry uint64
 
-// Kind says what an entry stands for. Those below Compute are the machine's alone.
+// Kind says what an entry stands for. Those below Compute are the machine's own.
 type Kind uint8
 
+// The machine plays these too. The index of each is a site.
 const (
-	// Compute and Hold are the calls of those names on a warp, with their number of cycles. The machine writes them, but
-	// a Player plays them, since they mostly lie between its own entries.
+	// Compute and Hold are the calls of those names on a warp, with their number of cycles.
 	Compute Kind = 32 + iota
 	Hold
+	// Yield pauses the warp if it is too far ahead for an operation. Its number is an sm90.Reach.
+	Yield
+	// YieldAndCompute is a Yield within the SM, and then a Compute of at most 32 slots.
+	YieldAndCompute
+	// Loaded gives a register the time of the last load, unless it has a later one. Stall waits for a register.
+	Loaded
+	Stall
 	// FrontEnd is the first kind that a front end may use as it likes.
 	FrontEnd
 )
+
+// Registers is how many there are for Loaded and Stall.
+const Registers = 16
 
 // MaxNumber is the largest number that an entry holds.
 const MaxNumber = 1<<24 - 1

@@ -13,6 +13,10 @@ func (t Type) FillRandom(dst []byte, seed uint64, firstIndex int64) {
 	offset := firstIndex * int64(t.Size())
 	// Mixing the seed keeps the sequences of neighbouring seeds from being shifts of each other.
 	state := mix(seed+step) + uint64(offset>>3)*step
+	if t == F32 && (offset|int64(len(dst)))%8 == 0 {
+		randomFloats(dst, state)
+		return
+	}
 	var word [8]byte
 	if skip := offset & 7; skip != 0 {
 		state = t.randomWords(word[:], state)

@@ -150,7 +150,7 @@ func (w *Warp) op(reach sm90.Reach, inputs ...*Value) sm90.Op {
 func (w *Warp) await(reach sm90.Reach, inputs []*Value) {
 	if w.tape != nil {
 		w.tapeStalls(inputs)
-		w.tape.Put(tapeYield, uint32(reach), 0)
+		w.tape.Put(tape.Yield, uint32(reach), 0)
 	} else {
 		for _, v := range inputs {
 			if v.loader == w.number {

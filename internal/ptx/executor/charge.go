@@ -129,10 +129,10 @@ func (w *warp) chargeArithmetic(s *step, active lanes) {
 }
 
 // chargeStretch is timer.stretch.
-func (w *warp) chargeStretch(first, end int32, active lanes) {
+func (w *warp) chargeStretch(first, length int32, active lanes) {
 	if partial := active != w.groups.Live; w.tape == nil {
-		w.stretch(&w.p.stretches, first, end, partial)
+		w.stretch(&w.p.stretches, first, length, partial)
 	} else {
-		w.tape.Put(tapeStretch, uint32(2*(end-first))+uint32(bit(partial)), first)
+		w.tape.Put(tapeStretch, uint32(2*length)+uint32(bit(partial)), first)
 	}
 }

@@ -66,7 +66,7 @@ func (p *player) Play(m *sm90.Warp, entries []tape.Entry, ready sim.Cycles) (use
 				p.arithmetic(&p.steps[pc+j], isPartial(e), p.fmaExcess)
 			}
 		case tapeStretch:
-			p.stretch(&p.stretches, pc, pc+countOf(e), isPartial(e))
+			p.stretch(&p.stretches, pc, countOf(e), isPartial(e))
 		default:
 			return i, false
 		}

@@ -13,33 +13,33 @@ import (
 
 // stretches has what that needs, with an element for each pc.
 type stretches struct {
-	steps  []step
-	values []regfile.Affine
-	times  []scoreboard.Arithmetic
-	places []place
-	// wholes has those that a timer has needed.
-	wholes    []wholeStretch
+	steps     []step
+	from      []stretch
+	times     []scoreboard.Arithmetic
 	registers int
+	// wholes has those that a timer has needed. They lie apart because a replay fills them in.
+	wholes []wholeStretch
 }
 
-// place is where an instruction stands in its stretch.
-type place struct {
-	// end is the pc after the stretch, or the instruction's own if it is in none. LineEnd is the same for the
-	// instructions whose slots are taken together.
-	end, lineEnd int32
-	// slotsBefore sums the slots of the program's stretches up to here.
-	slotsBefore int32
-	// nextSpecial is the first pc from here on that reads a special register, or else is at least end.
-	nextSpecial int32
-	// special is the constant that stands for the special register which the instruction reads.
-	special ir.Reg
+// stretch is the instructions from one pc to the end of their stretch. It has no values if that one is in none.
+type stretch struct {
+	values   []regfile.Affine
+	specials []specialRead
+	// lineLength counts the first instructions whose slots are taken together, and slots sums those of all.
+	lineLength, slots int32
 }
 
-// wholeStretch is the timing of the instructions from a pc to the end of its stretch.
+// specialRead is an instruction that reads a special register, with the constant that stands for that.
+type specialRead struct {
+	step     *step
+	constant ir.Reg
+}
+
+// wholeStretch is the timing of a stretch of some length.
 type wholeStretch struct {
 	*scoreboard.Stretch
-	end   int32
-	lines []sourceLine
+	length int32
+	lines  []sourceLine
 }
 
 // sourceLine is the issue slots of some instructions of one site, and the first of them.
@@ -48,79 +48,77 @@ type sourceLine struct {
 	slots int32
 }
 
-// appendLines appends those of the instructions of a stretch from one pc to before another.
-func (all *stretches) appendLines(lines []sourceLine, pc, end int32) []sourceLine {
-	for pc < end {
-		next := min(all.places[pc].lineEnd, end)
-		if slots := all.places[next].slotsBefore - all.places[pc].slotsBefore; slots > 0 {
-			lines = append(lines, sourceLine{&all.steps[pc], slots})
-		}
-		pc = next
-	}
-	return lines
-}
-
 // findStretches prepares them. It adds a constant to the pool for each read of a special register.
 func (p *Program) findStretches(zero ir.Reg) {
 	n := len(p.steps)
-	all := stretches{
-		steps: p.steps, values: make([]regfile.Affine, n), times: make([]scoreboard.Arithmetic, n), places: make([]place, n+1),
-		wholes: make([]wholeStretch, n), registers: len(p.ir.Registers),
-	}
-	for pc := range p.steps {
-		s, at := &p.steps[pc], &all.places[pc]
-		value := s.affine
-		if s.Op == ir.ReadSpecial && !s.ReadsAccumulator && !s.FeedsWgmma {
-			at.special = ^ir.Reg(len(p.pool.Constants))
+	all := stretches{p.steps, make([]stretch, n+1), make([]scoreboard.Arithmetic, n), len(p.ir.Registers), make([]wholeStretch, n)}
+	values, specials := make([]regfile.Affine, n), make([]specialRead, n)
+	for pc, firstSpecial := n-1, n; pc >= 0; pc-- {
+		s, at, next := &p.steps[pc], &all.from[pc], all.from[pc+1]
+		values[pc] = s.affine
+		readsSpecial := s.Op == ir.ReadSpecial && !s.ReadsAccumulator && !s.FeedsWgmma
+		s.inStretch = (s.affine.Exact || readsSpecial) && !s.watched
+		if !s.inStretch {
+			continue
+		}
+		if next.values == nil || s.guard.Present || p.steps[pc+1].guard.Present {
+			next = stretch{}
+		}
+		specialCount := len(next.specials)
+		if readsSpecial {
+			constant := ^ir.Reg(len(p.pool.Constants))
 			p.pool.Constants = append(p.pool.Constants, regfile.Value{})
-			value = regfile.AffineOf(&ir.Instr{Op: ir.Move, Dst: s.Dst, Src: []ir.Reg{at.special}}, zero)
+			values[pc] = regfile.AffineOf(&ir.Instr{Op: ir.Move, Dst: s.Dst, Src: []ir.Reg{constant}}, zero)
+			firstSpecial, specialCount = firstSpecial-1, specialCount+1
+			specials[firstSpecial] = specialRead{s, constant}
 		}
-		all.places[pc+1].slotsBefore = at.slotsBefore
-		if value.Exact && !s.watched {
-			all.values[pc] = value
-			all.times[pc] = scoreboard.Arithmetic{Needs: &s.needs, To: value.To, ExtraSlots: sim.Cycles(s.extra), Slots: s.slots, Latency: s.latency}
-			all.places[pc+1].slotsBefore += s.extra + int32(s.slots)
+		all.times[pc] = scoreboard.Arithmetic{Needs: &s.needs, To: values[pc].To, ExtraSlots: sim.Cycles(s.extra), Slots: s.slots, Latency: s.latency}
+		*at = stretch{values[pc:][:1+len(next.values)], specials[firstSpecial:][:specialCount], 1, s.extra + int32(s.slots) + next.slots}
+		// The machine counts more slots at once than a warp has lanes as fewer, towards its limits.
+		if next.values != nil && s.Site == p.steps[pc+1].Site && all.slotsOf(int32(pc), 1+next.lineLength) <= sm90.WarpSize {
+			at.lineLength += next.lineLength
 		}
-	}
-	all.places[n].end, all.places[n].nextSpecial = int32(n), int32(n)
-	for pc := int32(n) - 1; pc >= 0; pc-- {
-		at, next := &all.places[pc], &all.places[pc+1]
-		at.end, at.lineEnd, at.nextSpecial = pc+1, pc+1, next.nextSpecial
-		if at.special != 0 {
-			at.nextSpecial = pc
-		}
-		switch {
-		case !all.values[pc].Exact:
-			at.end = pc
-		case next.end > pc+1 && !p.steps[pc].guard.Present && !p.steps[pc+1].guard.Present:
-			at.end = next.end
-			// The machine counts more slots at once than a warp has lanes as fewer, towards its limits.
-			if p.steps[pc].Site == p.steps[pc+1].Site && all.places[next.lineEnd].slotsBefore-at.slotsBefore <= sm90.WarpSize {
-				at.lineEnd = next.lineEnd
-			}
-		}
-		p.steps[pc].inStretch = at.end > pc
 	}
 	p.stretches = all
 }
 
+// slotsOf sums the slots of so many instructions of a stretch, from a pc on.
+func (all *stretches) slotsOf(pc, length int32) int32 {
+	if int(length) == len(all.from[pc].values) {
+		return all.from[pc].slots
+	}
+	return all.from[pc].slots - all.from[pc+length].slots
+}
+
+// appendLines appends the lines of those instructions.
+func (all *stretches) appendLines(lines []sourceLine, pc, length int32) []sourceLine {
+	for length > 0 {
+		n := min(all.from[pc].lineLength, length)
+		if slots := all.slotsOf(pc, n); slots > 0 {
+			lines = append(lines, sourceLine{&all.steps[pc], slots})
+		}
+		pc, length = pc+n, length-n
+	}
+	return lines
+}
+
 // runStretch executes the stretch at the warp's pc for as long as its values are affine, and reports whether any were.
 func runStretch(w *warp, active lanes) bool {
-	g, p := &w.groups, w.p
-	places, first := p.stretches.places, g.PC
-	end := places[first].end
-	if active != g.Live || w.undefined.Any() {
+	first := w.groups.PC
+	s := &w.p.stretches.from[first]
+	for _, read := range s.specials {
+		setSpecial(w, read.step, &w.p.pool.Constants[^read.constant])
+	}
+	values := s.values
+	if active != w.groups.Live || w.undefined.Any() {
 		// Other lanes may be waiting at the next instruction, or its operands may have to be followed.
-		end = first + 1
+		values = values[:1]
 	}
-	for pc := places[first].nextSpecial; pc < end; pc = places[pc+1].nextSpecial {
-		setSpecial(w, &p.steps[pc], &p.pool.Constants[^places[pc].special])
-	}
-	end = first + int32(w.regs.RunAffine(p.stretches.values[first:end], active))
-	if end == first {
+	length := int32(w.regs.RunAffine(values, active))
+	if length == 0 {
 		return false
 	}
-	g.PC = end
-	w.chargeStretch(first, end, active)
+	w.groups.PC += length
+	w.chargeStretch(first, length, active)
 	return true
 }

@@ -65,24 +65,21 @@ func (t *timer) arithmetic(s *step, partial bool, fmaExcess sim.Work) {
 	}
 }
 
-// stretch times the instructions of a stretch from one pc to before another.
-func (t *timer) stretch(all *stretches, first, end int32, partial bool) {
+// stretch times so many instructions of a stretch, from a pc on.
+func (t *timer) stretch(all *stretches, first, length int32, partial bool) {
 	whole := &all.wholes[first]
-	if whole.end != end {
-		if end != all.places[first].end || end == first+1 {
-			t.partOfStretch(all, first, end, partial)
+	if whole.length != length {
+		times := all.times[first:][:length]
+		if length == 1 || int(length) != len(all.from[first].values) {
+			var room [8]sourceLine
+			t.board.RunEach(times, t.m.Now(), partial)
+			t.computeLines(all.appendLines(room[:0], first, length))
 			return
 		}
-		*whole = wholeStretch{scoreboard.NewStretch(all.times[first:end], all.registers), end, all.appendLines(nil, first, end)}
+		*whole = wholeStretch{scoreboard.NewStretch(times, all.registers), length, all.appendLines(nil, first, length)}
 	}
 	t.board.Run(whole.Stretch, t.m.Now())
 	t.computeLines(whole.lines)
-}
-
-func (t *timer) partOfStretch(all *stretches, first, end int32, partial bool) {
-	var room [8]sourceLine
-	t.board.RunEach(all.times[first:end], t.m.Now(), partial)
-	t.computeLines(all.appendLines(room[:0], first, end))
 }
 
 func (t *timer) computeLines(lines []sourceLine) {

@@ -168,11 +168,14 @@ func (a *accumulators) result(acc accumulator) uint64 {
 	return uint64(acc.integer) / uint64(acc.taps)
 }
 
+// tapsTogether is how many loads of taps a warp issues at once.
+const tapsTogether = 8
+
 // tapSum is the registers in which a warp works out its outputs of one pass.
 type tapSum struct {
 	// firstTaps has each output's first tap, and someFirstTaps those that a load needs if it does not need all.
 	firstTaps, someFirstTaps layout.Points
-	taps                     [8]kernel.Value
+	taps                     [tapsTogether]kernel.Value
 	accumulators
 }
 

@@ -38,7 +38,9 @@ func (w *warp) stagedStencil(stage layout.Writable, origin coord) {
 	}
 	views := w.viewsOfTaps(box.Tensor)
 	w.reduceTile(origin, func(v *kernel.Value, load int, p *layout.Points) sm90.Lanes {
-		w.Label("read a tap from the box")
+		if load%tapsTogether == 0 {
+			w.Label("read a tap from the box")
+		}
 		return views[load].Load(w.Warp, v, *p)
 	})
 }
@@ -70,7 +72,7 @@ func (w *warp) reduceTile(origin coord, read tapReader) {
 		}
 		sum := w.takeSum()
 		sum.firstTaps = w.strided(outputs)
-		for first := 0; first < len(w.window.loads); first += len(sum.taps) {
+		for first := 0; first < len(w.window.loads); first += tapsTogether {
 			w.reduceTaps(sum, first, &to.Tensor, &outputs, read)
 		}
 		w.Label("store the results")
@@ -94,8 +96,8 @@ func (w *warp) strided(outputs layout.Points) layout.Points {
 
 // reduceTaps issues a batch of loads together, from the first one given, then adds each to the outputs that use it.
 func (w *warp) reduceTaps(sum *tapSum, first int, tile *layout.Tensor, outputs *layout.Points, read tapReader) {
-	batch := w.window.loads[first:min(first+len(sum.taps), len(w.window.loads))]
-	var counted [len(sum.taps)]sm90.Lanes
+	batch := w.window.loads[first:min(first+tapsTogether, len(w.window.loads))]
+	var counted [tapsTogether]sm90.Lanes
 	for i := range batch {
 		points := &sum.firstTaps
 		if batch[i].firstOutput > 0 {
