@@ -13,6 +13,9 @@ import (
 
 // Load is ld. It fills the lanes' parts of dst, which has room for all 32.
 func (w *Warp) Load(a *Access, dst []byte) Token {
+	if a.Space == Shared && w.isPlain(a, dst) {
+		return w.m.shared.accessPlainly(w, a, smem.Load, dst)
+	}
 	if w.tape != nil {
 		w.tape.coverAccess(a)
 	}
@@ -37,6 +40,10 @@ func (w *Warp) Load(a *Access, dst []byte) Token {
 
 // Store is st. Of lanes that store to one address, the highest wins.
 func (w *Warp) Store(a *Access, src []byte) {
+	if a.Space == Shared && w.isPlain(a, src) {
+		w.m.shared.accessPlainly(w, a, smem.Store, src)
+		return
+	}
 	if w.tape != nil {
 		w.tape.coverAccess(a)
 	}

@@ -13,6 +13,8 @@ type sharedUnit struct {
 	scattered  record.Scattered
 	matrixRows [WarpSize * matrixRowBytes]byte
 	overwritten
+	// plain is the record of a plain access. The fields that those leave at zero are never set.
+	plain record.SharedAccess
 }
 
 // access makes a load or a store of data, or an atomic update. It returns when the result is ready.

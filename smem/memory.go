@@ -5,6 +5,8 @@
 // `hopsim banks`.
 package smem
 
+import "github.com/hopsim/hopsim/internal/hostvector"
+
 // Shared memory is interleaved over Banks banks in words of BankBytes.
 const (
 	Banks     = 32
@@ -67,21 +69,7 @@ func (m Memory) Read(dst []byte, addr uint32, s Swizzle) {
 // row a swizzle XORs every address with the same bits, so it is its own reverse.
 func swizzleRows(dst, src []byte, addr uint32, s Swizzle) {
 	for row := 0; row+rowBytes <= len(dst); row, addr = row+rowBytes, addr+rowBytes {
-		to, from := (*[rowBytes]byte)(dst[row:row+rowBytes]), (*[rowBytes]byte)(src[row:row+rowBytes])
-		flipped := uint(s.Apply(addr)-addr) & (rowBytes - chunkBytes)
-		move := func(at uint) {
-			chunk := *(*[chunkBytes]byte)(from[(at^flipped)&(rowBytes-chunkBytes):])
-			*(*[chunkBytes]byte)(to[at:]) = chunk
-		}
-		// A loop takes the host four times as long.
-		move(0)
-		move(16)
-		move(32)
-		move(48)
-		move(64)
-		move(80)
-		move(96)
-		move(112)
+		hostvector.FlipChunks((*[rowBytes]byte)(dst[row:row+rowBytes]), (*[rowBytes]byte)(src[row:row+rowBytes]), s.Apply(addr)^addr)
 	}
 }
 

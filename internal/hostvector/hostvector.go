@@ -36,6 +36,9 @@ func checkStrided(memory []byte, offset uint32, stride int32) {
 	_, _ = memory[min(first, last)], memory[max(first, last)+3]
 }
 
+// FlipChunks copies 128 bytes in chunks of 16, each from its own place XOR some bits. Only bits 4 to 6 of those count.
+func FlipChunks(to, from *[128]byte, flipped uint32) { flipChunks(to, from, flipped&0x70) }
+
 // AddProducts adds each word, as a float32 times a weight, to its lane's sum. It rounds the product, and then the sum.
 // Which NaN a lane gets depends on the host.
 func AddProducts(sums *[lanes]float32, from *Words, weight float32) { addProducts(sums, from, weight) }
@@ -79,6 +82,13 @@ func gatherPortable(to *Words, memory []byte, offset uint32, stride int32) {
 func scatterPortable(memory []byte, offset uint32, stride int32, from *Words) {
 	for at := 0; at <= len(from)-4; at, offset = at+4, offset+uint32(stride) {
 		*(*[4]byte)(memory[uint64(offset) : uint64(offset)+4]) = [4]byte(from[at : at+4])
+	}
+}
+
+func flipChunksPortable(to, from *[128]byte, flipped uint32) {
+	for at := uint32(0); at < 128; at += 16 {
+		chunk := [16]byte(from[(at^flipped)&0x70:])
+		*(*[16]byte)(to[at:]) = chunk
 	}
 }
 

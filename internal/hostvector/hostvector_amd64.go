@@ -13,6 +13,9 @@ func gather(to *Words, memory []byte, offset uint32, stride int32)
 func scatter(memory []byte, offset uint32, stride int32, from *Words)
 
 //go:noescape
+func flipChunks(to, from *[128]byte, flipped uint32)
+
+//go:noescape
 func addProducts(sums *[lanes]float32, from *Words, weight float32)
 
 // differences needs a positive multiple of 16 bytes.

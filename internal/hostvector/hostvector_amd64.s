@@ -77,6 +77,20 @@ TEXT ·scatter(SB), NOSPLIT, $0-40
 	EACH(SCATTER)
 	RET
 
+#define FLIP(at) \
+	MOVL  BX, AX;         \
+	XORL  $at, AX;        \
+	MOVOU (SI)(AX*1), X0; \
+	MOVOU X0, at(DI)
+
+// func flipChunks(to, from *[128]byte, flipped uint32)
+TEXT ·flipChunks(SB), NOSPLIT, $0-20
+	MOVQ to+0(FP), DI
+	MOVQ from+8(FP), SI
+	MOVL flipped+16(FP), BX
+	EACH(FLIP)
+	RET
+
 #define ADD(at) \
 	MOVUPS at(SI), X0; \
 	MOVUPS at(DI), X1; \

@@ -16,6 +16,8 @@ func scatter(memory []byte, offset uint32, stride int32, from *Words) {
 	scatterPortable(memory, offset, stride, from)
 }
 
+func flipChunks(to, from *[128]byte, flipped uint32) { flipChunksPortable(to, from, flipped) }
+
 func addProducts(sums *[lanes]float32, from *Words, weight float32) {
 	addProductsPortable(sums, from, weight)
 }

@@ -70,6 +70,24 @@ func TestGatherAndScatterStayInsideTheirMemory(t *testing.T) {
 	require.Panics(t, func() { Scatter(memory, 4*lanes-5, -4, &words) })
 }
 
+func TestFlipChunksTakesEachByteFromItsFlippedPlace(t *testing.T) {
+	var from [128]byte
+	for i := range from {
+		from[i] = byte(i)
+	}
+	for flipped := range uint32(256) {
+		for _, form := range []func(to, from *[128]byte, flipped uint32){FlipChunks, flipChunksPortable} {
+			var got [128]byte
+			form(&got, &from, flipped)
+			for i, b := range got {
+				if want := i ^ int(flipped)&0x70; int(b) != want {
+					t.Fatalf("with %#x flipped, byte %d comes from %d and not from %d", flipped, i, b, want)
+				}
+			}
+		}
+	}
+}
+
 func TestAddProductsRoundsTwice(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 4))
 	// Some products are subnormal, and some overflow.

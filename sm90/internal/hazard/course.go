@@ -24,6 +24,19 @@ type step struct {
 	offsets *[32]uint32
 	// ranges is nil unless the step is a sweep.
 	ranges []Range
+	// plain is the zero value unless the step is a course's, and a brief could stand for it.
+	plain plainStep
+}
+
+// plainStep is a weak and evenly spaced load or store in a warp's own CTA, by lanes that all know the same.
+type plainStep struct {
+	site         siteID
+	time         uint32
+	base, stride uint32
+	lanes        smem.Lanes
+	widthBytes   uint8
+	kind         Kind
+	rank         uint16
 }
 
 type action uint8
@@ -93,6 +106,9 @@ func (c *course) add(s *step) {
 	const stepBytes, clockBytes, componentBytes, rangeBytes = 128, 256, 24, 8
 	kept := step{stepKey: s.stepKey, views: slices.Clone(s.views), ranges: slices.Clone(s.ranges)}
 	c.steps, c.bytes = c.steps+1, c.bytes+stepBytes+rangeBytes*len(s.ranges)
+	if s.action == visitLanes && s.kind <= Store && !s.strong && s.offsets == nil && len(s.views) == 1 {
+		kept.plain = plainStep{s.site, s.time, s.base, s.stride, s.views[0].lanes, s.widthBytes, s.kind, uint16(s.rank)}
+	}
 	if s.offsets != nil {
 		kept.offsets = new(*s.offsets)
 		c.bytes += wordBytes * len(s.offsets)
@@ -153,8 +169,10 @@ func (c *course) next(s *step, taken []int32) *step {
 var sharedLayers = [...]layer{ordered, exchanged, fenced, published}
 
 // matches reports whether a clock knows just what a snapshot does, in the sharedLayers.
-func (c *clock) matches(snapshot *clock) bool {
-	if c.snapshot == snapshot || c == snapshot {
+func (c *clock) matches(snapshot *clock) bool { return c.snapshot == snapshot || c.compare(snapshot) }
+
+func (c *clock) compare(snapshot *clock) bool {
+	if c == snapshot {
 		return true
 	}
 	for _, l := range sharedLayers {

@@ -112,9 +112,9 @@ func (w *Warp) repeatsStep(e *brief, kind Kind) bool {
 		return false
 	}
 	s := &stream[i]
-	if s.action != visitLanes || s.kind != kind || s.strong || s.rank != e.rank || s.offsets != nil || len(s.views) != 1 ||
-		s.site != e.site || s.time != w.time || s.base != uint32(e.base) || s.stride != uint32(e.stride) || s.widthBytes != e.widthBytes ||
-		s.views[0].lanes != e.lanes || !w.views[0].clock.matches(s.views[0].clock) {
+	if p := &s.plain; p.base != uint32(e.base) || p.stride != uint32(e.stride) || p.site != e.site || p.time != w.time ||
+		p.lanes != e.lanes || p.widthBytes != e.widthBytes || p.kind != kind || p.rank != uint16(e.rank) ||
+		!w.views[0].clock.matches(s.views[0].clock) {
 		return false
 	}
 	r.taken[w.id]++

@@ -62,19 +62,23 @@ func (v *visit) useClock(c *clock) {
 
 // touchLines visits whole lines. While there is no conflict, a line with the history of the one before gets its outcome too.
 func (v *visit) touchLines(lines []line) {
-	var before cell
-	plain := false
-	for i := range lines {
+	for i := 0; i < len(lines); {
 		l := &lines[i]
-		if simple := !l.split && l.atomics == nil; plain && simple && l.whole == before {
-			l.whole, v.address = lines[i-1].whole, v.address+lineBytes
-		} else {
-			before = l.whole
-			v.touchLine(l)
-			plain = simple && len(v.conflicts) == 0
+		before, simple := l.whole, l.isSimple()
+		v.touchLine(l)
+		i++
+		if !simple || len(v.conflicts) > 0 {
+			continue
 		}
+		first, after := i, l.whole
+		for ; i < len(lines) && lines[i].isSimple() && lines[i].whole == before; i++ {
+			lines[i].whole = after
+		}
+		v.address += uint32(i-first) * lineBytes
 	}
 }
+
+func (l *line) isSimple() bool { return !l.split && l.atomics == nil }
 
 func (v *visit) touchLine(l *line) {
 	v.bytes = wholeWord
