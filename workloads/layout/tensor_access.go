@@ -108,6 +108,13 @@ func (t Writable) CopyAsync(w *kernel.Warp, from Tensor, p Points) {
 	w.If(dst.lanes, func() { w.CopyAsync(func(l int) uint64 { return dst.addresses[l] }, source, sourceBytes) })
 }
 
+// Prepare works out an access once, for a kernel that will repeat it, if all points are inside and evenly spaced in memory.
+// A Compute of the slots, and then a Load or a Store of the Ref, do for the points' lanes just what the view's own would.
+func (t Tensor) Prepare(p Points) (r kernel.Ref, slots int, ok bool) {
+	ok = t.evenRef(&r, &p)
+	return r, t.accessSlots(), ok
+}
+
 // Address computes the address of one element, at the cost of an access's arithmetic.
 func (t Tensor) Address(w *kernel.Warp, c Coord) uint64 {
 	w.Compute(t.accessSlots())

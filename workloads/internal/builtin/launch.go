@@ -25,8 +25,8 @@ type arguments struct {
 	transposed layout.Writable
 	// The sweeps of the box by the fetch's vectors, of the box by elements, and of the tile that is written.
 	boxSweep, elementSweep, outSweep *layout.Distribution
-	// tapViews has, for each box that a stencil has read, that box shifted by the offset of each load.
-	tapViews map[layout.Tensor][]layout.Tensor
+	// boxTaps has those of each box that a stencil has read.
+	boxTaps  map[layout.Tensor][]boxTap
 	idleSums []*tapSum
 }
 

@@ -7,8 +7,9 @@ import (
 	"github.com/hopsim/hopsim/workloads/spec"
 )
 
-// tapReader makes one of the window's loads, by its number, for each lane's point. It returns the lanes for which the tap counts.
-type tapReader func(v *kernel.Value, load int, p *layout.Points) sm90.Lanes
+// tapReader makes one of the window's loads, by its number, for each lane's point in a pass. It returns the lanes for which
+// the tap counts.
+type tapReader func(v *kernel.Value, pass, load int, p *layout.Points) sm90.Lanes
 
 // directStencil reads every tap from global memory, and leaves their reuse to L1.
 func (w *warp) directStencil() {
@@ -16,7 +17,7 @@ func (w *warp) directStencil() {
 	for turn := range w.turns {
 		origin := w.findTile(turn)
 		first := w.firstTap(origin)
-		w.reduceTile(origin, func(v *kernel.Value, load int, p *layout.Points) sm90.Lanes {
+		w.reduceTile(origin, func(v *kernel.Value, _, load int, p *layout.Points) sm90.Lanes {
 			w.Label("load a tap from the input")
 			if loaded := w.loadInput(v, input, sum(first, w.window.loads[load].offset), *p); w.Spec.Boundary == spec.Skip {
 				return loaded
@@ -36,30 +37,13 @@ func (w *warp) stagedStencil(stage layout.Writable, origin coord) {
 	if w.Spec.Boundary == spec.Skip {
 		box = box.Clip(w.in.Shift(w.firstTap(origin)).Bounds())
 	}
-	views := w.viewsOfTaps(box.Tensor)
-	w.reduceTile(origin, func(v *kernel.Value, load int, p *layout.Points) sm90.Lanes {
+	taps := w.tapsOf(box.Tensor)
+	w.reduceTile(origin, func(v *kernel.Value, pass, load int, p *layout.Points) sm90.Lanes {
 		if load%tapsTogether == 0 {
 			w.Label("read a tap from the box")
 		}
-		return views[load].Load(w.Warp, v, *p)
+		return taps[load].read(w.Warp, v, pass, p)
 	})
-}
-
-// viewsOfTaps shifts a box by the offset of each load. Most tiles have the same box, so the answers are kept.
-func (a *arguments) viewsOfTaps(box layout.Tensor) []layout.Tensor {
-	const keptViews = 1 << 16
-	views := a.tapViews[box]
-	if views != nil {
-		return views
-	}
-	for _, load := range a.window.loads {
-		views = append(views, box.Shift(load.offset))
-	}
-	if a.tapViews == nil || len(a.tapViews)*len(views) > keptViews {
-		a.tapViews = map[layout.Tensor][]layout.Tensor{}
-	}
-	a.tapViews[box] = views
-	return views
 }
 
 func (w *warp) reduceTile(origin coord, read tapReader) {
@@ -73,7 +57,7 @@ func (w *warp) reduceTile(origin coord, read tapReader) {
 		sum := w.takeSum()
 		sum.firstTaps = w.strided(outputs)
 		for first := 0; first < len(w.window.loads); first += tapsTogether {
-			w.reduceTaps(sum, first, &to.Tensor, &outputs, read)
+			w.reduceTaps(sum, pass, first, &to.Tensor, &outputs, read)
 		}
 		w.Label("store the results")
 		w.Compute(w.finishSum(sum, outputs.Lanes))
@@ -95,7 +79,7 @@ func (w *warp) strided(outputs layout.Points) layout.Points {
 }
 
 // reduceTaps issues a batch of loads together, from the first one given, then adds each to the outputs that use it.
-func (w *warp) reduceTaps(sum *tapSum, first int, tile *layout.Tensor, outputs *layout.Points, read tapReader) {
+func (w *warp) reduceTaps(sum *tapSum, pass, first int, tile *layout.Tensor, outputs *layout.Points, read tapReader) {
 	batch := w.window.loads[first:min(first+tapsTogether, len(w.window.loads))]
 	var counted [tapsTogether]sm90.Lanes
 	for i := range batch {
@@ -106,7 +90,7 @@ func (w *warp) reduceTaps(sum *tapSum, first int, tile *layout.Tensor, outputs *
 			points = &sum.someFirstTaps
 			*points = sum.firstTaps.Only(tile.Shift(along).Inside(*outputs))
 		}
-		counted[i] = read(&sum.taps[i], first+i, points)
+		counted[i] = read(&sum.taps[i], pass, first+i, points)
 	}
 	w.Label("combine the taps")
 	for i := range batch {
