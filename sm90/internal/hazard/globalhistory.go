@@ -81,10 +81,16 @@ func (v *globalVisit) standsFor(old *mark, cluster uint32) bool {
 func (v *globalVisit) thin(l *globalLine) {
 	// These have the bytes of the newer hiding writes, of the newer atoms, and of those atoms that have been dropped.
 	var hidden, updated, unobserved byteSet
+	// newest has, for the reads and for the writes that begin at each byte, the place after the last one in kept.
+	var newest [2][lineBytes]uint16
 	dropped := false
 	v.kept = v.kept[:0]
 	for e, cluster := range v.shadow.marks(l) {
 		bytes, chained := e.bytes(), e.kind == threadAtom && e.class() == strongWrite
+		alike := &newest[0][e.first]
+		if e.kind.writes() {
+			alike = &newest[1][e.first]
+		}
 		switch {
 		case hidden.covers(bytes):
 			dropped = true
@@ -98,8 +104,12 @@ func (v *globalVisit) thin(l *globalLine) {
 			} else if !v.now.hides() {
 				l.lose(e.excuse())
 			}
+		case *alike != 0 && v.kept[*alike-1].repeats(e.mark, cluster) && e.excuse()&^l.lost() == 0:
+			// Without this, lanes that each go round on a word of their own would have the line thinned at every turn.
+			dropped = true
 		default:
 			v.kept = append(v.kept, actor{e.mark, cluster})
+			*alike = uint16(len(v.kept))
 			if e.is(strong) && e.kind.writes() && unobserved.meets(bytes) {
 				l.lose(observing)
 			}
@@ -116,4 +126,10 @@ func (v *globalVisit) thin(l *globalLine) {
 			v.shadow.push(l, &a.mark, a.cluster)
 		}
 	}
+}
+
+// repeats reports whether an actor's load or store is an earlier one over again, by the same threads. It then stands for that.
+func (a *actor) repeats(old mark, cluster uint32) bool {
+	old.time, old.done = a.time, a.done
+	return a.kind <= threadStore && a.cluster == cluster && a.mark == old
 }
