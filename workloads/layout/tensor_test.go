@@ -123,3 +123,22 @@ func TestBadStorage(t *testing.T) {
 		assert.Error(t, err, "%+v", s)
 	}
 }
+
+func TestPrepareGivesTheAddressesOfEvenPointsThatAreInside(t *testing.T) {
+	m := newMatrix(t, 0x1000, 0, 10, 64, 80)
+	tile := m.Window(layout.Coord{2, 8}, layout.Coord{2, 32})
+	rows, err := tile.Distribute(32)
+	require.NoError(t, err)
+	ref, slots, ok := tile.Prepare(rows.Points(1, 0))
+	require.True(t, ok)
+	assert.Equal(t, kernel.Ref{WidthBytes: 4, Addresses: sm90.Addresses{Base: 0x1000 + 4*(3*80+8), Stride: 4}}, ref)
+	assert.Equal(t, 3, slots, "a bounds test, an offset and a pointer sum")
+
+	_, _, ok = m.Window(layout.Coord{2, 33}, layout.Coord{2, 32}).Prepare(rows.Points(1, 0))
+	assert.False(t, ok, "the last lane is outside")
+	narrow := m.Window(layout.Coord{}, layout.Coord{2, 16})
+	twoRows, err := narrow.Distribute(32)
+	require.NoError(t, err)
+	_, _, ok = narrow.Prepare(twoRows.Points(0, 0))
+	assert.False(t, ok, "the lanes are not evenly spaced")
+}
