@@ -291,11 +291,10 @@ type storedPart struct {
 	first  int
 }
 
-// writeParts writes those that writeGlobal has gathered, and tells the observers.
+// writeParts writes the parts that writeGlobal has gathered, and tells the observers.
 func (p *piece) writeParts() {
 	c, u := p.copy, &p.copy.m.tma
 	r, wanted := &u.written, c.m.observers.wantGlobalChanges()
-	// The bits of each part begin with a byte of their own.
 	changes, filled := slices.Grow(r.Changes[:0], record.ChangesLength(p.bytes)+len(u.parts)), 0
 	changes = changes[:cap(changes)]
 	for i := range u.parts {

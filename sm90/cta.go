@@ -172,8 +172,9 @@ func (c *cta) endWarp(w *Warp) {
 	r := record.WarpEnd{LastOfCTA: c.liveWarps == 1}
 	w.describe(&r.Op, Op{Site: w.site})
 	w.clock.End(&r)
+	// Only the life of a warp that has run an MMA is counted.
 	if r.MMASite == 0 {
-		w.m.observers.emitOrder(&r)
+		w.m.observers.emitUncounted(&r)
 	} else {
 		w.emit(&r)
 	}

@@ -63,7 +63,7 @@ func (w *Warp) Barrier(op Op, id, threads int, sync bool, yes Lanes) {
 	var r record.NamedArrive
 	w.describe(&r.Op, op)
 	r.ID, r.Threads, r.CompletesWarp = id, threads, arrived == w.live
-	w.m.observers.emitOrder(&r)
+	w.m.observers.emitUncounted(&r)
 	round.votes.yes += (yes & op.Lanes).Count()
 	round.votes.all += op.Lanes.Count()
 	w.sleep(op, record.Awaited{Kind: record.OnNamedBarrier, BarrierID: id}).arriveOnly = !sync

@@ -140,8 +140,8 @@ func (o *observers) emitGlobal(r *record.GlobalAccess) {
 	}
 }
 
-// emitOrder is emit for a record that has no count and moves no byte.
-func (o *observers) emitOrder(r record.Record) {
+// emitUncounted is emit for a record that adds to no counter and moves no byte.
+func (o *observers) emitUncounted(r record.Record) {
 	if o.hazards != nil {
 		o.hazards.Consume(r)
 	}

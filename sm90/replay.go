@@ -208,7 +208,7 @@ func (p *player) playTimes(next int) (_ int, goesOn bool) {
 		switch e := p.entries[next]; e.Kind() {
 		case tape.YieldAndCompute:
 			if w.clock.TooEarlyForSM() {
-				// It does not ask again.
+				// The warp yields only once, so the entry becomes what is left of it.
 				p.entries[next] = tape.NewEntry(tape.Compute, e.Number(), e.Index())
 				return next, false
 			}

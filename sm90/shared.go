@@ -37,7 +37,7 @@ func (u *sharedUnit) access(w *Warp, a *Access, kind smem.Op, at sim.Cycles, dat
 	if !stores || !w.m.tensor.voidsShared {
 		w.cta.move(&r.Target, a.WidthBytes, &transfer{data, stores, update})
 	}
-	w.m.spend(a.Lanes.Count()*(a.WidthBytes+3)/4, workOfWord)
+	w.m.spendOnShared(a.Lanes.Count(), a.WidthBytes)
 	w.m.observers.emitShared(&r)
 	if w.tape != nil {
 		w.tape.shared(&r)

@@ -47,7 +47,7 @@ func (u *sharedUnit) accessPlainly(w *Warp, a *Access, kind smem.Op, data []byte
 	default:
 		hostvector.Scatter(memory, base, stride, words)
 	}
-	m.spend(WarpSize, workOfWord)
+	m.spendOnShared(WarpSize, wordBytes)
 	m.observers.emitShared(r)
 	if kind == smem.Store {
 		r.Stored = record.Stored{}

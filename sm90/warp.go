@@ -281,7 +281,7 @@ func (w *Warp) Exit(op Op) {
 	w.live &^= op.Lanes
 	var r record.Exit
 	w.describe(&r.Op, op)
-	w.m.observers.emitOrder(&r)
+	w.m.observers.emitUncounted(&r)
 	w.cta.cluster.barrier.lanesHaveExited(w, op.Lanes)
 	w.cta.named.lanesHaveExited(w)
 }

@@ -34,6 +34,9 @@ const (
 // spend counts the work of so many things of a kind.
 func (m *machine) spend(count int, each spin.Work) { m.watchdog.spin.Work += spin.Work(count) * each }
 
+// spendOnShared counts an access to shared memory. Each lane costs a part of a word besides its bytes.
+func (m *machine) spendOnShared(lanes, widthBytes int) { m.spend(lanes*(widthBytes+3)/4, workOfWord) }
+
 // spendOnProduct counts the arithmetic of an MMA, unless that is left out.
 func (m *machine) spendOnProduct(flops int64) {
 	if !m.tensor.skips {

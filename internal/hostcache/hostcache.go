@@ -9,8 +9,8 @@ import "unsafe"
 // Fetch starts to fetch all of a value.
 func Fetch[T any](p *T) { prefetch(uintptr(unsafe.Pointer(p)), unsafe.Sizeof(*p)) }
 
-// FetchThree starts to fetch the first 128 bytes of two values, and the first byte of a third. It costs a third of what
-// three calls of Fetch do.
+// FetchThree starts to fetch the first 128 bytes of two values, and the first byte of a third. It makes one call
+// where Fetch would make three.
 func FetchThree[A, B any](a, b *A, c *B) {
 	prefetchThree(uintptr(unsafe.Pointer(a)), uintptr(unsafe.Pointer(b)), uintptr(unsafe.Pointer(c)))
 }

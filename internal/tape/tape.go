@@ -11,7 +11,7 @@ type Entry uint64
 // Kind says what an entry stands for. Those below Compute are the machine's own.
 type Kind uint8
 
-// The machine plays these too. The index of each is a site.
+// The machine plays these too. The index of one that takes slots or stalls is its site.
 const (
 	// Compute and Hold are the calls of those names on a warp, with their number of cycles.
 	Compute Kind = 32 + iota

@@ -1,6 +1,10 @@
 package gmem
 
-import "github.com/hopsim/hopsim/sim"
+import (
+	"math/bits"
+
+	"github.com/hopsim/hopsim/sim"
+)
 
 // The units of caching.
 const (
@@ -19,11 +23,7 @@ func lineOf(address uint64) line { return line(address % windowBytes / LineBytes
 type Sectors uint8
 
 // Count is the size of the set.
-func (s Sectors) Count() int {
-	// Each hexadecimal digit counts the bits of its own place.
-	const counts uint64 = 0x4332_3221_3221_2110
-	return int(counts >> (4 * s % 64) % 16)
-}
+func (s Sectors) Count() int { return bits.OnesCount8(uint8(s)) }
 
 // SectorsOf gives the sectors that hold some bytes of one line.
 func SectorsOf(address uint64, bytes int) Sectors {

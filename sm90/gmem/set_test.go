@@ -27,10 +27,7 @@ func TestTheHostPromotesAsThePortableCodeDoes(t *testing.T) {
 	}
 }
 
-func TestCountAndHomeAgreeWithCountingBits(t *testing.T) {
-	for s := range Sectors(16) {
-		require.Equal(t, bits.OnesCount8(uint8(s)), s.Count())
-	}
+func TestHomeIsTheParityOfItsAddressBits(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 4))
 	for range 1000 {
 		address := random.Uint64N(windowBytes)

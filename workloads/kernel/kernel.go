@@ -169,8 +169,8 @@ func (w *Warp) await(reach sm90.Reach, inputs []*Value) {
 const (
 	workOfCaller spin.Work = 300
 	workOfPause  spin.Work = 500
-	// workOfTapedCompute stands in for the machine's, which a rehearsal does not call for arithmetic.
-	workOfTapedCompute spin.Work = 10
+	// workOfTapedSlot is what the machine would count for a slot of arithmetic. A rehearsal does not call it for those.
+	workOfTapedSlot spin.Work = 8
 )
 
 func (w *Warp) spend(work spin.Work) { spin.Of(w.m).Progress().Work += work }

@@ -3,13 +3,15 @@ package kernel
 import (
 	"math/bits"
 
+	"github.com/hopsim/hopsim/internal/spin"
 	"github.com/hopsim/hopsim/internal/tape"
 	"github.com/hopsim/hopsim/mbarrier"
 	"github.com/hopsim/hopsim/sim"
 	"github.com/hopsim/hopsim/sm90"
 )
 
-// hopsim's own kernels can run in two phases. This file writes their waits on a tape, and plays them.
+// hopsim's own kernels can run in two phases. This file writes their stalls and waits on a tape. The machine plays
+// the stalls itself, and leaves the waits on mbarriers to a player.
 
 // tapeWait has a site for its index. A word of lanes and the barrier's address follows, and one of the awaited state.
 const tapeWait = tape.FrontEnd
@@ -38,8 +40,9 @@ func (w *Warp) tapeStall(v *Value) {
 // tapeCompute is the short way for the commonest operation.
 func (w *Warp) tapeCompute(slots int, inputs []*Value) {
 	w.tapeStalls(inputs)
-	w.spend(workOfTapedCompute)
+	w.spend(spin.Work(slots) * workOfTapedSlot)
 	w.tape.Put(tape.YieldAndCompute, uint32(slots), int32(w.site))
+	// The machine weighs the rest of the tape too, at the warp's next operation. This is for arithmetic that has none.
 	if len(w.tape.Entries) >= tape.TurnEntries {
 		w.pause()
 	}

@@ -33,6 +33,7 @@ func (t Tensor) Load(w *kernel.Warp, dst *kernel.Value, p Points) sm90.Lanes {
 	return t.load(w, dst, &p)
 }
 
+// load is apart from Load so that a call copies the view only once, as does one of Store.
 func (t *Tensor) load(w *kernel.Warp, dst *kernel.Value, p *Points) sm90.Lanes {
 	var r kernel.Ref
 	if !t.evenRef(&r, p) {

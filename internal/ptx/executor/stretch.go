@@ -17,7 +17,7 @@ type stretches struct {
 	from      []stretch
 	times     []scoreboard.Arithmetic
 	registers int
-	// wholes has those that a timer has needed. They lie apart because a replay fills them in.
+	// wholes has the timing of each stretch that has run in full. It lies apart because a replay fills it in.
 	wholes []wholeStretch
 }
 

@@ -44,7 +44,7 @@ func (d *accessDrawer) draw() record.Record {
 			d.data[i] = byte(first + step*i/wordBytes)
 			d.before[i] = d.data[i] ^ change
 		}
-		stored = record.Stored{Data: d.data[:], Changes: record.Changes{}.Append(d.data[:], d.before[:])}
+		stored = record.Stored{Data: d.data[:], Changes: changesOf(d.data[:], d.before[:])}
 	}
 	base, stride, spelledOut := d.IntN(32)*wordBytes, d.IntN(3)*wordBytes, d.IntN(4) == 0
 	for l := range d.perLane {

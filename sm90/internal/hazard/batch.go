@@ -21,7 +21,7 @@ type batch struct {
 	// briefs has an entry for each record, and records the copies of those that need more.
 	briefs  []brief
 	records []record.Record
-	// changes has those of each brief store.
+	// changes has the record.Changes of each brief store in turn.
 	changes record.Changes
 	// sites is the launch's sites, as of the last record.
 	sites []sim.Site

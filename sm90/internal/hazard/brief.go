@@ -83,7 +83,7 @@ func (b *batch) addGlobal(r *record.GlobalAccess) {
 	e.base, e.stride, e.widthBytes, e.bypassL1, e.nonCoherent = a.Base, int32(a.Stride), uint8(r.WidthBytes), r.BypassL1, r.NonCoherent
 }
 
-// addChanges adds those of a store whose lanes all have different addresses, so that its data is not needed.
+// addChanges keeps the changes of a store whose lanes all have different addresses, so that its data is not needed.
 func (b *batch) addChanges(changes record.Changes, widthBytes int) bool {
 	if len(changes) != record.ChangesLength(record.WarpSize*widthBytes) {
 		return false
@@ -112,7 +112,7 @@ func (r *reader) nextRecord() (next record.Record) {
 	return next
 }
 
-// changesOf gives those of the next brief, or nil if that is no store.
+// changesOf takes the changes of the next brief. It gives nil unless that is a store.
 func (r *reader) changesOf(e *brief) (changes record.Changes) {
 	if e.form == sharedStore || e.form == globalStore {
 		n := record.WarpSize / 8 * int(e.widthBytes)

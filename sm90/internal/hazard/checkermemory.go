@@ -120,11 +120,12 @@ func (k *Checker) storeAsync(r *record.StoreAsync) {
 
 // storedData implements Data for one record.
 type storedData struct {
+	// data is nil for a store that came as a brief. No two of its lanes share an address, so none are compared.
 	data       []byte
 	widthBytes int
 	// Unless partBytes is 0, only so many of each lane's bytes count, after skipBytes.
 	skipBytes, partBytes int
-	// changes is that of a store.
+	// changes says which of a store's bytes are new.
 	changes record.Changes
 	// The cp.async before this one may not have landed, so a cp.async is compared with the CTA's copied bytes at offsets.
 	copied  []byte

@@ -42,7 +42,7 @@ func TestAFirstTouchLeavesTheMarksOfAnyOtherAccess(t *testing.T) {
 			for range random.IntN(12) {
 				data[random.IntN(len(data))] = 1
 			}
-			r.Kind, r.Stored = record.GlobalStore, record.Stored{Data: data, Changes: record.Changes{}.Append(data, make([]byte, len(data)))}
+			r.Kind, r.Stored = record.GlobalStore, record.Stored{Data: data, Changes: changesOf(data, make([]byte, len(data)))}
 		} else {
 			r.BypassL1, r.NonCoherent = random.IntN(3) == 0, random.IntN(3) == 0
 		}
@@ -67,7 +67,7 @@ func TestLanesThatEachGoRoundOnAWordAreCheckedInFullAndCheaply(t *testing.T) {
 	write := read
 	write.Kind, write.Site = record.GlobalStore, 2
 	data := bytes.Repeat([]byte{1}, lineBytes)
-	write.Stored = record.Stored{Data: data, Changes: record.Changes{}.Append(data, make([]byte, lineBytes))}
+	write.Stored = record.Stored{Data: data, Changes: changesOf(data, make([]byte, lineBytes))}
 	for range rounds {
 		k.Consume(&read)
 		k.Consume(&write)

@@ -140,7 +140,7 @@ func (p *gridProgram) access(at place, r record.GlobalAccess, mayFault bool) boo
 			e.value, e.repeats, e.changesNothing = value, bytes.Equal(value, bytesThere), same
 			copy(before[l*width:], bytesThere)
 			copy(r.Stored.Data[l*width:], value)
-			r.Stored.Changes = record.Changes{}.Append(r.Stored.Data, before)
+			r.Stored.Changes = changesOf(r.Stored.Data, before)
 			copy(bytesThere, value)
 		}
 		events, r.PayloadBytes = append(events, e), r.PayloadBytes+width
@@ -286,7 +286,7 @@ func (p *gridProgram) landAll() {
 		p.admit([]*gridEvent{e}, f.knew, true)
 		p.Consume(&record.BulkWrite{
 			Origin: f.at.Origin, Number: f.number,
-			Runs: []record.WrittenRun{{Address: e.first, Bytes: len(e.value)}}, Changes: record.Changes{}.Append(e.value, there),
+			Runs: []record.WrittenRun{{Address: e.first, Bytes: len(e.value)}}, Changes: changesOf(e.value, there),
 		})
 		p.Consume(&record.BulkEnd{Origin: f.at.Origin, Number: f.number})
 		copy(there, e.value)

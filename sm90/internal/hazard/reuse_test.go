@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/hopsim/hopsim/internal/hostvector"
 	"github.com/hopsim/hopsim/sim"
 	"github.com/hopsim/hopsim/sm90/internal/names"
 	"github.com/hopsim/hopsim/sm90/internal/record"
@@ -78,10 +79,16 @@ func loadSome(lanes smem.Lanes, stride int32, widthBytes int) script {
 	return s
 }
 
+func changesOf(data, before []byte) record.Changes {
+	changes := make(record.Changes, record.ChangesLength(len(data)))
+	hostvector.Differences(changes, data, before)
+	return changes
+}
+
 // store writes one value in every byte of a row, over another.
 func store(warp int, offset uint32, value, before byte) script {
 	data := bytes.Repeat([]byte{value}, lineBytes)
-	stored := record.Stored{Data: data, Changes: record.Changes{}.Append(data, bytes.Repeat([]byte{before}, lineBytes))}
+	stored := record.Stored{Data: data, Changes: changesOf(data, bytes.Repeat([]byte{before}, lineBytes))}
 	return script{&record.SharedAccess{Op: wholeWarp(warp, 2), Kind: smem.Store, WidthBytes: wordBytes, Target: row(offset), Stored: stored}}
 }
 

@@ -59,7 +59,8 @@ type Box struct {
 	MapAddress uint64
 	Tensor     string
 	RowBytes   int
-	// Whole is set if the box is tiled and lies inside its tensor, as most do. Each run is then one row.
+	// Whole is set if the box is tiled and lies inside its tensor, as most do. Each run is then one row. It is cleared
+	// once the rows are seen not to share a buffer.
 	Whole bool
 }
 
@@ -108,7 +109,7 @@ type BulkWrite struct {
 	Number int64
 	// Runs do not overlap.
 	Runs []WrittenRun
-	// Changes has those of each run in turn.
+	// Changes covers each run in turn. The bits of each begin a new byte.
 	Changes Changes
 }
 

@@ -1,24 +1,10 @@
 package record
 
-import (
-	"slices"
-
-	"github.com/hopsim/hopsim/internal/hostvector"
-)
-
 // Changes has a bit for each byte of a write, which is set if the write changes that byte.
 type Changes []byte
 
 // ChangesLength is the length of the Changes of a write of some bytes.
 func ChangesLength(writtenBytes int) int { return (writtenBytes + 7) / 8 }
-
-// Append adds those of a write of data over other bytes.
-func (c Changes) Append(data, before []byte) Changes {
-	first, n := len(c), ChangesLength(len(data))
-	c = slices.Grow(c, n)[:first+n]
-	hostvector.Differences(c[first:], data, before)
-	return c
-}
 
 // Any reports whether the write changes any of some of its bytes.
 func (c Changes) Any(first, count int) bool {

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"math/rand/v2"
 	"testing"
+
+	"github.com/hopsim/hopsim/internal/hostvector"
 )
 
 func TestChangesAgreeWithComparingTheBytes(t *testing.T) {
@@ -13,7 +15,8 @@ func TestChangesAgreeWithComparingTheBytes(t *testing.T) {
 		for range length / 10 {
 			data[random.IntN(length)] = 1
 		}
-		changes := Changes{0xFF}.Append(data, before)[1:]
+		changes := make(Changes, ChangesLength(length))
+		hostvector.Differences(changes, data, before)
 		for first := range length {
 			for end := first; end <= length; end++ {
 				if want := !bytes.Equal(data[first:end], before[first:end]); changes.Any(first, end-first) != want {

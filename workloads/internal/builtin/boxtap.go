@@ -11,13 +11,13 @@ import (
 // Most tiles of a stencil have the same box in shared memory, so each warp reads its taps where it did for the last tile.
 // This file keeps those addresses.
 
-// keptLoads bounds them, over all boxes.
+// keptLoads bounds the prepared loads of all boxes together.
 const keptLoads = 1 << 17
 
 // boxTap is a box shifted by the offset of one of the window's loads.
 type boxTap struct {
 	view layout.Tensor
-	// loads has that of each warp in each pass, or is empty if they are too many.
+	// loads has one for each warp in each pass, or is empty if those are too many.
 	loads []preparedLoad
 	warps int
 }

@@ -25,7 +25,7 @@ type arguments struct {
 	transposed layout.Writable
 	// The sweeps of the box by the fetch's vectors, of the box by elements, and of the tile that is written.
 	boxSweep, elementSweep, outSweep *layout.Distribution
-	// boxTaps has those of each box that a stencil has read.
+	// boxTaps has the answer of tapsOf for each box that a stencil has read.
 	boxTaps  map[layout.Tensor][]boxTap
 	idleSums []*tapSum
 }

@@ -39,6 +39,7 @@ func (w *warp) stagedStencil(stage layout.Writable, origin coord) {
 	}
 	taps := w.tapsOf(box.Tensor)
 	w.reduceTile(origin, func(v *kernel.Value, pass, load int, p *layout.Points) sm90.Lanes {
+		// The label lasts for a batch of loads.
 		if load%tapsTogether == 0 {
 			w.Label("read a tap from the box")
 		}
