@@ -7,11 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"runtime/debug"
-	"slices"
 	"sync"
 
 	"github.com/hopsim/hopsim/internal/hostcache"
-	"github.com/hopsim/hopsim/internal/tape"
 	"github.com/hopsim/hopsim/sim"
 	"github.com/hopsim/hopsim/sm90/gmem"
 	"github.com/hopsim/hopsim/sm90/internal/dispatch"
@@ -33,6 +31,7 @@ type rehearsal struct {
 	take    *take
 	reel    reel
 	spares  sync.Pool
+	scripts knownScripts
 	stores  storeGuesses
 
 	// reels is closed when the goroutine ends. GivenUp then says why it ended early, and failure describes its panic.
@@ -47,37 +46,6 @@ type waitingCTA struct {
 	cluster *cluster
 	take    *take
 }
-
-// take is the tapes of one CTA's turn.
-type take struct {
-	// Warp i has its lines from bounds[2*i] on, and then its entries from bounds[2*i+1] to bounds[2*i+2].
-	entries []tape.Entry
-	bounds  [2*MaxThreads/WarpSize + 1]int32
-	// calls has the operations that an entry names by their place here.
-	calls []func(*Warp)
-	// previous and next are the CTA's other takes. The replay sets next.
-	previous, next *take
-	// players counts the warps that were live at the start, and have not played it yet. The last gives it back to spares.
-	players int
-	spares  *sync.Pool
-}
-
-// gather moves the tapes of a CTA's warps into the take.
-func (t *take) gather(warps []Warp) {
-	for i := range warps {
-		t.bounds[2*i+1] = t.bounds[2*i] + int32(len(warps[i].tape.lines))
-		t.bounds[2*i+2] = t.bounds[2*i+1] + int32(len(warps[i].tape.Entries))
-	}
-	t.entries = slices.Grow(t.entries, int(t.bounds[2*len(warps)]))
-	for i := range warps {
-		written := warps[i].tape
-		t.entries = append(append(t.entries, written.lines...), written.Entries...)
-		written.lines, written.Entries, written.calls = written.lines[:0], written.Entries[:0], 0
-	}
-}
-
-// size is about the take's memory, in entries.
-func (t *take) size() int { return len(t.entries) + entriesPerCall*len(t.calls) }
 
 // reel is consecutive takes, with the launch's sites and its progress after them.
 type reel struct {
@@ -187,9 +155,9 @@ func (r *rehearsal) turn(c waitingCTA) {
 	if t == nil {
 		t = new(take)
 	}
-	*t = take{entries: t.entries[:0], calls: t.calls[:0], previous: c.take, spares: &r.spares}
+	*t = take{lines: t.lines, own: t.own, calls: t.calls[:0], previous: c.take, spares: &r.spares}
 	r.take, c.take = t, t
-	hostcache.FetchRoom(t.entries, 0, min(cap(t.entries), reelEntries))
+	hostcache.FetchRoom(t.lines.words[:0], 0, min(cap(t.lines.words), reelEntries))
 	r.stores.fetch(m.global.memory)
 	if c.cluster == nil {
 		c.cluster = m.clusters.take()
@@ -216,7 +184,7 @@ func (r *rehearsal) turn(c waitingCTA) {
 		}
 	}
 
-	t.gather(block.warps)
+	t.gather(block.warps, &r.scripts)
 	r.reel.takes, r.reel.entries = append(r.reel.takes, t), r.reel.entries+t.size()
 	if block.liveWarps > 0 {
 		r.waiting = append(r.waiting, c)

@@ -37,10 +37,14 @@ type player struct {
 	// entries and lines are what is left of the warp's part of take. NextLine is the first of lines, or 0.
 	entries, lines []tape.Entry
 	nextLine       uint64
+	// shares is set if other takes have the same entries, so that the host's cache holds them.
+	shares bool
 	// front is nil between steps if nothing is under way. The next step then takes one that is in the host's cache.
 	front tape.Player[*Warp]
 	// ready is when the result of its last load is.
 	ready Token
+	// owed is a YieldAndCompute that has yielded and is yet to compute, or else 0.
+	owed tape.Entry
 	// registers is nil until the tape names one.
 	registers *[tape.Registers]Token
 	w         *Warp
@@ -76,9 +80,7 @@ func (r *replay) nextFirstTake(m *machine) *take {
 	t := r.firstTakes[0]
 	r.firstTakes = r.firstTakes[1:]
 	// Each warp is about to look at its first line.
-	for i := range m.launch.warps() {
-		hostcache.Fetch(&t.entries[t.bounds[2*i]])
-	}
+	hostcache.FetchSlice(t.lines.words)
 	return t
 }
 
@@ -113,9 +115,8 @@ func (r *replay) receive(m *machine) bool {
 }
 
 func (p *player) begin(t *take) {
-	bounds := t.bounds[2*p.w.Index():]
-	p.take, p.entries = t, t.entries[bounds[1]:bounds[2]]
-	p.setLines(t.entries[bounds[0]:bounds[1]])
+	p.take, p.entries, p.shares = t, t.script.of(p.w.Index()), t.script != t.own
+	p.setLines(t.lines.of(p.w.Index()))
 }
 
 func (p *player) setLines(lines []tape.Entry) {
@@ -166,6 +167,10 @@ func (p *player) Step() {
 
 // playOn plays until the warp must pause, sleeps or ends.
 func (p *player) playOn() {
+	if e := p.owed; e != 0 {
+		p.owed = 0
+		p.w.takeSlots(SiteID(e.Index()), int(e.Number()))
+	}
 	for p.playTake() && p.nextTake() {
 	}
 }
@@ -208,9 +213,8 @@ func (p *player) playTimes(next int) (_ int, goesOn bool) {
 		switch e := p.entries[next]; e.Kind() {
 		case tape.YieldAndCompute:
 			if w.clock.TooEarlyForSM() {
-				// The warp yields only once, so the entry becomes what is left of it.
-				p.entries[next] = tape.NewEntry(tape.Compute, e.Number(), e.Index())
-				return next, false
+				p.owed = e
+				return next + 1, false
 			}
 			w.takeSlots(SiteID(e.Index()), int(e.Number()))
 		case tape.Yield:
@@ -285,7 +289,9 @@ func (p *player) readAccess(e tape.Entry) {
 // fetchState has the host fetch what the warp's next step will need.
 func (p *player) fetchState() {
 	const mostEntries = 24
-	hostcache.FetchSlice(p.entries[:min(len(p.entries), mostEntries)])
+	if !p.shares {
+		hostcache.FetchSlice(p.entries[:min(len(p.entries), mostEntries)])
+	}
 	if p.front != nil {
 		p.front.Fetch()
 	}

@@ -2,7 +2,12 @@
 // to the second, which has a clock and no values. sm90/twophase.go describes the whole. It is not for users.
 package tape
 
-import "github.com/hopsim/hopsim/sim"
+import (
+	"bytes"
+	"unsafe"
+
+	"github.com/hopsim/hopsim/sim"
+)
 
 // Entry is one word of a tape: a kind, a number below 2^24, and the index of a site or an instruction.
 // Some kinds are followed by further words, which are plain numbers.
@@ -46,6 +51,14 @@ func NewEntry(kind Kind, number uint32, index int32) Entry {
 func (e Entry) Kind() Kind     { return Kind(e) }
 func (e Entry) Number() uint32 { return uint32(e) >> 8 }
 func (e Entry) Index() int32   { return int32(e >> 32) }
+
+// Equal is slices.Equal, at the speed of bytes.Equal.
+func Equal(a, b []Entry) bool {
+	bytesOf := func(s []Entry) []byte {
+		return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(s))), len(s)*int(unsafe.Sizeof(Entry(0))))
+	}
+	return bytes.Equal(bytesOf(a), bytesOf(b))
+}
 
 // Writer is the tape of one warp.
 type Writer struct {
