@@ -81,12 +81,13 @@ func (q *Queue[T]) Pop() (Cycles, T) {
 	return q.now, event
 }
 
-// vacate takes back the list of now. It keeps no room for a crowd, which every list might otherwise come to have.
+// vacate takes back the list of now. Only so many lists keep room for a crowd, which all might otherwise come to have.
 func (q *Queue[T]) vacate() {
-	const keptEvents = 256
-	list := q.listAt(q.now)
-	*list, q.popped, q.free = (*list)[:0], 0, append(q.free, q.slots[slotOf(q.now)])
-	if cap(*list) > keptEvents {
+	const roomyLists, roomyEvents, keptEvents = 2048, 1024, 256
+	index := q.slots[slotOf(q.now)]
+	list := &q.lists[index]
+	*list, q.popped, q.free = (*list)[:0], 0, append(q.free, index)
+	if room := cap(*list); room > roomyEvents || room > keptEvents && index >= roomyLists {
 		*list = nil
 	}
 	q.occupied[slotOf(q.now)/64] &^= 1 << (slotOf(q.now) % 64)
