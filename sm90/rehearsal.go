@@ -17,6 +17,9 @@ import (
 )
 
 const (
+	// A warp's turn ends once it has written shortTurn entries, so that the replay need not wait for a long CTA to end.
+	// But CTAs that end in one turn can pass their storage on, so in a grid of several waves a turn may take longTurn.
+	shortTurn, longTurn = 512, 8192
 	// A reel is sent once it has reelEntries, and the rehearsal may be ahead by reelsAhead.
 	reelEntries = 8192
 	reelsAhead  = 64
@@ -28,11 +31,13 @@ type rehearsal struct {
 	m *machine
 	// waiting is the CTAs that are due a turn, the next one first.
 	waiting []waitingCTA
-	take    *take
-	reel    reel
-	spares  sync.Pool
-	scripts knownScripts
-	stores  storeGuesses
+	// turnEntries is shortTurn or longTurn.
+	turnEntries int
+	take        *take
+	reel        reel
+	spares      sync.Pool
+	scripts     knownScripts
+	stores      storeGuesses
 
 	// reels is closed when the goroutine ends. GivenUp then says why it ended early, and failure describes its panic.
 	reels            chan reel
@@ -74,6 +79,10 @@ func newRehearsal(d *Device, l Launch, o Options) (*rehearsal, error) {
 		Start: func(index int64, _ []int, _ sim.Cycles) { r.waiting = append(r.waiting, waitingCTA{index: index}) },
 	})
 	m.dispatcher.Begin(0, config.Items, 0)
+	r.turnEntries = shortTurn
+	if config.Clusters >= 2*int64(len(r.waiting)) {
+		r.turnEntries = longTurn
+	}
 	return r, nil
 }
 
@@ -166,7 +175,9 @@ func (r *rehearsal) turn(c waitingCTA) {
 	block := &c.cluster.ctas[0]
 	t.players = block.liveWarps
 	for i := range block.warps {
-		if w := &block.warps[i]; w.Ready() != 0 && !w.queued {
+		w := &block.warps[i]
+		w.tape.TurnEntries = r.turnEntries
+		if w.Ready() != 0 && !w.queued {
 			w.schedule()
 		}
 	}
@@ -188,5 +199,9 @@ func (r *rehearsal) turn(c waitingCTA) {
 	r.reel.takes, r.reel.entries = append(r.reel.takes, t), r.reel.entries+t.size()
 	if block.liveWarps > 0 {
 		r.waiting = append(r.waiting, c)
+	}
+	if block.liveWarps > 0 || t.heldSize() > shortTurn*len(block.warps) {
+		// Long turns are of no use to this kernel, or would leave the replay too much to hold.
+		r.turnEntries = shortTurn
 	}
 }

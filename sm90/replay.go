@@ -89,7 +89,9 @@ func (r *replay) Close() {}
 // receive waits for the next reel. If there is none, it stops the machine and returns false.
 func (r *replay) receive(m *machine) bool {
 	next, running := <-r.reels
-	r.heldEntries += next.entries
+	for _, t := range next.takes {
+		r.heldEntries += t.heldSize()
+	}
 	if !running {
 		m.log.Refuse(0, errNoMoreTape)
 	} else if r.heldEntries > maxHeldEntries {
@@ -115,7 +117,7 @@ func (r *replay) receive(m *machine) bool {
 }
 
 func (p *player) begin(t *take) {
-	p.take, p.entries, p.shares = t, t.script.of(p.w.Index()), t.script != t.own
+	p.take, p.entries, p.shares = t, t.script.of(p.w.Index()), t.sharesScript()
 	p.setLines(t.lines.of(p.w.Index()))
 }
 
@@ -133,7 +135,7 @@ func (p *player) leaveTake() {
 	t := p.take
 	t.players--
 	if t.players == 0 {
-		p.replay.heldEntries -= t.size()
+		p.replay.heldEntries -= t.heldSize()
 		t.spares.Put(t)
 	}
 }

@@ -58,10 +58,19 @@ func (t *take) gather(warps []Warp, known *knownScripts) {
 	}
 }
 
-// size is about the take's memory if it shares nothing, in entries.
+// size is about the take's memory, in entries, and heldSize the part of that which no other take shares.
 func (t *take) size() int {
 	return len(t.script.words) + len(t.lines.words) + entriesPerCall*len(t.calls)
 }
+
+func (t *take) heldSize() int {
+	if t.sharesScript() {
+		return t.size() - len(t.script.words)
+	}
+	return t.size()
+}
+
+func (t *take) sharesScript() bool { return t.script != t.own }
 
 // knownScripts has some recent scripts, which never change. Most turns differ from an earlier one only in their lines.
 // They share its script, which then stays in the cache of the core that plays it.
@@ -96,7 +105,7 @@ func (b *wordsByWarp) isWrittenBy(warps []Warp) bool {
 // adopt makes a script known, and reports whether it has. Its storage is then never reused, so a kernel whose turns all
 // differ is soon refused.
 func (k *knownScripts) adopt(s *wordsByWarp) bool {
-	const freeWords, sharedPerAdopted = 1 << 18, 64
+	const freeWords, sharedPerAdopted = 1 << 20, 64
 	if k.adoptedWords > freeWords+k.sharedWords/sharedPerAdopted {
 		return false
 	}

@@ -51,7 +51,7 @@ const entriesPerCall = 12
 
 // full reports whether the warp has written enough for one turn.
 func (t *warpTape) full() bool {
-	return len(t.Entries)+len(t.lines)+entriesPerCall*t.calls >= tape.TurnEntries
+	return len(t.Entries)+len(t.lines)+entriesPerCall*t.calls >= t.TurnEntries
 }
 
 // checkIssue comes with each operation.

@@ -38,10 +38,6 @@ const Registers = 16
 // MaxNumber is the largest number that an entry holds.
 const MaxNumber = 1<<24 - 1
 
-// TurnEntries is how much a warp writes before it lets others have a turn, so that the second phase need not wait for a
-// long CTA to end.
-const TurnEntries = 512
-
 // NewEntry packs an entry.
 func NewEntry(kind Kind, number uint32, index int32) Entry {
 	return Entry(kind) | Entry(number&MaxNumber)<<8 | Entry(uint32(index))<<32
@@ -63,6 +59,8 @@ func Equal(a, b []Entry) bool {
 // Writer is the tape of one warp.
 type Writer struct {
 	Entries []Entry
+	// TurnEntries is how much the warp may write before it lets others have a turn.
+	TurnEntries int
 	// Covered says that the tape accounts for the warp's next operation. One that is issued without it ends the first phase,
 	// so nothing can be left out of the time.
 	Covered bool

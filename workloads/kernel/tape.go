@@ -43,7 +43,7 @@ func (w *Warp) tapeCompute(slots int, inputs []*Value) {
 	w.spend(spin.Work(slots) * workOfTapedSlot)
 	w.tape.Put(tape.YieldAndCompute, uint32(slots), int32(w.site))
 	// The machine weighs the rest of the tape too, at the warp's next operation. This is for arithmetic that has none.
-	if len(w.tape.Entries) >= tape.TurnEntries {
+	if len(w.tape.Entries) >= w.tape.TurnEntries {
 		w.pause()
 	}
 }
