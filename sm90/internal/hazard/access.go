@@ -132,7 +132,7 @@ func (w *Warp) Access(x *Access) {
 			s.stepKey, a.place = keyOf(a, visitLanes, x.Rank), c.reuse.taken[w.id]
 		}
 		s.views, s.widthBytes, s.offsets, s.base, s.stride = views, uint8(x.WidthBytes), x.Offsets, x.Base, x.Stride
-		if c.putsOff(&s, deferredStep{access: a, after: w.waited}) {
+		if c.putsOff(&s, deferredRun{access: a, after: w.waited}) {
 			return
 		}
 	}
@@ -283,7 +283,7 @@ func (c *Cluster) sweep(a *access, rank int, knows *clock, lanes smem.Lanes, ran
 	if c.reuse.watchesSteps() {
 		s := step{stepKey: keyOf(a, visitRanges, rank), views: append(c.grid.views[:0], by), ranges: ranges}
 		a.place = c.reuse.taken[s.stream]
-		if c.putsOff(&s, deferredStep{access: a}) {
+		if c.putsOff(&s, deferredRun{access: a}) {
 			return
 		}
 	}

@@ -11,8 +11,10 @@ import (
 type course struct {
 	// streams has the steps of each warp in order, and then those of each warp's wgmmas.
 	streams [][]step
-	// steps counts them all, and bytes is roughly their size.
-	steps, bytes int
+	// steps counts them all, and bytes is roughly their size. Runs counts the deferredRuns that they would make in the
+	// order in which they came, and lastStream is that of the latest.
+	steps, bytes, runs int
+	lastStream         uint16
 }
 
 // step is a visit to a shadow, or news of an asynchronous access.
@@ -103,9 +105,12 @@ func (s *step) repeats(earlier *step) bool {
 
 // add appends a copy of a step.
 func (c *course) add(s *step) {
-	const stepBytes, clockBytes, componentBytes, rangeBytes = 128, 256, 24, 8
+	const stepBytes, clockBytes, componentBytes, rangeBytes = 144, 256, 24, 8
 	kept := step{stepKey: s.stepKey, views: slices.Clone(s.views), ranges: slices.Clone(s.ranges)}
 	c.steps, c.bytes = c.steps+1, c.bytes+stepBytes+rangeBytes*len(s.ranges)
+	if c.runs == 0 || s.stream != c.lastStream || s.action != visitLanes || s.kind > Store {
+		c.runs, c.lastStream = c.runs+1, s.stream
+	}
 	if s.action == visitLanes && s.kind <= Store && !s.strong && s.offsets == nil && len(s.views) == 1 {
 		kept.plain = plainStep{s.site, s.time, s.base, s.stride, s.views[0].lanes, s.widthBytes, s.kind, uint16(s.rank)}
 	}
@@ -136,7 +141,7 @@ func (c *course) beginning(taken []int32) *course {
 		}
 	}
 	if part.steps > 0 {
-		part.bytes = c.bytes / c.steps * part.steps
+		part.bytes, part.runs = c.bytes/c.steps*part.steps, c.runs*part.steps/c.steps
 	}
 	return part
 }
@@ -156,13 +161,10 @@ func (c *course) beginsLike(other *course, taken []int32) bool {
 	return true
 }
 
-// next gives the step that follows those taken in its stream, if that is the same as one that is being made.
-func (c *course) next(s *step, taken []int32) *step {
+// hasNext reports whether the step that follows those taken in its stream is the same as one that is being made.
+func (c *course) hasNext(s *step, taken []int32) bool {
 	stream, i := c.streams[s.stream], int(taken[s.stream])
-	if i == len(stream) || !s.repeats(&stream[i]) {
-		return nil
-	}
-	return &stream[i]
+	return i < len(stream) && s.repeats(&stream[i])
 }
 
 // sharedLayers is the layers that can decide whether an access to shared memory has a problem, and which.

@@ -64,7 +64,8 @@
 // A course is kept only if its verdict holds for any data and any interleaving of the warps. That rules out clusters
 // that use atomics or volatile accesses on shared memory, make unordered stores of one value, reuse a barrier's bytes,
 // or have a history cut back. So that the first wave has a course too, a second checker follows the first cluster
-// through the batches before they are checked.
+// through the batches before they are checked. That is too late for a long cluster, unless it runs to its end before the
+// others start, as it does in a rehearsal.
 //
 // # Tests
 //

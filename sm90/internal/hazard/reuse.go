@@ -17,9 +17,9 @@ const (
 	keptCourses = 4
 	// notingClusters is how many clusters may note their courses at once.
 	notingClusters = 2
-	// courseBytes bounds one course, and deferredSteps the steps that all resident clusters may have put off.
-	courseBytes   = 4 << 20
-	deferredSteps = 1 << 20
+	// courseBytes bounds one course, and deferredRuns the runs of steps that all resident clusters may have put off.
+	courseBytes  = 16 << 20
+	deferredRuns = 1 << 20
 )
 
 // cleanCourses is what the clusters of a launch know of each other's verdicts.
@@ -40,7 +40,7 @@ type reuse struct {
 	// followed is the course that it has kept to so far, or nil before its first step. Taken counts its steps by stream.
 	followed *course
 	taken    []int32
-	deferred []deferredStep
+	deferred []deferredRun
 	// superseded has, for each deferred advance, the progress that it replaced.
 	superseded []progress
 
@@ -50,11 +50,11 @@ type reuse struct {
 	particular bool
 }
 
-// deferredStep is a step that has been put off.
-type deferredStep struct {
-	// step is nil for an advance.
-	step *step
-	// access is nil if the step and after say all that there is to say of it.
+// deferredRun is steps that have been put off, which one warp took with no other step of the cluster between them.
+type deferredRun struct {
+	// steps is a part of a course's stream, or nil for an advance.
+	steps []step
+	// access is nil if the steps and after say all that there is to say of them. Otherwise there is only one.
 	access *access
 	after  phase
 }
@@ -70,14 +70,14 @@ func (c *Cluster) beginCourse() {
 func (r *reuse) watchesSteps() bool { return !r.inFull || r.noted != nil }
 
 // putsOff takes the cluster's next step, and reports whether it has been put off. If not, the shadows are up to date.
-func (c *Cluster) putsOff(s *step, d deferredStep) bool {
+func (c *Cluster) putsOff(s *step, d deferredRun) bool {
 	r := &c.reuse
 	if !r.inFull {
-		d.step = c.follow(s)
-		if d.step != nil {
-			r.taken[s.stream]++
-			if s.action != advance {
-				r.deferred = append(r.deferred, d)
+		if c.follow(s) {
+			if s.action == advance {
+				r.taken[s.stream]++
+			} else {
+				r.putOff(int(s.stream), d.access, d.after)
 			}
 			return true
 		}
@@ -91,13 +91,27 @@ func (c *Cluster) putsOff(s *step, d deferredStep) bool {
 	r.taken[s.stream]++
 	// Strong accesses need no order, so which of them comes first can decide whether one reads unwritten bytes.
 	r.particular = r.particular || s.strong && s.kind != barrierInit
-	if courses := &c.grid.courses; r.noted.bytes > courseBytes || r.noted.steps*len(c.grid.resident) > deferredSteps {
+	if courses := &c.grid.courses; r.noted.bytes > courseBytes || r.noted.runs*len(c.grid.resident) > deferredRuns {
 		courses.tooLong = true
 		c.endNoting()
 	} else if r.particular {
 		c.endNoting()
 	}
 	return false
+}
+
+// putOff takes the next step of one of the followed course's streams.
+func (r *reuse) putOff(stream int, a *access, after phase) {
+	steps, i := r.followed.streams[stream], int(r.taken[stream])
+	r.taken[stream]++
+	if n := len(r.deferred); n > 0 && a == nil && i > 0 {
+		last := &r.deferred[n-1]
+		if taken := len(last.steps); last.access == nil && last.after == after && &last.steps[taken-1] == &steps[i-1] {
+			last.steps = steps[i-taken : i+1]
+			return
+		}
+	}
+	r.deferred = append(r.deferred, deferredRun{steps[i : i+1], a, after})
 }
 
 // repeatsStep is the short way of putsOff for the commonest step: an evenly spaced load or store by lanes that all know
@@ -117,8 +131,7 @@ func (w *Warp) repeatsStep(e *brief, kind Kind) bool {
 		!w.views[0].clock.matches(s.views[0].clock) {
 		return false
 	}
-	r.taken[w.id]++
-	r.deferred = append(r.deferred, deferredStep{step: s, after: w.waited})
+	r.putOff(w.id, nil, w.waited)
 	return true
 }
 
@@ -132,40 +145,37 @@ func (c *Cluster) advanced(a *access, before progress) {
 	r.particular = r.particular || before.waited != 0 || before.completes.barrier != nil
 	if !r.inFull {
 		// This comes first, so that catching up now would undo the change too.
-		r.deferred, r.superseded = append(r.deferred, deferredStep{access: a}), append(r.superseded, before)
+		r.deferred, r.superseded = append(r.deferred, deferredRun{access: a}), append(r.superseded, before)
 	}
 	s := step{stepKey: keyOf(a, advance, 0)}
 	s.base = uint32(a.place)
-	c.putsOff(&s, deferredStep{})
+	c.putsOff(&s, deferredRun{})
 }
 
-// follow finds a step in a clean course that also has all of the cluster's steps so far. It gives nil if there is none.
-func (c *Cluster) follow(s *step) *step {
+// follow reports whether a step comes next in a clean course that also has all of the cluster's steps so far. That course
+// is then the followed one.
+func (c *Cluster) follow(s *step) bool {
 	r := &c.reuse
 	if !c.mayFollow() {
-		return nil
+		return false
 	}
-	if r.followed != nil {
-		if same := r.followed.next(s, r.taken); same != nil {
-			return same
-		}
+	if r.followed != nil && r.followed.hasNext(s, r.taken) {
+		return true
 	}
 	for _, other := range slices.Backward(c.grid.courses.list) {
-		if other == r.followed || !other.beginsLike(r.followed, r.taken) {
-			continue
-		}
-		if same := other.next(s, r.taken); same != nil {
-			r.followed, r.deferred = other, slices.Grow(r.deferred, max(other.steps-len(r.deferred), 0))
-			return same
+		if other != r.followed && other.hasNext(s, r.taken) && other.beginsLike(r.followed, r.taken) {
+			r.followed = other
+			return true
 		}
 	}
-	return nil
+	return false
 }
 
 // mayFollow is false if there are off-period tiles, whose judgement learns from the visits. It is false for the first
-// cluster too, because the scout has seen that, but has kept to itself whether it breaks a strict rule.
+// cluster too, because the scout has seen that, but has kept to itself whether it breaks a strict rule. And it is
+// false once the cluster has put off twice its share, as it may if its warps take turns more often than the course's did.
 func (c *Cluster) mayFollow() bool {
-	return c.serial != 0 && (c.offPeriod == nil || len(c.offPeriod.tiles) == 0)
+	return c.serial != 0 && (c.offPeriod == nil || len(c.offPeriod.tiles) == 0) && len(c.reuse.deferred)*len(c.grid.resident) < 2*deferredRuns
 }
 
 // catchUp makes the visits that have been put off. Each sees the asynchronous accesses as far on as they were then.
@@ -175,17 +185,18 @@ func (c *Cluster) catchUp() {
 	c.resetShadows()
 	advances := len(r.superseded)
 	for _, d := range slices.Backward(r.deferred) {
-		if d.step == nil {
+		if d.steps == nil {
 			advances--
 			d.access.progress, r.superseded[advances] = r.superseded[advances], d.access.progress
 		}
 	}
 	for _, d := range r.deferred {
-		if d.step == nil {
+		if d.steps == nil {
 			d.access.progress = r.superseded[advances]
 			advances++
-		} else {
-			c.makeVisit(d)
+		}
+		for i := range d.steps {
+			c.makeVisit(&d.steps[i], d.access, d.after)
 		}
 	}
 }
@@ -204,11 +215,10 @@ func (c *Cluster) resetShadows() {
 }
 
 // makeVisit makes one that was put off. It needs no data, because the visits of a clean course compared none.
-func (c *Cluster) makeVisit(d deferredStep) {
-	s, a := d.step, d.access
+func (c *Cluster) makeVisit(s *step, a *access, after phase) {
 	if a == nil {
 		a = c.allocate()
-		*a = access{warp: &c.warps[s.stream], progress: progress{time: s.time}, site: s.site, kind: s.kind, after: d.after}
+		*a = access{warp: &c.warps[s.stream], progress: progress{time: s.time}, site: s.site, kind: s.kind, after: after}
 	}
 	if s.action == visitRanges {
 		c.visitRanges(a, int(s.rank), s.views[0], s.ranges)

@@ -207,3 +207,25 @@ func TestAFindingIsCountedInEveryCTA(t *testing.T) {
 	require.Len(t, found, 1)
 	assert.EqualValues(t, 3, found[0].Count)
 }
+
+func TestStepsThatOneWarpTakesInARowArePutOffTogether(t *testing.T) {
+	reads := slices.Repeat(slices.Concat(load(1, firstRow), load(1, secondRow)), 50)
+	long := slices.Concat(store(0, firstRow, 1, 0), store(0, secondRow, 1, 0), syncThreads(), reads)
+	k := NewChecker(twoWarps(), false)
+	for i, cta := range []script{long, long} {
+		k.Consume(&record.ClusterBegin{Index: int64(i), SharedBytes: 3 * lineBytes})
+		for _, r := range cta {
+			k.Consume(r)
+		}
+	}
+	assert.Len(t, k.clusters[0].reuse.deferred, 2, "a run of stores, and one of loads")
+
+	// Each of those steps is made up for, if the CTA then does something else.
+	for _, row := range []uint32{firstRow, secondRow} {
+		late := slices.Concat(long, store(0, row, 2, 1))
+		found, _ := checkCTAs(true, long, late)
+		inFull, _ := checkCTAs(false, long, late)
+		require.Len(t, found, 1)
+		assert.Equal(t, inFull, found)
+	}
+}

@@ -27,7 +27,7 @@ func (k *Checker) scout(batches <-chan *batch, most int) (held []*batch) {
 			break
 		}
 	}
-	if found := s.grid.courses.list; len(found) > 0 && found[0].steps*slots <= deferredSteps {
+	if found := s.grid.courses.list; len(found) > 0 && found[0].runs*slots <= deferredRuns {
 		k.grid.courses.list = found
 	}
 	return held
