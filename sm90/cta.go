@@ -53,6 +53,8 @@ type cluster struct {
 	barrier               clusterBarrier
 	// phaseEnds counts the phases that its mbarriers have completed.
 	phaseEnds ledger.Stamp
+	// tilesBegun counts the turns that it has asked Warp.Tile about, in a rehearsal.
+	tilesBegun int64
 }
 
 // cta is one thread block. Like the chip's, its shared memory starts with whatever was left there.
@@ -99,7 +101,7 @@ func (cl *cluster) begin(index int64, sms []int, freeAt sim.Cycles) {
 	m.observers.emit(&r)
 	at := m.chip.BeginCluster(&r, freeAt)
 	threads := m.names.Threads()
-	cl.names, cl.runningCTAs, cl.phaseEnds = m.names.ClusterOf(&r), len(cl.ctas), 0
+	cl.names, cl.runningCTAs, cl.phaseEnds, cl.tilesBegun = m.names.ClusterOf(&r), len(cl.ctas), 0, 0
 	cl.barrier = clusterBarrier{liveThreads: len(cl.ctas) * threads}
 	for rank := range cl.ctas {
 		c := &cl.ctas[rank]

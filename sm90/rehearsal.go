@@ -18,8 +18,10 @@ import (
 
 const (
 	// A warp's turn ends once it has written shortTurn entries, so that the replay need not wait for a long CTA to end.
-	// But CTAs that end in one turn can pass their storage on, so in a grid of several waves a turn may take longTurn.
-	shortTurn, longTurn = 512, 8192
+	// But a CTA that ends in one turn passes its storage and its verdict on to the next. On a chip of crowdedWarps that
+	// counts for more, so there a turn may take longTurn, for as long as the CTAs do end and leave little to hold.
+	shortTurn, longTurn = 512, 1 << 16
+	crowdedWarps        = 1024
 	// A reel is sent once it has reelEntries, and the rehearsal may be ahead by reelsAhead.
 	reelEntries = 8192
 	reelsAhead  = 64
@@ -33,11 +35,13 @@ type rehearsal struct {
 	waiting []waitingCTA
 	// turnEntries is shortTurn or longTurn.
 	turnEntries int
-	take        *take
-	reel        reel
-	spares      sync.Pool
-	scripts     knownScripts
-	stores      storeGuesses
+	// tilesBegun sums that of all clusters.
+	tilesBegun int64
+	take       *take
+	reel       reel
+	spares     sync.Pool
+	scripts    knownScripts
+	stores     storeGuesses
 
 	// reels is closed when the goroutine ends. GivenUp then says why it ended early, and failure describes its panic.
 	reels            chan reel
@@ -80,7 +84,7 @@ func newRehearsal(d *Device, l Launch, o Options) (*rehearsal, error) {
 	})
 	m.dispatcher.Begin(0, config.Items, 0)
 	r.turnEntries = shortTurn
-	if config.Clusters >= 2*int64(len(r.waiting)) {
+	if len(r.waiting)*l.warps() >= crowdedWarps {
 		r.turnEntries = longTurn
 	}
 	return r, nil
@@ -152,6 +156,9 @@ func (r *rehearsal) sendReel(ctx context.Context) error {
 	}
 	r.reel.sites = m.names.Sites
 	r.reel.done, r.reel.total = m.progress()
+	if m.dispatcher.Persistent() {
+		r.reel.done = r.tilesBegun
+	}
 	r.reels <- r.reel
 	r.reel = reel{takes: make([]*take, 0, len(r.reel.takes))}
 	return ctx.Err()
@@ -200,8 +207,7 @@ func (r *rehearsal) turn(c waitingCTA) {
 	if block.liveWarps > 0 {
 		r.waiting = append(r.waiting, c)
 	}
-	if block.liveWarps > 0 || t.heldSize() > shortTurn*len(block.warps) {
-		// Long turns are of no use to this kernel, or would leave the replay too much to hold.
+	if block.liveWarps > 0 || t.heldSize() > 2*shortTurn*len(block.warps) {
 		r.turnEntries = shortTurn
 	}
 }

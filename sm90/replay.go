@@ -130,8 +130,6 @@ func (p *player) setLines(lines []tape.Entry) {
 
 // leaveTake follows the warp's last entry in its take.
 func (p *player) leaveTake() {
-	// Only the rehearsal can meet an endless loop.
-	p.w.m.watchdog.spin.Made()
 	t := p.take
 	t.players--
 	if t.players == 0 {

@@ -105,7 +105,7 @@ func (b *wordsByWarp) isWrittenBy(warps []Warp) bool {
 // adopt makes a script known, and reports whether it has. Its storage is then never reused, so a kernel whose turns all
 // differ is soon refused.
 func (k *knownScripts) adopt(s *wordsByWarp) bool {
-	const freeWords, sharedPerAdopted = 1 << 20, 64
+	const freeWords, sharedPerAdopted = 1 << 22, 64
 	if k.adoptedWords > freeWords+k.sharedWords/sharedPerAdopted {
 		return false
 	}

@@ -79,7 +79,8 @@ func (d *Device) replay(ctx context.Context, first *rehearsal, newPlayer func() 
 	stand := &Device{preset: d.preset, timing: d.timing, hierarchy: d.hierarchy.Clone(), clock: d.clock}
 	l := first.m.launch
 	l.Program = &replay{reels: first.reels, newPlayer: newPlayer, progress: first.m.options.Progress}
-	second, err := newMachine(stand, l, Options{NoHazards: true})
+	// Only the rehearsal can meet an endless loop. A limit of its own keeps the replay from looking for one.
+	second, err := newMachine(stand, l, Options{NoHazards: true, MaxInstructions: first.m.options.maxInstructions()})
 	if err == nil {
 		second.tma.skipsBytes = true
 		err = second.run(ctx)

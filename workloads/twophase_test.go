@@ -6,6 +6,7 @@ import (
 	"flag"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -84,6 +85,8 @@ func TestLongLaunchesRunAlikeInTwoPhasesOnAnyNumberOfCores(t *testing.T) {
 		"{kind: transpose, method: ldst, tensor: {dtype: f32, shape: [1536, 1000]}, warmup: 1}",
 		"{kind: copy, method: tma, tensor: {dtype: u8, shape: [65536, 32]}, tile: [2, 32], stages: 3, ctas_per_sm: 1}",
 		"{kind: stencil, method: cp.async, window: [3, 3], tensor: {dtype: f32, shape: [512, 1024]}, tile: [8, 64], threads: 64, stages: 2, ctas_per_sm: 1}",
+		// The chip is crowded, so each CTA runs through its tiles in one turn.
+		"{kind: stencil, method: tma, window: [3, 3], tensor: {dtype: f32, shape: [512, 1024]}, tile: [16, 64], threads: 256, stages: 2, ctas_per_sm: 1}",
 	} {
 		s, err := spec.Parse("spec", []byte(text))
 		require.NoError(t, err)
@@ -97,4 +100,18 @@ func TestLongLaunchesRunAlikeInTwoPhasesOnAnyNumberOfCores(t *testing.T) {
 			assert.Positive(t, trial.Replayed, text)
 		}
 	}
+}
+
+func TestProgressCountsTheTilesOfAllCTAsThoughTheFirstRunsToItsEnd(t *testing.T) {
+	s, err := spec.Parse("spec", []byte(
+		"{kind: stencil, method: tma, window: [3, 3], tensor: {dtype: f32, shape: [1024, 1024]}, tile: [16, 64], threads: 256, stages: 2, ctas_per_sm: 1, warmup: 0}"))
+	require.NoError(t, err)
+	var shares []float64
+	o := sm90.Options{Progress: func(done, total int64) { shares = append(shares, float64(done)/float64(total)) }}
+	trial := new(tape.Trial)
+	require.NoError(t, runOnTrial(t, s, o, trial).err)
+	require.Equal(t, 1, trial.Replayed)
+	assert.True(t, slices.IsSorted(shares), shares)
+	assert.Less(t, shares[0], 0.1)
+	assert.Equal(t, 1.0, shares[len(shares)-1])
 }
