@@ -15,7 +15,7 @@ func bits32(x float32) uint64 {
 	return uint64(math.Float32bits(x))
 }
 
-func addF32(o *Operands, n int) {
+func addF32Portable(o *Operands, n int) {
 	each2(o, n, func(a, b uint64) uint64 { return bits32(f32(a) + f32(b)) })
 }
 
@@ -23,11 +23,11 @@ func subF32(o *Operands, n int) {
 	each2(o, n, func(a, b uint64) uint64 { return bits32(f32(a) - f32(b)) })
 }
 
-func mulF32(o *Operands, n int) {
+func mulF32Portable(o *Operands, n int) {
 	each2(o, n, func(a, b uint64) uint64 { return bits32(f32(a) * f32(b)) })
 }
 
-func fmaF32(o *Operands, n int) {
+func fmaF32Portable(o *Operands, n int) {
 	d, a, b, c := o.Dst[0][:n], o.Src[0][:n], o.Src[1][:n], o.Src[2][:n]
 	for i := range d {
 		product, addend := float64(float64(f32(a[i]))*float64(f32(b[i]))), float64(f32(c[i]))
