@@ -139,6 +139,12 @@ func (c *cta) move(target *record.SharedLanes, width int, t *transfer) {
 	case int(stride) == width && t.update == nil && consecutive(lanes):
 		first := lanes.First()
 		t.apply(first, width, c.memory[base+uint32(first*width):][:lanes.Count()*width])
+	case stride == 0 && !t.store && t.update == nil && lanes == smem.AllLanes:
+		// Each copy doubles the lanes that have the bytes.
+		data := t.data[:WarpSize*width]
+		for n := copy(data, c.memory[base:][:width]); n < len(data); n *= 2 {
+			copy(data[n:], data[:n])
+		}
 	case width == 4 && t.store && lanes == smem.AllLanes:
 		hostvector.Scatter(c.memory, base, stride, (*hostvector.Words)(t.data))
 	case width == 4 && t.update == nil && lanes == smem.AllLanes:

@@ -66,8 +66,11 @@ func runLoad(w *warp, s *step, active lanes) {
 	form := s.Form.(*ir.Access)
 	a, data := newAccess(w, s, form, active), w.p.scratch.data[:]
 	var ready sim.Cycles
+	// If all lanes read one address, only those of local memory can find different values there.
+	oneAddress := a.PerLane == nil && a.Stride == 0 && active == w.groups.Live
+	var space ir.Space
 	for remaining := active; remaining != 0; remaining &^= a.Lanes {
-		space := narrow(a, form.Space, remaining)
+		space = narrow(a, form.Space, remaining)
 		if s.ControlDepends {
 			steer(w, s, a, space, a.WidthBytes)
 		}
@@ -80,15 +83,16 @@ func runLoad(w *warp, s *step, active lanes) {
 			w.loops.Looked(w.groups.PC)
 		}
 	}
-	w.regs.Unpack(s.Dst, form.Element, active, data)
-	followLoad(w, s, form.Element, active)
-	w.wrote(s, active, ready)
-	if a.PerLane == nil && a.Stride == 0 && active == w.groups.Live {
-		// All lanes have read one address.
-		for _, r := range s.Dst {
-			w.regs.Compact(r)
+	if oneAddress && (space == ir.Global || space == ir.Shared) {
+		w.regs.UnpackAlike(s.Dst, form.Element, active, data)
+	} else {
+		w.regs.Unpack(s.Dst, form.Element, active, data)
+		for i := 0; oneAddress && i < len(s.Dst); i++ {
+			w.regs.Compact(s.Dst[i])
 		}
 	}
+	followLoad(w, s, form.Element, active)
+	w.wrote(s, active, ready)
 }
 
 func runStore(w *warp, s *step, active lanes) {

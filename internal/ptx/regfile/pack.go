@@ -28,6 +28,14 @@ func (f *File) Unpack(regs []ir.Reg, e ir.Element, active Lanes, data []byte) {
 	}
 }
 
+// UnpackAlike is Unpack for data that is the same in all of the lanes.
+func (f *File) UnpackAlike(regs []ir.Reg, e ir.Element, active Lanes, data []byte) {
+	first := data[active.First()*len(regs)*e.Bytes:]
+	for i, r := range regs {
+		f.SetAffine(r, active, e.Read(first[i*e.Bytes:]), 0)
+	}
+}
+
 // Pack is the reverse of Unpack.
 func (f *File) Pack(data []byte, regs []ir.Reg, e ir.Element, active Lanes) {
 	width := len(regs) * e.Bytes
