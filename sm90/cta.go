@@ -53,7 +53,7 @@ type cluster struct {
 	barrier               clusterBarrier
 	// phaseEnds counts the phases that its mbarriers have completed.
 	phaseEnds ledger.Stamp
-	// tilesBegun counts the turns that it has asked Warp.Tile about, in a rehearsal.
+	// tilesBegun is its part of rehearsal.tilesBegun.
 	tilesBegun int64
 }
 

@@ -35,7 +35,7 @@ type rehearsal struct {
 	waiting []waitingCTA
 	// turnEntries is shortTurn or longTurn.
 	turnEntries int
-	// tilesBegun sums that of all clusters.
+	// tilesBegun counts the tiles that the CTAs have come to.
 	tilesBegun int64
 	take       *take
 	reel       reel
@@ -162,6 +162,16 @@ func (r *rehearsal) sendReel(ctx context.Context) error {
 	r.reels <- r.reel
 	r.reel = reel{takes: make([]*take, 0, len(r.reel.takes))}
 	return ctx.Err()
+}
+
+// noteTile is told that a CTA has a tile in a turn. The first CTA may run far ahead, so the dispatcher's latest tile
+// says nothing of how far a rehearsal has come.
+func (r *rehearsal) noteTile(cl *cluster, turn int64) {
+	if more := turn + 1 - cl.tilesBegun; more > 0 {
+		cl.tilesBegun += more
+		r.tilesBegun += more
+		r.m.watchdog.spin.Made()
+	}
 }
 
 // turn runs a CTA until each of its warps has ended, has written enough, or waits for one that has.

@@ -50,12 +50,9 @@ func (l *Launch) firstCTA(cluster int64) Dim3 {
 // Tile gives the number of the tile that the warp's cluster takes in a turn, counted from 0, and whether there is one.
 // It takes no time. Without Launch.Tiles, each cluster has one tile.
 func (w *Warp) Tile(turn int64) (int64, bool) {
-	cl := w.cta.cluster
-	tile, ok := w.m.dispatcher.Tile(cl.names.Index, turn)
-	if ok && turn >= cl.tilesBegun && w.tape != nil {
-		// A rehearsal's first CTA runs far ahead, so the latest tile says nothing of how far the launch has come.
-		w.m.rehearsal.tilesBegun, cl.tilesBegun = w.m.rehearsal.tilesBegun+turn+1-cl.tilesBegun, turn+1
-		w.m.watchdog.spin.Made()
+	tile, ok := w.m.dispatcher.Tile(w.cta.cluster.names.Index, turn)
+	if ok && w.tape != nil {
+		w.m.rehearsal.noteTile(w.cta.cluster, turn)
 	}
 	return tile, ok
 }
