@@ -97,7 +97,7 @@ func (q *tmaQueue) fetchPiece() {
 	}
 	for i := range runs {
 		if r := &runs[i]; r.Kind == tma.Inside {
-			q.m.chip.Memory.Warm(q.sm, r.Global, int(r.Bytes))
+			q.m.chip.Memory.WarmRun(q.sm, r.Global, int(r.Bytes))
 		}
 	}
 	if c.Kind == record.BulkStore && !q.m.tma.skipsBytes {

@@ -46,7 +46,7 @@ func (w *Warp) fetchNextGlobal(lines []record.Line) {
 	distance := uint64(w.guessDistance(lines[0].Address))
 	for i := 0; i < len(lines) && distance != 0; i++ {
 		w.m.chip.Memory.WarmL1(w.cta.sm, lines[i].Address+distance)
-		w.m.chip.Memory.Warm(w.cta.sm, lines[i].Address+distance, 1)
+		w.m.chip.Memory.Warm(w.cta.sm, lines[i].Address+distance)
 		w.m.global.memory.Warm(lines[i].Address+distance, gmem.LineBytes)
 	}
 }

@@ -303,6 +303,6 @@ func (p *player) fetchState() {
 		if p.nextLine&isStored == 0 {
 			w.m.chip.Memory.WarmL1(w.cta.sm, p.nextLine)
 		}
-		w.m.chip.Memory.Warm(w.cta.sm, p.nextLine, 1)
+		w.m.chip.Memory.Warm(w.cta.sm, p.nextLine)
 	}
 }

@@ -2,9 +2,12 @@ package gmem
 
 import "github.com/hopsim/hopsim/internal/hostcache"
 
-// Warm has the host fetch the tags that requests for some consecutive bytes will need. Misses of the host's own cache
-// overlap if this is done for a batch of lines first. It changes nothing.
-func (h *Hierarchy) Warm(sm int, address uint64, bytes int) {
+// Warm has the host fetch the tags that a request will need. Misses of the host's own cache overlap
+// if this is done for a batch of lines first. It changes nothing.
+func (h *Hierarchy) Warm(sm int, address uint64) { h.WarmRun(sm, address, 1) }
+
+// WarmRun is Warm for the lines of some consecutive bytes.
+func (h *Hierarchy) WarmRun(sm int, address uint64, bytes int) {
 	near := h.sms[sm].partition
 	for end := address + uint64(bytes); address < end; address = (address | (LineBytes - 1)) + 1 {
 		p := h.locate(address)
@@ -12,7 +15,7 @@ func (h *Hierarchy) Warm(sm int, address uint64, bytes int) {
 	}
 }
 
-// WarmL1 is Warm for one line's tags in an SM's L1.
+// WarmL1 is Warm for the tags of an SM's L1.
 func (h *Hierarchy) WarmL1(sm int, address uint64) {
 	if l1 := &h.sms[sm].l1; l1.sets != nil {
 		hostcache.Fetch(&l1.sets[l1.locate(lineOf(address)).set])

@@ -61,7 +61,7 @@ func (s *SM) lookUpTags(at sim.Cycles, lines int) sim.Cycles {
 // fetchTags has the host fetch the L2 tags of some lines together, if there are several. It changes no result.
 func (s *SM) fetchTags(lines []record.Line) {
 	for i := 0; i < len(lines) && len(lines) > 1; i++ {
-		s.chip.Memory.Warm(s.index, lines[i].Address, 1)
+		s.chip.Memory.Warm(s.index, lines[i].Address)
 	}
 }
 
