@@ -168,7 +168,7 @@ func (c *Cluster) visitLanes(a *access, x *Access, views []view) {
 	}
 	for _, view := range views {
 		v.useClock(view.clock)
-		if x.WidthBytes >= wordBytes && x.Kind != Atomic && x.consecutive(view.lanes) {
+		if x.WidthBytes >= wordBytes && x.WidthBytes < chunkBytes && x.Kind != Atomic && x.consecutive(view.lanes) {
 			v.touchRun(memory, x, view.lanes)
 		} else {
 			v.touchLanes(memory, x, view.lanes)
@@ -184,6 +184,7 @@ func (v *visit) touchLanes(memory shadow, x *Access, lanes smem.Lanes) {
 		sharers, lanes = v.group(x.Offsets, lanes, x.WidthBytes)
 	}
 	width, mayTally := uint32(x.WidthBytes), x.Kind == Atomic && v.access.strong
+	mayBeChunks := width == chunkBytes && !v.access.strong
 	firstBytes := uint8(1<<min(width, wordBytes) - 1)
 	for ; lanes != 0; lanes &= lanes - 1 {
 		lane := uint8(lanes.First()) % 32
@@ -191,6 +192,9 @@ func (v *visit) touchLanes(memory shadow, x *Access, lanes smem.Lanes) {
 		v.lane, v.lanes, v.start, v.bytes = lane, 1<<lane, start, firstBytes<<(start%wordBytes)
 		if sharers != nil {
 			v.lanes = sharers[lane]
+		}
+		if v.address = start; mayBeChunks && start%chunkBytes == 0 && v.touchChunk(&memory[start/lineBytes]) {
+			continue
 		}
 		for address := start; address < start+width; address += wordBytes {
 			l := &memory[address/lineBytes]
@@ -301,9 +305,12 @@ func (c *Cluster) visitRanges(a *access, rank int, by view, ranges []Range) {
 				v.touchLines(memory[v.address/lineBytes : end/lineBytes])
 				continue
 			}
+			l := &memory[v.address/lineBytes]
+			if v.address%chunkBytes == 0 && end-v.address >= chunkBytes && v.touchChunk(l) {
+				continue
+			}
 			n := min(end-v.address, wordBytes-v.address%wordBytes)
 			v.bytes = uint8(1<<n-1) << (v.address % wordBytes)
-			l := &memory[v.address/lineBytes]
 			v.checkAtomics(l, 1<<(v.address%lineBytes/wordBytes))
 			v.touch(l.word(v.address))
 			v.address += n

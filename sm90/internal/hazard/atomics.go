@@ -26,10 +26,7 @@ func (r *atomicRun) lanesOn(word uint32) smem.Lanes { return 1<<r.lanes[word][0]
 
 // tally enters an atomic on the current word, unless its history needs a closer look.
 func (v *visit) tally(l *line) bool {
-	a, word, c := v.access, v.address%lineBytes/wordBytes, &l.whole
-	if l.split {
-		c = &l.words[word]
-	}
+	a, word, c := v.access, v.address%lineBytes/wordBytes, l.cellAt(v.address)
 	if c.writes == nil || c.writes.covered != wholeWord || !v.settled(c.writes) || !v.settled(c.reads) {
 		return false
 	}
@@ -62,7 +59,7 @@ func (v *visit) settled(first *node) bool {
 		return true
 	}
 	for n := first; n != nil; n = n.next {
-		if _, anyLanes := v.judge(n.access, smem.AllLanes); !anyLanes && !n.access.strong {
+		if _, anyLanes := v.judge(n.access, smem.AllLanes); !anyLanes && !(n.access.strong && v.access.strong) {
 			return false
 		}
 	}
@@ -72,12 +69,9 @@ func (v *visit) settled(first *node) bool {
 
 // spill moves a run into the histories of its words.
 func (c *Cluster) spill(l *line, r *atomicRun) {
-	if !l.split {
-		l.divide()
-	}
 	for ; r.words != 0; r.words &= r.words - 1 {
 		word := uint32(bits.TrailingZeros32(r.words))
-		cell, lanes := &l.words[word], r.lanesOn(word)
+		cell, lanes := &l.words()[word], r.lanesOn(word)
 		lane, next, skipped := uint8(lanes.First()), cell.writes, uint8(0)
 		if c.tooLong(next) {
 			next, skipped = c.thin(next)

@@ -44,7 +44,7 @@
 //   - A grid clock says the same of other clusters. It is a tree that never changes, so clusters that do alike share
 //     it.
 //   - The shadow of a resident cluster has, for each word of shared memory, the writes and reads that still matter. A
-//     128-byte line has one history until an access splits it.
+//     128-byte line has one history until an access splits it into 16-byte chunks, or into words.
 //   - The global shadow takes eight bytes for each line that is touched: a cluster and a history. Histories name
 //     clusters by their distance and are stored once, so a regular kernel has few.
 //   - A flag is some bytes that a strong write has released through, with the clock that a read of them meets.

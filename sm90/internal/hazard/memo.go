@@ -69,8 +69,7 @@ func (v *visit) touchRun(memory shadow, x *Access, lanes smem.Lanes) {
 	v.bytes = wholeWord
 	for address, end := start, start+uint32(lanes.Count())<<shift; address < end; {
 		l := &memory[address/lineBytes]
-		l.word(address)
-		words, plain := l.words, l.atomics == nil
+		words, plain := l.words(), l.atomics == nil
 		for stop := min(end, address&^(lineBytes-1)+lineBytes); address < stop; address += wordBytes {
 			word, lane := address%lineBytes/wordBytes, uint8(first+(address-start)>>shift)
 			if c := &words[word]; plain && m.bytes != 0 && m.fits(c, lane) {

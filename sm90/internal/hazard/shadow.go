@@ -3,10 +3,12 @@ package hazard
 import "github.com/hopsim/hopsim/smem"
 
 const (
-	wordBytes = 4
-	lineBytes = 128
-	lineWords = lineBytes / wordBytes
-	wholeWord = 1<<wordBytes - 1
+	wordBytes  = 4
+	chunkBytes = 16
+	lineBytes  = 128
+	lineWords  = lineBytes / wordBytes
+	lineChunks = lineBytes / chunkBytes
+	wholeWord  = 1<<wordBytes - 1
 )
 
 // shadow is the history of a CTA's shared memory.
@@ -14,9 +16,9 @@ type shadow []line
 
 // line has one history for all of its words until an access tells them apart.
 type line struct {
-	whole   cell
-	split   bool
-	words   *[lineWords]cell
+	whole cell
+	// parts is empty while whole stands for the line. Otherwise it has a cell for each chunk, or for each word.
+	parts   []cell
 	atomics *atomics
 }
 
@@ -47,25 +49,40 @@ type node struct {
 
 func (s shadow) reset() {
 	for i := range s {
-		s[i] = line{words: s[i].words}
+		s[i] = line{parts: s[i].parts[:0]}
 	}
 }
 
-func (l *line) word(address uint32) *cell {
-	if !l.split {
-		l.divide()
+// words gives each word a cell of its own, and lists them.
+func (l *line) words() *[lineWords]cell {
+	if len(l.parts) < lineWords {
+		l.divide(lineWords)
 	}
-	return &l.words[address%lineBytes/wordBytes]
+	return (*[lineWords]cell)(l.parts)
 }
 
-func (l *line) divide() {
-	if l.words == nil {
-		l.words = new([lineWords]cell)
+func (l *line) word(address uint32) *cell { return &l.words()[address%lineBytes/wordBytes] }
+
+// cellAt gives the history that a word has now, which may stand for others too.
+func (l *line) cellAt(address uint32) *cell {
+	if len(l.parts) == 0 {
+		return &l.whole
 	}
-	for i := range l.words {
-		l.words[i] = l.whole
+	return &l.parts[int(address%lineBytes)*len(l.parts)/lineBytes]
+}
+
+// divide gives the line more parts, each with the history that its bytes had.
+func (l *line) divide(count int) {
+	parts := l.parts
+	if cap(parts) < count {
+		parts = make([]cell, count)
 	}
-	l.split = true
+	parts = parts[:count]
+	// From the end, since the old parts may be the first of the new ones.
+	for i := count - 1; i >= 0; i-- {
+		parts[i] = *l.cellAt(uint32(i * lineBytes / count))
+	}
+	l.parts = parts
 }
 
 func (n *node) link(next *node) *node {

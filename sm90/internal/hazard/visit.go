@@ -78,28 +78,46 @@ func (v *visit) touchLines(lines []line) {
 	}
 }
 
-func (l *line) isSimple() bool { return !l.split && l.atomics == nil }
+func (l *line) isSimple() bool { return len(l.parts) == 0 && l.atomics == nil }
 
 func (v *visit) touchLine(l *line) {
 	v.bytes = wholeWord
 	v.checkAtomics(l, 1<<lineWords-1)
-	if !l.split {
-		v.spanBytes = lineBytes
-		v.touch(&l.whole)
-		v.address, v.spanBytes = v.address+lineBytes, 0
+	if len(l.parts) == 0 {
+		v.touchSpan(&l.whole, lineBytes)
 		return
 	}
-	alike := true
-	for i := range l.words {
-		c := &l.words[i]
-		v.touch(c)
+	alike, partBytes := true, uint32(lineBytes/len(l.parts))
+	for i := range l.parts {
+		c := &l.parts[i]
+		v.touchSpan(c, partBytes)
 		if c.reads == nil {
 			c.readLane = 0
 		}
-		v.address += wordBytes
-		alike = alike && *c == l.words[0]
+		alike = alike && *c == l.parts[0]
 	}
 	if alike {
-		l.whole, l.split = l.words[0], false
+		l.whole, l.parts = l.parts[0], l.parts[:0]
 	}
+}
+
+// touchChunk visits the four words from the current one as one, and reports whether it has. It cannot if they already
+// have histories of their own, or if what a thread stores could tell them apart.
+func (v *visit) touchChunk(l *line) bool {
+	if len(l.parts) > lineChunks || l.atomics != nil || v.writes && v.data != nil && !v.settled(l.cellAt(v.address).writes) {
+		return false
+	}
+	if len(l.parts) == 0 {
+		l.divide(lineChunks)
+	}
+	v.bytes = wholeWord
+	v.touchSpan(&l.parts[v.address%lineBytes/chunkBytes], chunkBytes)
+	return true
+}
+
+// touchSpan visits a cell that stands for whole words, and moves on past them.
+func (v *visit) touchSpan(c *cell, bytes uint32) {
+	v.spanBytes = bytes
+	v.touch(c)
+	v.address, v.spanBytes = v.address+bytes, 0
 }

@@ -11,10 +11,7 @@ import (
 	"github.com/hopsim/hopsim/smem"
 )
 
-const (
-	warpgroupWarps = record.WarpgroupWarps
-	chunkBytes     = 16
-)
+const warpgroupWarps = record.WarpgroupWarps
 
 // Layout is how a tensor copy or a wgmma's descriptor arranges a tile.
 type Layout struct {
