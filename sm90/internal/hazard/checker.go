@@ -25,7 +25,7 @@ type Checker struct {
 // NewChecker returns a checker. Strict also reports the proxy fences that PTX asks for and common practice leaves out.
 func NewChecker(l *names.Launch, strict bool) *Checker {
 	k := &Checker{names: l, log: Log{Strict: strict}}
-	k.grid.names, k.grid.log = l, &k.log
+	k.grid.names, k.grid.log, k.grid.actors = l, &k.log, actorComponents{}
 	return k
 }
 

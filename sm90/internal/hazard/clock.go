@@ -42,6 +42,30 @@ func (v *vector) join(o vector) {
 	}
 }
 
+// actorComponents places the barriers, warpgroups and queues of copies in a vector, after the warps. All clusters of a
+// launch share it, so those that do alike have equal clocks, whichever of their warps comes first.
+type actorComponents map[actorName]int
+
+// actorName is the component that began an actor, and a number that it gives to no other.
+type actorName struct {
+	parent int
+	number uint32
+}
+
+func (c *Cluster) componentOf(name actorName) int {
+	places := c.grid.actors
+	if _, ok := places[name]; !ok {
+		places[name] = len(c.warps) + len(places)
+	}
+	return places[name]
+}
+
+// newComponent gives that of the next actor that the warp begins.
+func (w *Warp) newComponent() int {
+	w.actors++
+	return w.cluster.componentOf(actorName{w.id, w.actors})
+}
+
 // layer is one of the relations that a clock follows. Most kernels leave all but the first empty.
 type layer int
 

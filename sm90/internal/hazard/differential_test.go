@@ -50,7 +50,7 @@ type completed struct {
 
 func newProgram(seed uint64, tame bool) *program {
 	log := new(Log)
-	return newProgramIn(newCluster(&grid{log: log}, 1, testWarps, dataBytes+steps*barrierBytes), seed, tame)
+	return newProgramIn(newCluster(&grid{log: log, actors: actorComponents{}}, 1, testWarps, dataBytes+steps*barrierBytes), seed, tame)
 }
 
 // newProgramIn starts a program in place of the one that a cluster has run.

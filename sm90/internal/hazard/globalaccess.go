@@ -78,7 +78,7 @@ func (k *Checker) globalAccess(r *record.GlobalAccess) {
 		m.scope, m.elementBytes = r.Scope, uint8(r.ElementBytes)
 	}
 	if m.kind == cpAsyncRead {
-		m.done = w.async().cpAsync.issue(w.cluster)
+		m.done = w.async().cpAsync.issue(w)
 	}
 	if m.throughL1() {
 		m.l1Epoch = w.cluster.ctas[w.rank].l1.load()

@@ -47,10 +47,9 @@ func (c *globalCopies) reset() {
 	c.stores, c.bulkIssuers = c.stores[:0], 0
 }
 
-func (q *copyQueue) issue(c *Cluster) tick {
+func (q *copyQueue) issue(w *Warp) tick {
 	if q.issued == 0 {
-		q.component = int32(c.components)
-		c.components++
+		q.component = int32(w.newComponent())
 	}
 	q.issued++
 	return tick{q.component, q.issued}
@@ -157,15 +156,15 @@ func (w *Warp) issueBulk(r *record.Bulk) {
 		}
 		v.finish()
 		if r.Box.Rank > 0 {
-			w.readMap(op, r.Box.MapAddress, v.now.done, w.async().bulkRead.issue(c))
+			w.readMap(op, r.Box.MapAddress, v.now.done, w.async().bulkRead.issue(w))
 		}
 	case record.BulkStore:
-		hasRead := w.async().bulkRead.issue(c)
+		hasRead := w.async().bulkRead.issue(w)
 		if r.Box.Rank > 0 {
 			w.readMap(op, r.Box.MapAddress, hasRead, tick{})
 		}
 		m := w.beginGlobal(op, tmaStore).now
-		m.done, m.groupRead = w.async().bulkWrite.issue(c), hasRead
+		m.done, m.groupRead = w.async().bulkWrite.issue(w), hasRead
 		if r.Reduces {
 			m.kind, m.traits, m.scope, m.elementBytes = tmaReduce, strong, record.GPUScope, uint8(r.ElementBytes)
 		}
@@ -184,8 +183,7 @@ func (c *Cluster) endOfLoad(receivers []record.Receiver) tick {
 		return tick{int32(first.component), time}
 	}
 	if first.multicast == 0 {
-		first.multicast = c.components
-		c.components++
+		first.multicast = c.componentOf(actorName{first.component, first.base})
 	}
 	for _, r := range receivers {
 		c.barrier(r.Barrier).arriving.of[ordered].add(first.multicast, known{all: time})

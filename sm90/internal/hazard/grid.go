@@ -32,6 +32,7 @@ type grid struct {
 	laneAccesses int
 	mergedLanes  bool
 
+	actors  actorComponents
 	courses cleanCourses
 	work    spin.Work
 

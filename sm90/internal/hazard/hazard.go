@@ -43,8 +43,6 @@ type Cluster struct {
 	warpsPerCTA int
 	// emptyClock knows nothing.
 	emptyClock clock
-	// components is the length of a full clock: a component for each warp, then one for each barrier address.
-	components int
 
 	// arriving gathers the cluster barrier's round, and passed is the last round that ended.
 	arriving gathering
@@ -111,7 +109,7 @@ func (c *Cluster) Begin(n names.Cluster) {
 	c.withdrawOffers()
 	c.names, c.touchedGlobal, c.roundsEnded = n, false, 0
 	c.grid.begin(c)
-	c.components, c.passed, c.arena = len(c.warps), nil, c.arena[:0]
+	c.passed, c.arena = nil, c.arena[:0]
 	c.arriving.reset()
 	for rank := range c.ctas {
 		t := &c.ctas[rank]

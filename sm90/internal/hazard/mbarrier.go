@@ -63,8 +63,8 @@ func (b *Barrier) name() string { return b.init.warp.cluster.names.MBarrier(b.of
 
 // InitBarrier is mbarrier.init.
 func (w *Warp) InitBarrier(op Op, offset uint32) *Barrier {
-	c, t := w.cluster, &w.cluster.ctas[w.rank]
-	b := &Barrier{rank: w.rank, offset: offset, component: c.components, live: true, initLanes: op.Lanes}
+	t := &w.cluster.ctas[w.rank]
+	b := &Barrier{rank: w.rank, offset: offset, live: true, initLanes: op.Lanes}
 	// Threads that all initialise one barrier alike do not race.
 	op.Strong = true
 	b.init = w.newAccess(op, barrierInit, w.rank)
@@ -74,7 +74,7 @@ func (w *Warp) InitBarrier(op Op, offset uint32) *Barrier {
 		b.component, b.base, b.phase, old.live = old.component, old.phase+1, old.phase+1, false
 		t.barriers[i] = b
 	} else {
-		c.components++
+		b.component = w.newComponent()
 		t.barriers, t.barrierOffsets = append(t.barriers, b), append(t.barrierOffsets, offset)
 	}
 	w.sweep(b.init, w.rank, op.Lanes&-op.Lanes, []Range{{offset, barrierBytes}})

@@ -35,7 +35,8 @@ func TestALateClusterIsJudgedAsIfItWereTheFirst(t *testing.T) {
 			return p
 		}
 		fresh := func() *Cluster {
-			return newCluster(&grid{log: &Log{Strict: true, allowsUnwritten: true}}, 1, testWarps, dataBytes+steps*barrierBytes)
+			g := &grid{log: &Log{Strict: true, allowsUnwritten: true}, actors: actorComponents{}}
+			return newCluster(g, 1, testWarps, dataBytes+steps*barrierBytes)
 		}
 		alone, late := fresh(), fresh()
 		run(late, steps)
@@ -228,4 +229,17 @@ func TestStepsThatOneWarpTakesInARowArePutOffTogether(t *testing.T) {
 		require.Len(t, found, 1)
 		assert.Equal(t, inFull, found)
 	}
+}
+
+func TestAVerdictHoldsWhicheverWarpInitialisesItsBarrierFirst(t *testing.T) {
+	initBy := func(warp int) script {
+		s := onBarrier(record.Init)
+		r := s[0].(*record.MBarrierOp)
+		r.Warp, r.Barrier.Offset = warp, uint32(barrierOffset+warp*barrierBytes)
+		return s
+	}
+	forwards, backwards := slices.Concat(initBy(0), initBy(1)), slices.Concat(initBy(1), initBy(0))
+	found, reused := checkCTAs(true, forwards, backwards, forwards)
+	assert.Empty(t, found)
+	assert.Equal(t, 2, reused)
 }

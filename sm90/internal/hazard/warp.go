@@ -19,6 +19,8 @@ type Warp struct {
 	views []view
 	// lessons counts the changes to what its lanes know, and to which are live.
 	lessons uint32
+	// actors counts those that it has begun, each of which has a component too.
+	actors uint32
 	// firstView is the storage of views while there is one, which spares the host a cache miss.
 	firstView [1]view
 	// spare has clocks to reuse.
@@ -62,7 +64,7 @@ func (w *Warp) begin(live smem.Lanes) {
 		w.discard(v.clock)
 	}
 	w.time, w.live, w.views = 1, live, append(w.views[:0], view{smem.AllLanes, &w.cluster.emptyClock})
-	w.waited, w.warpgroup, w.lastLoad, w.fences = phase{}, nil, nil, w.fences[:0]
+	w.waited, w.warpgroup, w.lastLoad, w.fences, w.actors = phase{}, nil, nil, w.fences[:0], 0
 	if f := w.inFlight; f != nil {
 		f.reset()
 		f.wgmmaGroups = f.wgmmaGroups[:0]

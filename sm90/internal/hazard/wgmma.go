@@ -57,10 +57,9 @@ func (w *Warp) warpgroupOf() []Warp {
 
 // IssueWgmma begins a wgmma, which all four warps of this one's warpgroup have issued. ReadOperand follows.
 func (w *Warp) IssueWgmma(op Op) {
-	team, c := w.warpgroupOf(), w.cluster
+	team := w.warpgroupOf()
 	if w.warpgroup == nil {
-		g := &warpgroup{order: Barrier{component: c.components}}
-		c.components++
+		g := &warpgroup{order: Barrier{component: team[0].newComponent()}}
 		for i := range team {
 			team[i].warpgroup = g
 		}
