@@ -3,6 +3,7 @@ package hazard
 import (
 	"fmt"
 	"runtime/debug"
+	"slices"
 	"sync/atomic"
 
 	"github.com/hopsim/hopsim/internal/hostcache"
@@ -13,7 +14,7 @@ import (
 )
 
 // The machine may be ahead of the checker by leastBatches, and by one more for so many resident warps. That is room
-// for the records of a first wave of short CTAs, which wait for the scout.
+// for the scout to stay ahead of a first wave.
 const (
 	leastBatches  = 4
 	warpsPerBatch = 32
@@ -161,14 +162,25 @@ func (b *Background) start() {
 			next.checkerWork = checker.work()
 			checked <- next
 		}
-		held := checker.scout(full, cap(full))
-		for i := range held {
-			check(held[i])
-			held[i] = nil
+		// The scout leaves the machine a quarter of the batches to fill.
+		scout, lead := newScout(checker), cap(full)*3/4
+		var held []*batch
+		checkUpTo := func(left int) {
+			for ; len(held) > left; held = slices.Delete(held, 0, 1) {
+				check(held[0])
+			}
 		}
 		for next := range full {
-			check(next)
+			held = append(held, next)
+			if !scout.isDone() && !b.abandoned.Load() {
+				scout.follow(next, len(held) >= lead)
+			}
+			if scout.isDone() {
+				lead = 1
+			}
+			checkUpTo(lead - 1)
 		}
+		checkUpTo(0)
 	}()
 }
 
@@ -195,12 +207,16 @@ func (b *Background) await() {
 
 // Finish checks the rest of the records. It lists what has been found, and what was not judged or not reported.
 func (b *Background) Finish() ([]sim.Finding, sim.NotChecked) {
-	b.await()
+	b.filling.sites = b.launch.Sites
+	if b.full == nil {
+		b.checker.consumeBatch(b.filling)
+	} else {
+		b.full <- b.filling
+		b.await()
+	}
 	if b.failure != "" {
 		panic(b.failure)
 	}
-	b.filling.sites = b.launch.Sites
-	b.checker.consumeBatch(b.filling)
 	findings := b.checker.Findings()
 	b.doubtful.Store(b.checker.doubtful())
 	return findings, b.checker.NotChecked()

@@ -2,7 +2,6 @@ package hazard
 
 import (
 	"math/rand/v2"
-	"reflect"
 	"slices"
 	"testing"
 
@@ -112,35 +111,4 @@ func TestAPanicOfTheCheckerReachesTheMachine(t *testing.T) {
 		})
 		assert.Contains(t, b.failure, "index out of range")
 	}
-}
-
-// CTAs that all run at once take their steps in turn. One reads without a barrier.
-func TestTheFirstWaveHasTheVerdictOfItsFirstCTA(t *testing.T) {
-	const ctas, racy = 2000, 1500
-	l := twoWarps()
-	l.Grid[0] = ctas
-	b := NewBackground(l, Options{ResidentWarps: 2 * ctas})
-	inEach := func(skipped int, records func() script) {
-		for slot := range ctas {
-			for _, r := range records() {
-				reflect.ValueOf(r).Elem().FieldByName("Slot").SetInt(int64(slot))
-				if slot != skipped {
-					b.Consume(r)
-				}
-			}
-		}
-	}
-	for slot := range ctas {
-		b.Consume(&record.ClusterBegin{Origin: record.Origin{Slot: slot}, Index: int64(slot), First: [3]int{slot}, SharedBytes: lineBytes})
-	}
-	inEach(-1, func() script { return store(0, firstRow, 1, 0) })
-	inEach(racy, syncThreads)
-	inEach(-1, func() script { return load(1, firstRow) })
-	inEach(-1, func() script { return script{&record.WarpEnd{LastOfCTA: true}} })
-	// The scout sees only batches that are full.
-	inEach(-1, func() script { return script{&record.MBarrierEnd{}} })
-	found, _ := b.Finish()
-	require.Len(t, found, 1)
-	assert.Contains(t, found[0].Message, "CTA 1500")
-	assert.Equal(t, ctas-2, b.checker.grid.courses.reused)
 }

@@ -63,9 +63,9 @@
 //
 // A course is kept only if its verdict holds for any data and any interleaving of the warps. That rules out clusters
 // that use atomics or volatile accesses on shared memory, make unordered stores of one value, reuse a barrier's bytes,
-// or have a history cut back. So that the first wave has a course too, a second checker follows the first cluster
-// through the batches before they are checked. That is too late for a long cluster, unless it runs to its end before the
-// others start, as it does in a rehearsal.
+// or have a history cut back. So that the first wave has a course too, a second checker follows the first cluster some
+// batches ahead of the others, and hands over its steps as it finds them clean. A cluster that overtakes it is checked
+// in full.
 //
 // # Tests
 //

@@ -199,6 +199,7 @@ func (c *Cluster) catchUp() {
 			c.makeVisit(&d.steps[i], d.access, d.after)
 		}
 	}
+	r.deferred, r.superseded = nil, nil
 }
 
 func (c *Cluster) resetShadows() {
