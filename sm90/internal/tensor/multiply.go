@@ -3,6 +3,7 @@ package tensor
 import (
 	"math"
 
+	"github.com/hopsim/hopsim/internal/hostcache"
 	"github.com/hopsim/hopsim/sim/dtype"
 )
 
@@ -35,6 +36,10 @@ func (d *Accumulator) Add(a, b *Operand, firstRow int) {
 		if d.Type == dtype.F64 {
 			fuse(rest[:perBlock], rows, columns[:a.k])
 			continue
+		}
+		// A chip's accumulators do not fit in the host's cache. These arrive while the products are summed.
+		for _, r := range rest[perBlock:min(2*perBlock, len(rest))] {
+			hostcache.Fetch(r)
 		}
 		sums.multiply(rows, columns[:a.k])
 		d.add(rest[:perBlock], &sums)

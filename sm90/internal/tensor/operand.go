@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/hopsim/hopsim/internal/hostcache"
 	"github.com/hopsim/hopsim/sim/dtype"
 )
 
@@ -70,6 +71,10 @@ func (d *Decoder) FromShared(o *Operand, side Side, t dtype.Type, mnMajor bool, 
 	perChunk := ChunkBytes / size
 	o.reset(side, len(chunks)/2, 2*perChunk)
 	slots := *o.slots()
+	// The chunks are far apart, and the host would wait for one after the other.
+	for _, address := range chunks {
+		hostcache.Fetch(&memory[address])
+	}
 	for core := range len(chunks) / coreRows {
 		columns := o.columns[core*perChunk:][:perChunk]
 		for i, address := range chunks[core*coreRows:][:coreRows] {
