@@ -15,6 +15,8 @@ type course struct {
 	// order in which they came, and lastStream is that of the latest.
 	steps, bytes, runs int
 	lastStream         uint16
+	// costly is set once threads or wgmmas have accessed data. Bulk copies take no longer to check than to put off.
+	costly bool
 }
 
 // step is a visit to a shadow, or news of an asynchronous access.
@@ -108,6 +110,7 @@ func (c *course) add(s *step) {
 	const stepBytes, clockBytes, componentBytes, rangeBytes = 144, 256, 24, 8
 	kept := step{stepKey: s.stepKey, views: slices.Clone(s.views), ranges: slices.Clone(s.ranges)}
 	c.steps, c.bytes = c.steps+1, c.bytes+stepBytes+rangeBytes*len(s.ranges)
+	c.costly = c.costly || s.action == visitLanes || s.kind == MatrixRead
 	if c.runs == 0 || s.stream != c.lastStream || s.action != visitLanes || s.kind > Store {
 		c.runs, c.lastStream = c.runs+1, s.stream
 	}
@@ -141,7 +144,7 @@ func (c *course) beginning(taken []int32) *course {
 		}
 	}
 	if part.steps > 0 {
-		part.bytes, part.runs = c.bytes/c.steps*part.steps, c.runs*part.steps/c.steps
+		part.bytes, part.runs, part.costly = c.bytes/c.steps*part.steps, c.runs*part.steps/c.steps, c.costly
 	}
 	return part
 }

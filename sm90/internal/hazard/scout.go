@@ -44,7 +44,8 @@ func (s *scout) follow(b *batch, checkerBegins bool) {
 	if found != nil && fits {
 		s.handOver(found)
 	}
-	if !fits || !k.isScouting() || checkerBegins && (found == nil || s.slots < leastScoutedSlots) {
+	pays := found != nil && found.costly && s.slots >= leastScoutedSlots
+	if !fits || !k.isScouting() || checkerBegins && !pays {
 		s.checker = nil
 	}
 }
