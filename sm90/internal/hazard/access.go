@@ -189,11 +189,11 @@ func (v *visit) touchLanes(memory shadow, x *Access, lanes smem.Lanes) {
 	for ; lanes != 0; lanes &= lanes - 1 {
 		lane := uint8(lanes.First()) % 32
 		start := x.Offsets[lane]
-		v.lane, v.lanes, v.start, v.bytes = lane, 1<<lane, start, firstBytes<<(start%wordBytes)
+		v.lane, v.lanes, v.start, v.address, v.bytes = lane, 1<<lane, start, start, firstBytes<<(start%wordBytes)
 		if sharers != nil {
 			v.lanes = sharers[lane]
 		}
-		if v.address = start; mayBeChunks && start%chunkBytes == 0 && v.touchChunk(&memory[start/lineBytes]) {
+		if mayBeChunks && start%chunkBytes == 0 && v.touchChunk(&memory[start/lineBytes]) {
 			continue
 		}
 		for address := start; address < start+width; address += wordBytes {
