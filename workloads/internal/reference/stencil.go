@@ -5,7 +5,6 @@ import (
 	"math"
 	"slices"
 
-	"github.com/hopsim/hopsim/internal/hostvector"
 	"github.com/hopsim/hopsim/sim/dtype"
 	"github.com/hopsim/hopsim/workloads/spec"
 )
@@ -48,9 +47,7 @@ type stencil[A accumulator] struct {
 
 // line is a stretch of one input row, boundary included, that starts at a coordinate.
 type line[A accumulator] struct {
-	at  []int64
-	raw []byte
-	// values is empty until a tap needs the raw bytes decoded.
+	at     []int64
 	values []A
 }
 
@@ -97,11 +94,10 @@ func (s *stencil[A]) apply(acc []A, at []int64, tap Tap) {
 			return
 		}
 	}
-	row, first := s.row((int64(len(acc))-1)*stride + 1)
-	first += lo * stride
+	values := s.row((int64(len(acc))-1)*stride + 1)[lo*stride:]
 	switch s.reduce {
 	case spec.Max:
-		keepLarger(acc[lo:hi], s.decoded(row)[first:], int(stride))
+		keepLarger(acc[lo:hi], values, int(stride))
 	case spec.Avg:
 		for i := lo; i < hi; i++ {
 			s.counted[i]++
@@ -112,11 +108,7 @@ func (s *stencil[A]) apply(acc []A, at []int64, tap Tap) {
 		if !s.dtype.IsFloat() {
 			weight = A(int64(tap.Weight)) // a negative weight wraps in an unsigned sum
 		}
-		if sums, ok := any(acc[lo:hi]).([]float32); ok && s.dtype == dtype.F32 && stride == 1 {
-			addWords(sums, row.raw[4*first:], float32(weight))
-		} else {
-			addScaled(acc[lo:hi], s.decoded(row)[first:], int(stride), weight)
-		}
+		addScaled(acc[lo:hi], values, int(stride), weight)
 	}
 }
 
@@ -135,21 +127,15 @@ func (s *stencil[A]) inside(count int64) (lo, hi int64) {
 }
 
 func addScaled[A accumulator](acc, values []A, stride int, weight A) {
-	for i := range acc {
-		// The conversion forbids a fused multiply-add.
-		acc[i] += A(weight * values[i*stride])
-	}
-}
-
-// addWords is addScaled for consecutive inputs of type f32, the commonest case, which need no decoding.
-func addWords(sums []float32, words []byte, weight float32) {
-	const together = len(hostvector.Words{}) / 4
+	// The conversions forbid a fused multiply-add.
 	done := 0
-	for ; done+together <= len(sums); done += together {
-		hostvector.AddProducts((*[together]float32)(sums[done:done+together]), (*hostvector.Words)(words[4*done:4*(done+together)]), weight)
+	for ; stride == 1 && done+8 <= len(acc); done += 8 {
+		a, x := (*[8]A)(acc[done:done+8]), (*[8]A)(values[done:done+8])
+		a[0], a[1], a[2], a[3] = a[0]+A(weight*x[0]), a[1]+A(weight*x[1]), a[2]+A(weight*x[2]), a[3]+A(weight*x[3])
+		a[4], a[5], a[6], a[7] = a[4]+A(weight*x[4]), a[5]+A(weight*x[5]), a[6]+A(weight*x[6]), a[7]+A(weight*x[7])
 	}
-	for i := done; i < len(sums); i++ {
-		sums[i] += float32(weight * math.Float32frombits(binary.LittleEndian.Uint32(words[4*i:])))
+	for i := done; i < len(acc); i++ {
+		acc[i] += A(weight * values[i*stride])
 	}
 }
 
@@ -164,17 +150,16 @@ func keepLarger[A accumulator](acc, values []A, stride int) {
 // mostBack bounds how far a read starts before the input that it is for.
 const mostBack = 16
 
-// row returns a line that has count inputs from s.from on, and the place of the first. It reads ahead, so that
+// row returns at least count inputs from s.from on. It reads ahead, so that
 // the taps of a window, and of those in the next rows, share reads.
-func (s *stencil[A]) row(count int64) (_ *line[A], first int64) {
+func (s *stencil[A]) row(count int64) []A {
 	last := len(s.axes) - 1
-	for i := range s.lines {
-		l := &s.lines[i]
+	for _, l := range &s.lines {
 		if l.at == nil {
 			break
 		}
-		if skip := s.from[last] - l.at[last]; skip >= 0 && (skip+count)*s.size <= int64(len(l.raw)) && slices.Equal(s.from[:last], l.at[:last]) {
-			return l, skip
+		if skip := s.from[last] - l.at[last]; skip >= 0 && skip+count <= int64(len(l.values)) && slices.Equal(s.from[:last], l.at[:last]) {
+			return l.values[skip:]
 		}
 	}
 	l := &s.lines[s.oldest]
@@ -183,9 +168,11 @@ func (s *stencil[A]) row(count int64) (_ *line[A], first int64) {
 	back := min(s.inner().Reach()-1, mostBack)
 	n := min(count+s.inner().Reach()-1, int64(len(s.raw))/s.size-back) + back
 	s.from[last] -= back
-	l.at, l.raw, l.values = append(l.at[:0], s.from...), slices.Grow(l.raw[:0], int(n*s.size))[:n*s.size], l.values[:0]
-	s.readPadded(l.raw, s.from)
-	return l, back
+	l.at, l.values = append(l.at[:0], s.from...), slices.Grow(l.values[:0], int(n))[:n]
+	raw := s.raw[:n*s.size]
+	s.readPadded(raw, s.from)
+	s.decode(l.values, raw)
+	return l.values[back:]
 }
 
 // readPadded reads a run that may extend outside the input, applying the boundary rule, and overwrites at.
@@ -213,20 +200,28 @@ func (s *stencil[A]) readPadded(dst []byte, at []int64) {
 	}
 }
 
-// decoded gives a line's inputs.
-func (s *stencil[A]) decoded(l *line[A]) []A {
-	if len(l.values) > 0 {
-		return l.values
-	}
+func (s *stencil[A]) decode(dst []A, src []byte) {
 	t := s.dtype
-	for element := range slices.Chunk(l.raw, int(s.size)) {
-		if bits := t.Load(element); t.IsFloat() {
-			l.values = append(l.values, A(t.Float(bits)))
-		} else {
-			l.values = append(l.values, A(t.Int(bits)))
+	switch {
+	case t == dtype.F32:
+		done := 0
+		for ; done+8 <= len(dst); done += 8 {
+			x, words := (*[8]A)(dst[done:done+8]), (*[32]byte)(src[4*done:4*done+32])
+			at := func(i int) A { return A(math.Float32frombits(binary.LittleEndian.Uint32(words[4*i:]))) }
+			x[0], x[1], x[2], x[3], x[4], x[5], x[6], x[7] = at(0), at(1), at(2), at(3), at(4), at(5), at(6), at(7)
+		}
+		for i := done; i < len(dst); i++ {
+			dst[i] = A(math.Float32frombits(binary.LittleEndian.Uint32(src[4*i:])))
+		}
+	case t.IsFloat():
+		for i := range dst {
+			dst[i] = A(t.Float(t.Load(src[int64(i)*s.size:])))
+		}
+	default:
+		for i := range dst {
+			dst[i] = A(t.Int(t.Load(src[int64(i)*s.size:])))
 		}
 	}
-	return l.values
 }
 
 // finish turns accumulators into elements.
